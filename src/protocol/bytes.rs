@@ -1,0 +1,171 @@
+//! The byte string of keys, values and replies.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use triomphe::Arc;
+
+const INLINE: usize = 22;
+
+/// 24 bytes that hold a short string in place and share a longer one, so a clone never allocates.
+#[derive(Clone)]
+pub struct Bytes(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    Inline(u8, [u8; INLINE]),
+    Shared(Arc<[u8]>),
+    Growable(Arc<Vec<u8>>),
+}
+
+impl Bytes {
+    pub const EMPTY: Bytes = Bytes::short(b"");
+
+    /// For constants: `data` must fit in place.
+    pub const fn short(data: &[u8]) -> Bytes {
+        let mut inline = [0; INLINE];
+        inline.split_at_mut(data.len()).0.copy_from_slice(data);
+        Bytes(Repr::Inline(data.len() as u8, inline))
+    }
+
+    #[inline]
+    pub fn from_int(value: i64) -> Bytes {
+        itoa::Buffer::new().format(value).into()
+    }
+
+    /// The bytes as a vector to change in place; copied first if a reply or snapshot shares them.
+    pub fn make_mut(&mut self) -> &mut Vec<u8> {
+        if !self.is_growable() {
+            self.0 = Repr::Growable(Arc::new(self.to_vec()));
+        }
+        let Repr::Growable(vector) = &mut self.0 else { unreachable!() };
+        Arc::make_mut(vector)
+    }
+
+    /// Whether this string has been changed in place, which Redis calls the raw encoding.
+    pub fn is_growable(&self) -> bool {
+        matches!(self.0, Repr::Growable(_))
+    }
+
+    /// Memory held beyond the 24 bytes of the value itself.
+    pub fn heap_size(&self) -> usize {
+        match &self.0 {
+            Repr::Inline(..) => 0,
+            Repr::Shared(data) => 8 + data.len(),
+            Repr::Growable(vector) => 32 + vector.capacity(),
+        }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Repr::Inline(len, data) => &data[..usize::from(*len).min(INLINE)],
+            Repr::Shared(data) => data,
+            Repr::Growable(vector) => vector,
+        }
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    #[inline]
+    fn from(data: &[u8]) -> Bytes {
+        if data.len() <= INLINE { Bytes::short(data) } else { Bytes(Repr::Shared(data.into())) }
+    }
+}
+
+impl From<&str> for Bytes {
+    #[inline]
+    fn from(text: &str) -> Bytes {
+        text.as_bytes().into()
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(data: Vec<u8>) -> Bytes {
+        // Copying a short vector drops its spare capacity; a long one is not worth copying.
+        if data.len() <= 4096 { data[..].into() } else { Bytes(Repr::Growable(Arc::new(data))) }
+    }
+}
+
+impl From<String> for Bytes {
+    fn from(text: String) -> Bytes {
+        text.into_bytes().into()
+    }
+}
+
+impl Default for Bytes {
+    fn default() -> Bytes {
+        Bytes::EMPTY
+    }
+}
+
+impl AsRef<[u8]> for Bytes {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl Borrow<[u8]> for Bytes {
+    #[inline]
+    fn borrow(&self) -> &[u8] {
+        self
+    }
+}
+
+impl PartialEq for Bytes {
+    #[inline]
+    fn eq(&self, other: &Bytes) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Bytes {}
+
+impl Ord for Bytes {
+    #[inline]
+    fn cmp(&self, other: &Bytes) -> Ordering {
+        (**self).cmp(other)
+    }
+}
+
+impl PartialOrd for Bytes {
+    #[inline]
+    fn partial_cmp(&self, other: &Bytes) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Bytes {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (**self).hash(state);
+    }
+}
+
+impl std::fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "\"{}\"", self.escape_ascii())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changing_a_string_leaves_its_clones_alone() {
+        for len in [0, INLINE, INLINE + 1, 5000] {
+            let original = Bytes::from(vec![b'a'; len]);
+            let mut changed = original.clone();
+            changed.make_mut().push(b'b');
+            assert_eq!((original.len(), changed.len()), (len, len + 1));
+        }
+    }
+}

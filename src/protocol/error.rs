@@ -1,0 +1,86 @@
+//! Error replies, with the texts that several families share.
+
+use std::borrow::Cow;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An error reply. Its text starts with the code, as in "ERR syntax error".
+#[derive(Clone, Debug, PartialEq)]
+pub struct Error(Repr);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Repr {
+    Fixed(&'static str),
+    Built(Box<Built>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Built {
+    text: Vec<u8>,
+    note: Option<String>,
+}
+
+impl Error {
+    pub const SYNTAX: Error = Error::fixed("ERR syntax error");
+    pub const WRONG_TYPE: Error =
+        Error::fixed("WRONGTYPE Operation against a key holding the wrong kind of value");
+    pub const NOT_AN_INTEGER: Error = Error::fixed("ERR value is not an integer or out of range");
+    pub const NOT_A_FLOAT: Error = Error::fixed("ERR value is not a valid float");
+    pub const NOT_POSITIVE: Error = Error::fixed("ERR value is out of range, must be positive");
+    pub const OVERFLOW: Error = Error::fixed("ERR increment or decrement would overflow");
+    pub const NO_SUCH_KEY: Error = Error::fixed("ERR no such key");
+    pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
+
+    pub const fn fixed(text: &'static str) -> Error {
+        Error(Repr::Fixed(text))
+    }
+
+    /// Line breaks become spaces, because an error is one line of RESP.
+    #[cold]
+    pub fn new(text: impl Into<Vec<u8>>) -> Error {
+        let mut text = text.into();
+        text.iter_mut().filter(|byte| matches!(byte, b'\r' | b'\n')).for_each(|byte| *byte = b' ');
+        Error(Repr::Built(Box::new(Built { text, note: None })))
+    }
+
+    /// Puts a user's bytes between two texts. Like Redis, it stops at a zero byte among them.
+    #[cold]
+    pub fn quoting(before: &str, word: &[u8], after: &str) -> Error {
+        let word = &word[..memchr::memchr(0, word).unwrap_or(word.len())];
+        Error::new([before.as_bytes(), word, after.as_bytes()].concat())
+    }
+
+    pub fn arity(command: &str) -> Error {
+        Error::new(format!("ERR wrong number of arguments for '{command}' command"))
+    }
+
+    /// Adds an explanation for in-process callers. It never goes over a socket.
+    pub fn with_note(self, note: String) -> Error {
+        Error(Repr::Built(Box::new(Built { text: self.text().to_vec(), note: Some(note) })))
+    }
+
+    pub fn text(&self) -> &[u8] {
+        match &self.0 {
+            Repr::Fixed(text) => text.as_bytes(),
+            Repr::Built(built) => &built.text,
+        }
+    }
+
+    pub fn note(&self) -> Option<&str> {
+        match &self.0 {
+            Repr::Fixed(_) => None,
+            Repr::Built(built) => built.note.as_deref(),
+        }
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&text(self.text()))
+    }
+}
+
+/// Bytes as text, for a message.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}

@@ -1,0 +1,17 @@
+//! What travels between a client and the engine: requests, replies, errors and their RESP form.
+
+mod args;
+mod bytes;
+mod encode;
+mod error;
+pub mod glob;
+pub mod number;
+pub mod quoting;
+mod reply;
+pub mod request;
+
+pub use args::{Args, Argv, Keyword, OwnedArgv};
+pub use bytes::Bytes;
+pub use encode::encode;
+pub use error::{Error, Result, text};
+pub use reply::{Protocol, Reply};

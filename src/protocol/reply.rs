@@ -1,0 +1,126 @@
+//! A reply, which knows both its RESP2 and its RESP3 form.
+
+use super::{Bytes, Error, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Resp2 = 2,
+    Resp3 = 3,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Nil,
+    /// RESP2's null array; plain null in RESP3.
+    NilArray,
+    Status(Bytes),
+    Error(Error),
+    Int(i64),
+    /// A bulk string in RESP2.
+    Double(f64),
+    /// 1 or 0 in RESP2. Most commands answer `Int` in both protocols.
+    Bool(bool),
+    /// A bulk string in RESP2.
+    BigNumber(Bytes),
+    Bulk(Bytes),
+    /// Starts with its format, as in "txt:"; RESP2 leaves that out.
+    Verbatim(Bytes),
+    Array(Vec<Reply>),
+    Set(Vec<Reply>),
+    Push(Vec<Reply>),
+    /// Key, value, key, value: a flat array in RESP2, a map in RESP3.
+    Map(Vec<Reply>),
+    /// Member, score, member, score: a flat array in RESP2, an array of pairs in RESP3.
+    Pairs(Vec<Reply>),
+    /// Key, value, key, value: an array of pairs in RESP2, a map in RESP3.
+    PairMap(Vec<Reply>),
+    /// Several replies to one command, as SUBSCRIBE gives; or none, while a command is blocked.
+    Several(Vec<Reply>),
+}
+
+impl Reply {
+    pub const OK: Reply = Reply::Status(Bytes::short(b"OK"));
+    pub const EMPTY: Reply = Reply::Array(Vec::new());
+    pub const NONE: Reply = Reply::Several(Vec::new());
+
+    /// The most elements that a reply may have beyond what is stored, as with a negative SRANDMEMBER count.
+    pub const MAX_GENERATED: u64 = 1 << 25;
+
+    pub fn status(text: impl Into<Bytes>) -> Reply {
+        Reply::Status(text.into())
+    }
+
+    pub fn verbatim(text: impl AsRef<[u8]>) -> Reply {
+        Reply::Verbatim([b"txt:", text.as_ref()].concat().into())
+    }
+
+    pub fn array<T: Into<Reply>>(items: impl IntoIterator<Item = T>) -> Reply {
+        Reply::Array(items.into_iter().map(Into::into).collect())
+    }
+
+    pub fn set<T: Into<Reply>>(items: impl IntoIterator<Item = T>) -> Reply {
+        Reply::Set(items.into_iter().map(Into::into).collect())
+    }
+
+    pub fn map<K: Into<Reply>, V: Into<Reply>>(pairs: impl IntoIterator<Item = (K, V)>) -> Reply {
+        Reply::Map(Reply::flatten(pairs))
+    }
+
+    /// The contents of a `Map`, `Pairs` or `PairMap`.
+    pub fn flatten<K: Into<Reply>, V: Into<Reply>>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<Reply> {
+        let pairs = pairs.into_iter();
+        let mut flat = Vec::with_capacity(2 * pairs.size_hint().0);
+        for (key, value) in pairs {
+            flat.push(key.into());
+            flat.push(value.into());
+        }
+        flat
+    }
+
+    /// Refuses to build a reply whose length an argument alone has chosen, if it could exhaust memory.
+    pub fn check_generated(elements: u64) -> Result<usize> {
+        if elements > Reply::MAX_GENERATED {
+            let limit = Reply::MAX_GENERATED;
+            return Err(Error::new(format!("ERR reply would exceed redlet's limit of {limit} elements")));
+        }
+        Ok(elements as usize)
+    }
+}
+
+macro_rules! replies_from {
+    ($($type:ty: $value:ident => $reply:expr;)*) => {$(
+        impl From<$type> for Reply {
+            #[inline]
+            fn from($value: $type) -> Reply {
+                $reply
+            }
+        }
+    )*};
+}
+
+replies_from! {
+    bool: yes => Reply::Int(yes.into());
+    i32: number => Reply::Int(number.into());
+    u32: number => Reply::Int(number.into());
+    i64: number => Reply::Int(number);
+    u64: number => Reply::Int(number as i64);
+    usize: number => Reply::Int(number as i64);
+    f64: number => Reply::Double(number);
+    Bytes: data => Reply::Bulk(data);
+    &Bytes: data => Reply::Bulk(data.clone());
+    &[u8]: data => Reply::Bulk(data.into());
+    &str: text => Reply::Bulk(text.into());
+    Vec<u8>: data => Reply::Bulk(data.into());
+    String: text => Reply::Bulk(text.into());
+    Vec<Reply>: items => Reply::Array(items);
+    Error: error => Reply::Error(error);
+    Result<Reply>: result => result.unwrap_or_else(Reply::Error);
+}
+
+impl<T: Into<Reply>> From<Option<T>> for Reply {
+    #[inline]
+    fn from(value: Option<T>) -> Reply {
+        value.map_or(Reply::Nil, Into::into)
+    }
+}

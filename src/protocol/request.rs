@@ -1,0 +1,173 @@
+//! Reads commands from a stream of RESP bytes.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::{Error, Result, number, quoting};
+
+const MAX_LINE: usize = 64 * 1024;
+
+/// How large a request may be.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub argument: usize,
+    pub request: usize,
+    pub authenticated: bool,
+}
+
+/// A connection's unread input. It remembers how far it got, so a request in many pieces is read once.
+#[derive(Default)]
+pub struct Requests {
+    input: Vec<u8>,
+    /// Where the unfinished request starts, and how far into the input it has been read.
+    start: usize,
+    at: usize,
+    words: Vec<Range<usize>>,
+    missing_words: usize,
+}
+
+impl Requests {
+    pub fn feed(&mut self, data: &[u8]) {
+        if self.start == self.input.len() {
+            self.input.clear();
+            self.input.shrink_to(MAX_LINE);
+            (self.start, self.at) = (0, 0);
+        } else if self.start > self.input.len() / 2 {
+            self.input.drain(..self.start);
+            (self.start, self.at) = (0, self.at - self.start);
+        }
+        self.input.extend_from_slice(data);
+    }
+
+    /// Bytes received that no returned command has used.
+    pub fn buffered(&self) -> usize {
+        self.input.len() - self.start
+    }
+
+    /// The next whole command, if one has arrived. After an error the connection must be closed.
+    pub fn next(&mut self, limits: Limits) -> Result<Option<SmallVec<[&[u8]; 8]>>> {
+        while self.missing_words == 0 {
+            self.words.clear();
+            self.start = self.at;
+            let complete = match self.input.get(self.at) {
+                None => false,
+                Some(b'*') => self.read_count(limits)?,
+                Some(_) => self.read_inline()?,
+            };
+            if !complete {
+                return Ok(None);
+            }
+            if !self.words.is_empty() {
+                break;
+            }
+        }
+        while self.missing_words > 0 {
+            if !self.read_word(limits)? {
+                return Ok(None);
+            }
+        }
+        let request = &self.input[std::mem::replace(&mut self.start, self.at)..];
+        Ok(Some(self.words.iter().map(|word| &request[word.clone()]).collect()))
+    }
+
+    /// The header line at the cursor, and where the next byte after it is.
+    #[inline]
+    fn header(&self, too_big: &str) -> Result<Option<(&[u8], usize)>> {
+        let rest = &self.input[self.at..];
+        match rest.iter().take(MAX_LINE).position(|&byte| byte == b'\r') {
+            Some(end) => Ok((end + 2 <= rest.len()).then(|| (&rest[..end], self.at + end + 2))),
+            None if rest.len() > MAX_LINE => Err(malformed(too_big)),
+            None => Ok(None),
+        }
+    }
+
+    fn read_count(&mut self, limits: Limits) -> Result<bool> {
+        let Some((line, after)) = self.header("too big mbulk count string")? else { return Ok(false) };
+        let count = number::parse_int(&line[1..]).filter(|&count| count <= i32::MAX.into());
+        let count = count.ok_or_else(|| malformed("invalid multibulk length"))?;
+        if count > 10 && !limits.authenticated {
+            return Err(malformed("unauthenticated multibulk length"));
+        }
+        (self.missing_words, self.at) = (count.max(0) as usize, after);
+        Ok(true)
+    }
+
+    #[inline]
+    fn read_word(&mut self, limits: Limits) -> Result<bool> {
+        let Some((line, from)) = self.header("too big bulk count string")? else { return Ok(false) };
+        let [b'$', digits @ ..] = line else {
+            return Err(Error::quoting(
+                "ERR Protocol error: expected '$', got '",
+                &self.input[self.at..][..1],
+                "'",
+            ));
+        };
+        let len = number::parse_int(digits).and_then(|len| usize::try_from(len).ok());
+        let len =
+            len.filter(|&len| len <= limits.argument).ok_or_else(|| malformed("invalid bulk length"))?;
+        if len > 16384 && !limits.authenticated {
+            return Err(malformed("unauthenticated bulk length"));
+        }
+        if from - self.start + len > limits.request {
+            return Err(malformed("request exceeds client-query-buffer-limit"));
+        }
+        if from + len + 2 > self.input.len() {
+            return Ok(false);
+        }
+        self.words.push(from - self.start..from - self.start + len);
+        (self.at, self.missing_words) = (from + len + 2, self.missing_words - 1);
+        Ok(true)
+    }
+
+    /// Unquotes a typed line over its own bytes, which can only get shorter.
+    fn read_inline(&mut self) -> Result<bool> {
+        let rest = &mut self.input[self.at..];
+        let Some(end) = memchr::memchr(b'\n', rest) else {
+            return if rest.len() > MAX_LINE { Err(malformed("too big inline request")) } else { Ok(false) };
+        };
+        let mut from = 0;
+        for word in quoting::split(&rest[..end]).ok_or_else(|| malformed("unbalanced quotes in request"))? {
+            rest[from..from + word.len()].copy_from_slice(&word);
+            self.words.push(from..from + word.len());
+            from += word.len();
+        }
+        self.at += end + 1;
+        Ok(true)
+    }
+}
+
+fn malformed(cause: &str) -> Error {
+    Error::new(format!("ERR Protocol error: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: Limits = Limits { argument: 100, request: 1000, authenticated: true };
+
+    fn read(input: &[u8], piece: usize) -> Result<Vec<String>> {
+        let (mut requests, mut commands) = (Requests::default(), Vec::new());
+        for piece in input.chunks(piece) {
+            requests.feed(piece);
+            while let Some(argv) = requests.next(LIMITS)? {
+                commands.push(String::from_utf8(argv.join(&b'|')).unwrap());
+            }
+        }
+        Ok(commands)
+    }
+
+    #[test]
+    fn requests_read_the_same_however_they_are_cut() {
+        let input = b"*2\r\n$4\r\necho\r\n$2\r\n\r\n\r\n*0\r\n\r\nset k \"a b\"\n*1\r\n$4\r\nping\r\n";
+        for piece in 1..=input.len() {
+            assert_eq!(read(input, piece).unwrap(), ["echo|\r\n", "set|k|a b", "ping"]);
+        }
+    }
+
+    #[test]
+    fn an_argument_past_the_limit_is_refused_before_it_arrives() {
+        assert_eq!(read(b"*1\r\n$101\r\n", 99), Err(malformed("invalid bulk length")));
+    }
+}

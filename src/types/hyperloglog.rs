@@ -1,0 +1,1 @@
+//! HyperLogLog, stored in a string.

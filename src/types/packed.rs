@@ -1,0 +1,1 @@
+//! Short byte strings packed end to end.

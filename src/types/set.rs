@@ -1,0 +1,22 @@
+use super::Stored;
+
+#[derive(Clone, Default)]
+pub struct Set;
+
+impl Stored for Set {
+    fn is_spent(&self) -> bool {
+        true
+    }
+
+    fn encoding(&self) -> &'static str {
+        "listpack"
+    }
+
+    fn heap_size(&self) -> usize {
+        0
+    }
+
+    fn length(&self) -> usize {
+        0
+    }
+}

@@ -1,0 +1,179 @@
+//! The hash table behind the keyspace and the large collections.
+
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use crate::protocol::Bytes;
+
+/// A map from byte strings whose entries lie in one vector, found through 4-byte slot numbers.
+///
+/// That makes a random entry constant time and a descending slot number a valid SCAN cursor. Unlike
+/// indexmap it stores no hashes, which is what keeps a key smaller than in Redis.
+#[derive(Clone, Debug)]
+pub struct Table<V> {
+    entries: Vec<(Bytes, V)>,
+    slots: HashTable<u32>,
+    seed: RandomState,
+}
+
+#[inline]
+fn hash(seed: &RandomState, key: &[u8]) -> u64 {
+    let mut hasher = seed.build_hasher();
+    hasher.write(key);
+    hasher.finish()
+}
+
+impl<V> Default for Table<V> {
+    fn default() -> Self {
+        Table { entries: Vec::new(), slots: HashTable::new(), seed: RandomState::default() }
+    }
+}
+
+impl<V> Table<V> {
+    pub fn reserve(&mut self, more: usize) {
+        let Table { entries, slots, seed } = self;
+        entries.reserve(more);
+        slots.reserve(more, |&slot| hash(seed, &entries[slot as usize].0));
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    #[inline]
+    pub fn slot(&self, key: &[u8]) -> Option<usize> {
+        let found = self.slots.find(hash(&self.seed, key), |&slot| *self.entries[slot as usize].0 == *key);
+        found.map(|&slot| slot as usize)
+    }
+
+    #[inline]
+    pub fn get(&self, key: &[u8]) -> Option<&V> {
+        self.slot(key).map(|slot| &self.entries[slot].1)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: &[u8]) -> Option<&mut V> {
+        self.slot(key).map(|slot| &mut self.entries[slot].1)
+    }
+
+    /// Every entry, indexed by slot.
+    #[inline]
+    pub fn entries(&self) -> &[(Bytes, V)] {
+        &self.entries
+    }
+
+    #[inline]
+    pub fn value_mut(&mut self, slot: usize) -> &mut V {
+        &mut self.entries[slot].1
+    }
+
+    /// The slot of `key`, and whether `make` had to add it.
+    #[inline]
+    pub fn slot_or_insert(&mut self, key: &[u8], make: impl FnOnce() -> V) -> (usize, bool) {
+        let Table { entries, slots, seed } = self;
+        let key_at = |slot: &u32| &*entries[*slot as usize].0;
+        match slots.entry(hash(seed, key), |slot| key_at(slot) == key, |slot| hash(seed, key_at(slot))) {
+            Entry::Occupied(found) => (*found.get() as usize, false),
+            Entry::Vacant(vacant) => {
+                let slot = entries.len();
+                let short_slot = slot.try_into().expect("a table holds fewer than 2^32 entries");
+                entries.push((key.into(), make()));
+                vacant.insert(short_slot);
+                (slot, true)
+            }
+        }
+    }
+
+    /// Returns the value that was replaced.
+    pub fn insert(&mut self, key: &[u8], value: V) -> Option<V> {
+        let mut value = Some(value);
+        let (slot, _) = self.slot_or_insert(key, || value.take().expect("made once"));
+        value.map(|value| std::mem::replace(self.value_mut(slot), value))
+    }
+
+    pub fn remove(&mut self, key: &[u8]) -> Option<V> {
+        self.slot(key).map(|slot| self.remove_slot(slot).1)
+    }
+
+    /// The last entry moves into the freed slot.
+    pub fn remove_slot(&mut self, slot: usize) -> (Bytes, V) {
+        let Table { entries, slots, seed } = self;
+        let removed = entries.swap_remove(slot);
+        if let Ok(found) = slots.find_entry(hash(seed, &removed.0), |&at| at as usize == slot) {
+            found.remove();
+        }
+        if let Some((moved, _)) = entries.get(slot) {
+            let was = entries.len();
+            *slots.find_mut(hash(seed, moved), |&at| at as usize == was).expect("every entry has a slot") =
+                slot as u32;
+        }
+        if entries.capacity() > 64 && entries.len() < entries.capacity() / 8 {
+            entries.shrink_to(entries.len() * 2);
+            slots.shrink_to(entries.len() * 2, |&at| hash(seed, &entries[at as usize].0));
+        }
+        removed
+    }
+
+    /// The slots that one SCAN step visits; the range's start is the next cursor.
+    ///
+    /// A scan walks down from the top, and removal only moves an entry down, so none is missed.
+    pub fn scan(&self, cursor: u64, count: usize) -> Range<usize> {
+        let end = if cursor == 0 { self.len() } else { cursor.min(self.len() as u64) as usize };
+        end.saturating_sub(count)..end
+    }
+
+    /// Memory of the table itself, without what long keys and the values hold.
+    pub fn heap_size(&self) -> usize {
+        self.entries.len() * size_of::<(Bytes, V)>() + self.slots.allocation_size()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{HashMap, HashSet};
+
+    use super::*;
+
+    #[test]
+    fn a_table_agrees_with_a_plain_map() {
+        let (mut rng, mut table, mut model) = (fastrand::Rng::with_seed(1), Table::default(), HashMap::new());
+        for step in 0..20_000 {
+            let key = rng.u32(..500).to_string().into_bytes();
+            if rng.u32(..20_000) > step {
+                assert_eq!(table.insert(&key, step), model.insert(key, step));
+            } else {
+                assert_eq!(table.remove(&key), model.remove(&key));
+            }
+        }
+        assert_eq!(table.len(), model.len());
+    }
+
+    #[test]
+    fn a_scan_sees_every_key_that_stays_throughout() {
+        let (mut rng, mut table, mut seen) = (fastrand::Rng::with_seed(2), Table::default(), HashSet::new());
+        for number in 0..1000 {
+            table.insert(&Bytes::from_int(number), ());
+        }
+        let mut cursor = 0;
+        loop {
+            let slots = table.scan(cursor, 7);
+            cursor = slots.start as u64;
+            seen.extend(table.entries()[slots].iter().map(|entry| entry.0.clone()));
+            table.remove(&Bytes::from_int(rng.i64(0..500) * 2 + 1));
+            if cursor == 0 {
+                break;
+            }
+        }
+        assert!((0..500).all(|number| seen.contains(&Bytes::from_int(number * 2))));
+    }
+}
