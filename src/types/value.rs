@@ -1,17 +1,21 @@
 //! What a key can hold.
 
+use std::borrow::Borrow;
+
 use triomphe::Arc;
 
 use super::{Array, Hash, List, Set, SortedSet, Stream};
 use crate::protocol::{Bytes, number};
 
-/// Collections are shared and copied on write, so COPY and snapshots cost nothing until one changes.
+/// Large collections are shared and copied on write, so COPY and snapshots cost little until one changes.
+///
+/// A type without an `Arc` here fits in the value itself, and does that sharing for its large form.
 #[derive(Clone)]
 pub enum Value {
     String(Bytes),
-    List(Arc<List>),
-    Hash(Arc<Hash>),
-    Set(Arc<Set>),
+    List(List),
+    Hash(Hash),
+    Set(Set),
     SortedSet(Arc<SortedSet>),
     Stream(Arc<Stream>),
     Array(Arc<Array>),
@@ -35,6 +39,25 @@ pub trait Kind: Default + Into<Value> {
     fn of_mut(value: &mut Value) -> Option<&mut Self>;
 }
 
+/// How a `Value` holds a collection: in place, or behind an `Arc`.
+trait Holder<T>: From<T> + Borrow<T> {
+    fn to_change(&mut self) -> &mut T;
+}
+
+impl<T> Holder<T> for T {
+    #[inline]
+    fn to_change(&mut self) -> &mut T {
+        self
+    }
+}
+
+impl<T: Clone> Holder<T> for Arc<T> {
+    #[inline]
+    fn to_change(&mut self) -> &mut T {
+        Arc::make_mut(self)
+    }
+}
+
 macro_rules! collections {
     ($($type:ident $name:literal),*) => {
         impl Value {
@@ -50,26 +73,26 @@ macro_rules! collections {
             pub fn stored(&self) -> &dyn Stored {
                 match self {
                     Value::String(string) => string,
-                    $(Value::$type(collection) => &**collection,)*
+                    $(Value::$type(collection) => Borrow::<$type>::borrow(collection),)*
                 }
             }
         }
 
         $(impl From<$type> for Value {
             fn from(collection: $type) -> Value {
-                Value::$type(Arc::new(collection))
+                Value::$type(collection.into())
             }
         }
 
         impl Kind for $type {
             #[inline]
             fn of(value: &Value) -> Option<&Self> {
-                if let Value::$type(collection) = value { Some(collection) } else { None }
+                if let Value::$type(collection) = value { Some(collection.borrow()) } else { None }
             }
 
             #[inline]
             fn of_mut(value: &mut Value) -> Option<&mut Self> {
-                if let Value::$type(collection) = value { Some(Arc::make_mut(collection)) } else { None }
+                if let Value::$type(collection) = value { Some(collection.to_change()) } else { None }
             }
         })*
     };

@@ -1,0 +1,363 @@
+//! The hash type, whose fields may have deadlines in milliseconds since the epoch.
+
+mod large;
+
+use std::borrow::Cow;
+
+use triomphe::Arc;
+
+use self::large::Large;
+use super::packed::{Packed, Place};
+use super::{Stored, Table, Thresholds};
+use crate::protocol::Bytes;
+
+/// The mark of a packed hash that has a third entry for each field: its deadline, empty if it has none.
+const TIMED: u16 = 1;
+
+/// A small hash keeps Redis's order: fields with deadlines first, earliest first; then the rest as added.
+#[derive(Clone)]
+pub struct Hash(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    Packed(Packed),
+    Large(Arc<Large>),
+}
+
+/// One field of a packed hash.
+struct Record<'a> {
+    place: Place,
+    value: &'a [u8],
+    deadline: Option<i64>,
+}
+
+#[inline]
+fn is_timed(packed: &Packed) -> bool {
+    packed.mark() == TIMED
+}
+
+#[inline]
+fn record_len(packed: &Packed) -> usize {
+    if is_timed(packed) { 3 } else { 2 }
+}
+
+#[inline]
+fn read_deadline(entry: &[u8]) -> Option<i64> {
+    entry.try_into().ok().map(i64::from_le_bytes)
+}
+
+#[inline]
+fn find<'a>(packed: &'a Packed, field: &[u8]) -> Option<Record<'a>> {
+    if is_timed(packed) {
+        let (place, [_, value, deadline]) = packed.find(field)?;
+        return Some(Record { place, value, deadline: read_deadline(deadline) });
+    }
+    packed.find(field).map(|(place, [_, value])| Record { place, value, deadline: None })
+}
+
+impl Default for Hash {
+    fn default() -> Hash {
+        Hash(Repr::Packed(Packed::default()))
+    }
+}
+
+impl Hash {
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Repr::Packed(packed) if is_timed(packed) => packed.len() / 3,
+            Repr::Packed(packed) => packed.len() / 2,
+            Repr::Large(large) => large.fields.len(),
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(&self, field: &[u8]) -> Option<Bytes> {
+        match &self.0 {
+            Repr::Packed(packed) => find(packed, field).map(|record| record.value.into()),
+            Repr::Large(large) => large.fields.get(field).cloned(),
+        }
+    }
+
+    #[inline]
+    pub fn value_len(&self, field: &[u8]) -> Option<usize> {
+        match &self.0 {
+            Repr::Packed(packed) => find(packed, field).map(|record| record.value.len()),
+            Repr::Large(large) => large.fields.get(field).map(|value| value.len()),
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, field: &[u8]) -> bool {
+        self.value_len(field).is_some()
+    }
+
+    /// Each field with its value.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Bytes, Bytes)> {
+        let (mut entries, timed, table) = match &self.0 {
+            Repr::Packed(packed) => (packed.iter(), is_timed(packed), &[][..]),
+            Repr::Large(large) => (Default::default(), false, large.fields.entries()),
+        };
+        (0..self.len()).map(move |index| match entries.next_record() {
+            Some([field, value]) => {
+                if timed {
+                    entries.next();
+                }
+                (field.into(), value.into())
+            }
+            None => table[index].clone(),
+        })
+    }
+
+    /// The fields and values, to be indexed in constant time.
+    pub fn entries(&self) -> Cow<'_, [(Bytes, Bytes)]> {
+        match self.table() {
+            Some(table) => table.entries().into(),
+            None => self.iter().collect(),
+        }
+    }
+
+    /// The table of a large hash, which a scan visits in steps.
+    pub fn table(&self) -> Option<&Table<Bytes>> {
+        if let Repr::Large(large) = &self.0 { Some(&large.fields) } else { None }
+    }
+
+    /// Takes the large form at once if a command brings more fields than a small hash may have.
+    #[inline]
+    pub fn make_room(&mut self, fields: usize, thresholds: &Thresholds) {
+        if fields as i64 > thresholds.hash_max_listpack_entries {
+            self.large();
+        }
+    }
+
+    /// Sets a field, which then has no deadline. Returns whether it is new.
+    #[inline]
+    pub fn insert(&mut self, field: &[u8], value: &[u8], thresholds: &Thresholds) -> bool {
+        let added = self.update(field, value, thresholds);
+        if !added && self.next_deadline().is_some() {
+            self.set_deadline(field, None);
+        }
+        added
+    }
+
+    /// Sets a field, which keeps any deadline it has. Returns whether it is new.
+    #[inline]
+    pub fn update(&mut self, field: &[u8], value: &[u8], thresholds: &Thresholds) -> bool {
+        let short = field.len().max(value.len()) as i64 <= thresholds.hash_max_listpack_value;
+        let packed = match &mut self.0 {
+            // A third of the entries are left free, for the deadlines that every field may yet get.
+            Repr::Packed(packed)
+                if short && packed.has_room(packed.len() / 2 + 3, field.len() + value.len()) =>
+            {
+                packed
+            }
+            _ => return self.large().update(field, value.into()),
+        };
+        let found = find(packed, field).map(|record| record.place);
+        match found {
+            Some(place) => packed.splice(packed.advance(place, 1), 1, &[value]),
+            None => packed.splice(packed.end(), 0, &[field, value, b""][..record_len(packed)]),
+        }
+        self.make_room(self.len(), thresholds);
+        found.is_none()
+    }
+
+    /// Returns the value that the field had.
+    #[inline]
+    pub fn remove(&mut self, field: &[u8]) -> Option<Bytes> {
+        match &mut self.0 {
+            Repr::Packed(packed) => {
+                let Record { place, value, .. } = find(packed, field)?;
+                let value = value.into();
+                packed.splice(place, record_len(packed), &[]);
+                Some(value)
+            }
+            Repr::Large(large) => large.fields.slot(field).map(|slot| Arc::make_mut(large).remove_slot(slot)),
+        }
+    }
+
+    /// `None` if there is no such field; `Some(None)` if it has no deadline.
+    pub fn deadline(&self, field: &[u8]) -> Option<Option<i64>> {
+        match &self.0 {
+            Repr::Packed(packed) => find(packed, field).map(|record| record.deadline),
+            Repr::Large(large) => large.fields.slot(field).map(|_| large.deadline(field)),
+        }
+    }
+
+    /// Gives a small hash the encoding that holds deadlines. Like Redis's, it never goes back.
+    pub fn allow_deadlines(&mut self) {
+        if let Repr::Packed(packed) = &mut self.0
+            && !is_timed(packed)
+        {
+            let mut entries = packed.iter();
+            let records = std::iter::from_fn(|| entries.next_record());
+            *packed = records.flat_map(|[field, value]| [field, value, b""]).collect();
+            packed.set_mark(TIMED);
+        }
+    }
+
+    /// Sets or removes the deadline of a field, if there is such a field.
+    pub fn set_deadline(&mut self, field: &[u8], deadline: Option<i64>) {
+        if deadline.is_some() {
+            self.allow_deadlines();
+        }
+        match &mut self.0 {
+            Repr::Packed(packed) => {
+                let moves = |record: &Record| record.deadline.or(deadline).is_some();
+                let Some(Record { place, value, .. }) = find(packed, field).filter(moves) else { return };
+                let value = Bytes::from(value);
+                packed.splice(place, 3, &[]);
+                let Some(deadline) = deadline else {
+                    return packed.splice(packed.end(), 0, &[field, &value, b""]);
+                };
+                let later = packed
+                    .find_by(|[_, _, other]| read_deadline(other).is_none_or(|other| other >= deadline));
+                let place = later.map_or(packed.end(), |(place, _)| place);
+                packed.splice(place, 0, &[field, &value, &deadline.to_le_bytes()]);
+            }
+            Repr::Large(large) if large.fields.slot(field).is_none() => {}
+            Repr::Large(large) => Arc::make_mut(large).set_deadline(field, deadline),
+        }
+    }
+
+    #[inline]
+    fn earliest(&self) -> Option<(i64, &[u8])> {
+        match &self.0 {
+            Repr::Packed(packed) if is_timed(packed) => {
+                let [field, _, deadline] = packed.iter().next_record()?;
+                Some((read_deadline(deadline)?, field))
+            }
+            Repr::Packed(_) => None,
+            Repr::Large(large) => large.earliest(),
+        }
+    }
+
+    /// The earliest deadline of any field.
+    #[inline]
+    pub fn next_deadline(&self) -> Option<i64> {
+        self.earliest().map(|(deadline, _)| deadline)
+    }
+
+    /// Removes the fields whose deadline is before `now`, and returns their names, earliest first.
+    pub fn expire(&mut self, now: i64) -> Vec<Bytes> {
+        let mut expired = Vec::new();
+        while let Some((_, field)) = self.earliest().filter(|(deadline, _)| *deadline < now) {
+            let field = Bytes::from(field);
+            self.remove(&field);
+            expired.push(field);
+        }
+        expired
+    }
+
+    /// Moves every deadline by the same number of milliseconds.
+    pub fn shift_deadlines(&mut self, by: i64) {
+        if self.next_deadline().is_none() {
+            return;
+        }
+        let fields = self.iter().filter_map(|(field, _)| Some((self.deadline(&field)??, field)));
+        // A field goes before others of the same deadline, so the last is moved first.
+        for (deadline, field) in fields.collect::<Vec<_>>().into_iter().rev() {
+            self.set_deadline(&field, Some(deadline.saturating_add(by)));
+        }
+    }
+
+    #[inline]
+    fn large(&mut self) -> &mut Large {
+        if let Repr::Packed(packed) = &self.0 {
+            let (mut large, mut entries) = (Large::default(), packed.iter());
+            while let Some([field, value]) = entries.next_record() {
+                large.update(field, value.into());
+                if is_timed(packed) {
+                    large.set_deadline(field, entries.next().and_then(read_deadline));
+                }
+            }
+            self.0 = Repr::Large(Arc::new(large));
+        }
+        let Repr::Large(large) = &mut self.0 else { unreachable!() };
+        Arc::make_mut(large)
+    }
+}
+
+impl Stored for Hash {
+    #[inline]
+    fn is_spent(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn encoding(&self) -> &'static str {
+        match &self.0 {
+            Repr::Packed(packed) if is_timed(packed) => "listpackex",
+            Repr::Packed(_) => "listpack",
+            Repr::Large(_) => "hashtable",
+        }
+    }
+
+    #[inline]
+    fn heap_size(&self) -> usize {
+        match &self.0 {
+            Repr::Packed(packed) => packed.heap_size(),
+            Repr::Large(large) => large.heap_size(),
+        }
+    }
+
+    fn length(&self) -> usize {
+        self.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn a_hash_agrees_with_a_map_in_either_form() {
+        for hash_max_listpack_entries in [0, 20, 512] {
+            let thresholds = Thresholds { hash_max_listpack_entries, ..Default::default() };
+            let (mut rng, mut hash) = (fastrand::Rng::with_seed(1), Hash::default());
+            let mut model = BTreeMap::<Bytes, (Bytes, Option<i64>)>::new();
+            for now in 0..4000 {
+                let (field, value) = (Bytes::from_int(rng.i64(0..40)), Bytes::from_int(now));
+                match rng.u8(..5) {
+                    0 | 1 => assert_eq!(
+                        hash.insert(&field, &value, &thresholds),
+                        model.insert(field, (value, None)).is_none()
+                    ),
+                    2 => assert_eq!(hash.remove(&field), model.remove(&field).map(|(value, _)| value)),
+                    _ => {
+                        let deadline = (rng.u8(..4) > 0).then(|| now + rng.i64(0..200));
+                        hash.set_deadline(&field, deadline);
+                        model.entry(field).and_modify(|entry| entry.1 = deadline);
+                    }
+                }
+                let before = model.len();
+                model.retain(|_, (_, deadline)| deadline.is_none_or(|deadline| deadline >= now));
+                assert_eq!(hash.expire(now).len(), before - model.len());
+                assert_eq!(hash.next_deadline(), model.values().filter_map(|entry| entry.1).min());
+                let stored = hash
+                    .iter()
+                    .map(|(field, value)| (field.clone(), (value, hash.deadline(&field).flatten())));
+                assert_eq!(stored.collect::<BTreeMap<_, _>>(), model);
+            }
+        }
+    }
+
+    #[test]
+    fn shifting_deadlines_keeps_the_order_of_fields() {
+        let mut hash = Hash::default();
+        for (field, deadline) in [(b"a", Some(5)), (b"b", None), (b"c", Some(5)), (b"d", Some(9))] {
+            hash.insert(field, b"", &Thresholds::default());
+            hash.set_deadline(field, deadline);
+        }
+        hash.shift_deadlines(4);
+        assert_eq!(hash.iter().flat_map(|(field, _)| field.to_vec()).collect::<Vec<_>>(), b"cadb");
+        assert_eq!((hash.next_deadline(), hash.deadline(b"d")), (Some(9), Some(Some(13))));
+    }
+}

@@ -1,0 +1,277 @@
+//! The set type.
+
+mod algebra;
+mod integers;
+
+use std::borrow::Cow;
+
+use triomphe::Arc;
+
+use super::packed::Packed;
+use super::{Stored, Table, Thresholds};
+use crate::protocol::{Bytes, number};
+
+/// Members come in Redis's order where it has one: integers ascending, other small sets as added.
+#[derive(Clone)]
+pub struct Set(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    /// Either members or `integers`. A third variant would not fit in 16 bytes.
+    Packed(Packed),
+    Large(Arc<Large>),
+}
+
+#[derive(Clone, Default)]
+struct Large {
+    members: Table<()>,
+    /// What the members hold outside the table.
+    held: usize,
+}
+
+/// A view of a set in one of Redis's three encodings.
+enum Form<'a> {
+    Integers(&'a Packed),
+    Words(&'a Packed),
+    Table(&'a Table<()>),
+}
+
+impl Default for Set {
+    fn default() -> Set {
+        Set(Repr::Packed(Packed::default()))
+    }
+}
+
+impl Set {
+    #[inline]
+    fn form(&self) -> Form<'_> {
+        match &self.0 {
+            Repr::Packed(packed) if integers::holds_integers(packed) => Form::Integers(packed),
+            Repr::Packed(packed) => Form::Words(packed),
+            Repr::Large(large) => Form::Table(&large.members),
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match self.form() {
+            Form::Integers(packed) => integers::len(packed),
+            Form::Words(packed) => packed.len(),
+            Form::Table(table) => table.len(),
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The member's place in the order of `iter`.
+    #[inline]
+    fn index_of(&self, member: &[u8]) -> Option<usize> {
+        match self.form() {
+            Form::Integers(packed) => integers::search(packed, number::parse_int(member)?).ok(),
+            Form::Words(packed) => packed.find::<1>(member).map(|(place, _)| place.index),
+            Form::Table(table) => table.slot(member),
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, member: &[u8]) -> bool {
+        self.index_of(member).is_some()
+    }
+
+    /// The member at `index`, which must be less than the length.
+    #[inline]
+    pub fn at(&self, index: usize) -> Bytes {
+        match self.form() {
+            Form::Integers(packed) => Bytes::from_int(integers::get(packed, index)),
+            Form::Words(packed) => packed.iter().nth(index).expect("the index is in range").into(),
+            Form::Table(table) => table.entries()[index].0.clone(),
+        }
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Bytes> {
+        let mut words =
+            if let Form::Words(packed) = self.form() { packed.iter() } else { Default::default() };
+        (0..self.len()).map(move |index| words.next().map_or_else(|| self.at(index), Bytes::from))
+    }
+
+    /// The members, to be indexed in constant time.
+    pub fn entries(&self) -> Cow<'_, [(Bytes, ())]> {
+        match self.table() {
+            Some(table) => table.entries().into(),
+            None => self.iter().map(|member| (member, ())).collect(),
+        }
+    }
+
+    /// The table of a large set, which a scan visits in steps.
+    pub fn table(&self) -> Option<&Table<()>> {
+        if let Form::Table(table) = self.form() { Some(table) } else { None }
+    }
+
+    /// Adds the members as SADD does, choosing the form from how many there are. Returns how many were new.
+    #[inline]
+    pub fn extend(&mut self, members: &[&[u8]], thresholds: &Thresholds) -> usize {
+        let (count, few_integers) = (members.len() as i64, thresholds.set_max_intset_entries);
+        if self.is_empty() && count <= few_integers && members.first().is_some_and(is_integer) {
+            self.0 = Repr::Packed(integers::new());
+        }
+        match self.form() {
+            Form::Integers(_) if count <= few_integers => {}
+            Form::Words(_) if count <= thresholds.set_max_listpack_entries => {}
+            _ => _ = self.large(),
+        }
+        members.iter().filter(|member| self.insert(member, thresholds)).count()
+    }
+
+    /// Returns whether the member is new.
+    #[inline]
+    fn insert(&mut self, member: &[u8], thresholds: &Thresholds) -> bool {
+        if let Repr::Packed(packed) = &mut self.0 {
+            if !integers::holds_integers(packed) {
+                if packed.find::<1>(member).is_some() {
+                    return false;
+                }
+                if has_room_for_word(packed, member, thresholds) {
+                    packed.push(member);
+                    return true;
+                }
+            } else if let Some(number) = number::parse_int(member) {
+                let added = integers::insert(packed, number);
+                if added && integers::len(packed) as i64 > thresholds.set_max_intset_entries.min(1 << 26) {
+                    self.large();
+                }
+                return added;
+            } else {
+                return self.rebuild_as_words(thresholds).insert(member, thresholds);
+            }
+        }
+        let Large { members, held } = self.large();
+        let (slot, added) = members.slot_or_insert(member, || ());
+        if added {
+            *held += members.entries()[slot].0.heap_size();
+        }
+        added
+    }
+
+    fn rebuild_as_words(&mut self, thresholds: &Thresholds) -> &mut Set {
+        *self = Set::default().with(self.iter(), thresholds);
+        self
+    }
+
+    fn with(mut self, members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
+        for member in members {
+            self.insert(&member, thresholds);
+        }
+        self
+    }
+
+    /// Builds a set member by member, so that it has the smallest form that they allow.
+    pub fn from_members(members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
+        Set(Repr::Packed(integers::new())).with(members, thresholds)
+    }
+
+    /// Returns whether it was a member.
+    #[inline]
+    pub fn remove(&mut self, member: &[u8]) -> bool {
+        self.index_of(member).map(|index| self.remove_at(index)).is_some()
+    }
+
+    /// Members before `index` keep their places.
+    #[inline]
+    pub fn remove_at(&mut self, index: usize) {
+        match &mut self.0 {
+            Repr::Packed(packed) if integers::holds_integers(packed) => integers::remove_at(packed, index),
+            Repr::Packed(packed) => packed.splice(packed.place(index), 1, &[]),
+            Repr::Large(large) => {
+                let Large { members, held } = Arc::make_mut(large);
+                *held -= members.remove_slot(index).0.heap_size();
+            }
+        }
+    }
+
+    #[inline]
+    fn large(&mut self) -> &mut Large {
+        if let Repr::Packed(_) = self.0 {
+            let mut large = Large::default();
+            for member in self.iter() {
+                large.held += member.heap_size();
+                large.members.insert(&member, ());
+            }
+            self.0 = Repr::Large(Arc::new(large));
+        }
+        let Repr::Large(large) = &mut self.0 else { unreachable!() };
+        Arc::make_mut(large)
+    }
+}
+
+fn is_integer(member: &impl AsRef<[u8]>) -> bool {
+    number::parse_int(member.as_ref()).is_some()
+}
+
+#[inline]
+fn has_room_for_word(packed: &Packed, word: &[u8], thresholds: &Thresholds) -> bool {
+    (packed.len() as i64) < thresholds.set_max_listpack_entries
+        && word.len() as i64 <= thresholds.set_max_listpack_value
+        && packed.has_room(1, word.len())
+}
+
+impl Stored for Set {
+    #[inline]
+    fn is_spent(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn encoding(&self) -> &'static str {
+        match self.form() {
+            Form::Integers(_) => "intset",
+            Form::Words(_) => "listpack",
+            Form::Table(_) => "hashtable",
+        }
+    }
+
+    #[inline]
+    fn heap_size(&self) -> usize {
+        match &self.0 {
+            Repr::Packed(packed) => packed.heap_size(),
+            Repr::Large(large) => large.members.heap_size() + large.held,
+        }
+    }
+
+    fn length(&self) -> usize {
+        self.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn integers_stay_sorted_as_they_widen() {
+        let (mut rng, thresholds) = (fastrand::Rng::with_seed(1), Thresholds::default());
+        let (mut set, mut model) = (Set::default(), BTreeSet::new());
+        for bits in (2..64).flat_map(|bits| [bits; 6]) {
+            let number = rng.i64(..) >> (64 - bits);
+            assert_eq!(set.extend(&[&Bytes::from_int(number)], &thresholds) == 1, model.insert(number));
+            let number = rng.i64(-9..9);
+            assert_eq!(set.remove(&Bytes::from_int(number)), model.remove(&number));
+            assert!(set.iter().eq(model.iter().map(|&number| Bytes::from_int(number))));
+        }
+        assert_eq!(set.encoding(), "intset");
+    }
+
+    #[test]
+    fn changing_a_set_leaves_its_clone_alone() {
+        for len in [5, 1000] {
+            let original = Set::from_members((0..len).map(Bytes::from_int), &Thresholds::default());
+            let mut changed = original.clone();
+            assert!(changed.remove(b"3"));
+            assert!(original.contains(b"3") && !changed.contains(b"3"));
+        }
+    }
+}
