@@ -1,0 +1,111 @@
+"""What is never sent, and why. Tests elsewhere cover these commands."""
+
+import itertools
+import re
+
+NEVER_SENT = {
+    "it connects to another server": "migrate replicaof slaveof failover",
+    "it makes the connection a replica's": "sync psync replconf",
+    "it reads or writes a file": "save bgsave bgrewriteaof config|rewrite acl|load acl|save "
+    "module|load module|loadex module|unload",
+    "it can stop or stall the server": "shutdown debug client|pause script|debug pfselftest",
+    "it breaks the pairing of commands with replies": "quit monitor client|reply",
+    "it belongs to clustering": "trimslots restore-asking",
+    "it samples the server's own load": "hotkeys|start hotkeys|stop hotkeys|get hotkeys|reset",
+}
+NEVER_SENT_GROUPS = {"cluster", "module", "sentinel"}
+# Any other command that the server flags as `admin` is left out, including those of a newer release.
+HARMLESS_ADMIN = [
+    "acl|deluser",
+    "acl|dryrun",
+    "acl|getuser",
+    "acl|list",
+    "acl|log",
+    "acl|setuser",
+    "acl|users",
+    "client|kill",
+    "client|list",
+    "client|no-evict",
+    "client|unblock",
+    "client|unpause",
+    "config|get",
+    "config|resetstat",
+    "config|set",
+    "lastsave",
+    "latency|doctor",
+    "latency|graph",
+    "latency|histogram",
+    "latency|history",
+    "latency|latest",
+    "latency|reset",
+    "module|list",
+    "pfdebug",
+    "role",
+    "slowlog|get",
+    "slowlog|len",
+    "slowlog|reset",
+]
+
+INTEGER = re.compile(r"#?-?\d+")
+SOON = 100_000
+
+
+def is_sent(command):
+    listed = any(command.name in names.split() for names in NEVER_SENT.values())
+    harmful = "admin" in command.flags and command.name not in HARMLESS_ADMIN
+    return not (listed or harmful or command.group in NEVER_SENT_GROUPS)
+
+
+def any_between(words, low, high):
+    return any(INTEGER.fullmatch(word) and low <= int(word.lstrip("#")) <= high for word in words)
+
+
+def after(words, *tokens):
+    return [word for token, word in itertools.pairwise(words) if token.upper() in tokens]
+
+
+def ends_soon(words):
+    """A time this short could run out during the case, on one server and not on the other."""
+    return any_between(words, 1, SOON - 1)
+
+
+def is_large_offset(words):
+    return any_between(words, 200_000, 2**32 - 1)
+
+
+def is_short_timeout(word):
+    return bool(re.fullmatch(r"[+ ]?(0?\.\d+|[12](\.\d*)?|\de-\d+)", word))
+
+
+REFUSED = {
+    # These would allocate up to 512 MB, or reply without end.
+    "setrange setbit": lambda w: is_large_offset(w[2:3]),
+    "bitfield": lambda w: is_large_offset(w[2:]) and is_large_offset(after(w[1:], *bit_types(w))),
+    "srandmember hrandfield zrandmember": lambda w: any_between(w[2:3], -(2**63) + 1, -1000),
+    "argetrange arring arlastitems": lambda w: any_between(w[2:4], 20_000, 2**40),
+    "lolwut": lambda w: any_between(w, 100, 2**64),
+    # These would depend on how fast the servers run.
+    "expire pexpire setex psetex hexpire hpexpire restore": lambda w: ends_soon(w[2:3]),
+    "set getex msetex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
+    "xread xreadgroup": lambda w: ends_soon(after(w, "BLOCK", "CLAIM")),
+    "xclaim xautoclaim": lambda w: ends_soon(w[4:5] + after(w, "IDLE")),
+    "xpending": lambda w: ends_soon(after(w, "IDLE")),
+    "blpop brpop blmove brpoplpush bzpopmin bzpopmax": lambda w: is_short_timeout(w[-1]),
+    "blmpop bzmpop": lambda w: any(map(is_short_timeout, w[1:2])),
+    "wait waitaof": lambda w: any_between(w[1:-1], 1, 2**63),
+    # This would store ties in the order of a hash table.
+    "sort": lambda w: {"BY", "ALPHA", "STORE"} <= {*map(str.upper, w)} and not w[1].startswith("list"),
+    # These would cut off the tester's own connections.
+    "acl|setuser acl|deluser": lambda w: "default" in w,
+    "client|kill": lambda w: len(w) > 3 and not {"ID", "ADDR"} & {word.upper() for word in w[2::2]},
+}
+REFUSED_BY_NAME = {name: rule for names, rule in REFUSED.items() for name in names.split()}
+
+
+def bit_types(words):
+    return [word.upper() for word in words if re.fullmatch(r"[iuIU]\d+", word)]
+
+
+def allows(name, words):
+    rule = REFUSED_BY_NAME.get(name)
+    return not (rule and rule(words))

@@ -1,0 +1,206 @@
+"""Every reply that two real servers may give differently, and what is still compared of it.
+
+A rule takes the reply, the command's words, and whether the case is compact. Errors are always exact.
+"""
+
+import re
+
+from .catalog import name_of
+from .families.common import FAR_MS
+from .families.scripts import RELAYS
+from .limits import after, any_between
+from .wire import Many, is_error, show
+
+SLACK_MS = 3000
+
+
+class Near:
+    """An integer that depends on the clock."""
+
+    def __init__(self, value, slack):
+        self.value, self.slack = value, slack
+
+    def __eq__(self, other):
+        return isinstance(other, Near) and abs(self.value - other.value) <= self.slack
+
+    def __str__(self):
+        return f":{self.value}"
+
+
+def is_many(reply):
+    return isinstance(reply, Many)
+
+
+def leaves(reply, change):
+    return (
+        Many(reply.kind, [leaves(item, change) for item in reply.items]) if is_many(reply) else change(reply)
+    )
+
+
+def kind(reply, *_):
+    """Only the RESP type."""
+    if isinstance(reply, str):
+        return reply if reply.startswith(("nil", "null")) else reply[0]
+    return reply.kind if is_many(reply) else type(reply).__name__
+
+
+def shape(reply, *_):
+    """The RESP types and the length of every aggregate."""
+    return leaves(reply, kind)
+
+
+def in_any_order(reply, *_, width=1):
+    if not is_many(reply):
+        return reply
+    width = 2 if reply.kind == "%" else width
+    rows = sorted((reply.items[at : at + width] for at in range(0, len(reply.items), width)), key=repr)
+    return Many(reply.kind, [item for row in rows for item in row])
+
+
+def pairs_in_any_order(reply, *_):
+    return in_any_order(reply, width=2)
+
+
+def all_in_any_order(reply, *_):
+    return in_any_order(Many(reply.kind, [*map(all_in_any_order, reply.items)])) if is_many(reply) else reply
+
+
+def flattened(reply, *_):
+    return sorted(re.findall(r'"(?:\\.|[^"\\])*"|[^][{}:, ]+|[][{}]', show(reply)))
+
+
+def unless_compact(rule):
+    return lambda reply, words, compact: reply if compact else rule(reply, words, compact)
+
+
+def scanned(reply, words, _compact):
+    """Only a scan that covers everything in one step has a repeatable result."""
+    name = words[0].lower()
+    counts = after(words, "COUNT")[-1:]
+    if not is_many(reply) or words[1 if name == "scan" else 2] != "0" or not any_between(counts, 1000, 2**40):
+        return kind(reply)
+    paired = name in ("hscan", "zscan") and "NOVALUES" not in map(str.upper, words)
+    return [reply.items[0], in_any_order(reply.items[1], width=1 + paired)]
+
+
+def sort_result(reply, words, compact):
+    """BY may leave a set unsorted or, with ALPHA, leave ties in the order of a hash table."""
+    upper = [word.upper() for word in words]
+    if "BY" not in upper or words[1].startswith("list") or (compact and "ALPHA" not in upper):
+        return reply
+    return kind(reply) if "LIMIT" in upper else in_any_order(reply)
+
+
+def clock(unit_ms, *, absolute):
+    def near(value):
+        if not isinstance(value, int) or value <= 0 or (absolute and abs(value * unit_ms - FAR_MS) < 10**6):
+            return value
+        return Near(value, SLACK_MS // unit_ms)
+
+    return lambda reply, *_: leaves(reply, near)
+
+
+def timed(value):
+    return Near(value, SLACK_MS) if isinstance(value, int) and value >= 0 else value
+
+
+def stream_times(reply, *_):
+    """Times in named fields, and in rows of pending entries, where they come second to last."""
+    if not is_many(reply):
+        return reply
+    items = [stream_times(item) for item in reply.items]
+    for at, name in enumerate(items[:-1]):
+        if name in (b"idle", b"inactive", b"seen-time", b"active-time"):
+            items[at + 1] = timed(items[at + 1])
+    is_entry = len(items) in (3, 4) and isinstance(items[0], bytes) and re.fullmatch(rb"\d+-\d+", items[0])
+    if is_entry and isinstance(items[-1], int):
+        items[-2] = timed(items[-2])
+    return Many(reply.kind, items)
+
+
+def hello(reply, *_):
+    if not is_many(reply):
+        return reply
+    names = [None, *reply.items]
+    own = (b"id", b"version", b"modules")
+    return Many(
+        reply.kind, [kind(v) if name in own else v for name, v in zip(names, reply.items, strict=False)]
+    )
+
+
+RULES = {
+    "the order of a hash table": {
+        "keys sunion sinter sdiff pubsub|channels pubsub|shardchannels acl|cat": in_any_order,
+        "smembers hkeys hvals": unless_compact(in_any_order),
+        "hgetall": unless_compact(pairs_in_any_order),
+        "config|get": pairs_in_any_order,
+        "scan": scanned,
+        "hscan sscan zscan": unless_compact(scanned),
+        "sort sort_ro": sort_result,
+        "function|list command|info command|getkeysandflags": flattened,
+    },
+    "a random choice": {"randomkey spop srandmember hrandfield zrandmember acl|genpass": shape},
+    "the clock": {
+        "ttl httl": clock(1000, absolute=False),
+        "pttl hpttl": clock(1, absolute=False),
+        "expiretime hexpiretime": clock(1000, absolute=True),
+        "pexpiretime hpexpiretime": clock(1, absolute=True),
+        "xpending xreadgroup xinfo|consumers xinfo|stream": stream_times,
+        "time lastsave object|idletime": shape,
+    },
+    "the server's build, history and memory": {
+        "hello": hello,
+        "client|id client|info client|list info lolwut memory|usage memory|stats memory|doctor "
+        "memory|malloc-stats latency|doctor latency|histogram slowlog|get slowlog|len acl|log "
+        "module|list command|count command|list role": kind,
+    },
+    "one value has many valid payloads (tests/rdb sends them both ways)": {"dump function|dump": kind},
+    "Redis's prose, which redlet does not copy": {
+        "command|docs acl|help client|help command|help config|help function|help hotkeys|help latency|help "
+        "memory|help module|help object|help pubsub|help script|help slowlog|help xgroup|help xinfo|help": kind,
+    },
+}
+RULE_BY_NAME = {
+    name: rule for rules in RULES.values() for names, rule in rules.items() for name in names.split()
+}
+
+
+def relayed(words):
+    """The command that a relay script runs, or else the command itself."""
+    return words[3:] if len(words) > 3 and words[1] in RELAYS else words
+
+
+def repeatable(reply, words, compact, queued=()):
+    """The part of a reply that must be equal. `queued` has the commands that an EXEC runs."""
+    words = relayed(words)
+    name = name_of(words)
+    if name == "exec" and is_many(reply) and len(reply.items) == len(queued):
+        return [repeatable(item, each, compact) for item, each in zip(reply.items, queued, strict=True)]
+    rule = RULE_BY_NAME.get(name)
+    return rule(reply, words, compact) if rule and not is_error(reply) and reply != "+QUEUED" else reply
+
+
+def repeatable_pushes(frames):
+    """Patterns that match one message, and the channels of a bare UNSUBSCRIBE, come in hash-table order."""
+
+    def head(frame):
+        return frame.items[0] if is_many(frame) and frame.items and isinstance(frame.items[0], bytes) else b""
+
+    leaving = [frame for frame in frames if head(frame).endswith(b"unsubscribe")]
+    matches = [frame for frame in frames if head(frame) == b"pmessage"]
+    invalidations = [frame for frame in frames if head(frame) == b"invalidate"]
+    others = [
+        frame for frame in frames if frame not in leaving and head(frame) not in (b"pmessage", b"invalidate")
+    ]
+    names = sorted(show(frame.items[1]) for frame in leaving)
+    counts = [(frame.kind, frame.items[0], frame.items[2]) for frame in leaving]
+    # SORT looks up the elements of even a sorted set in hash-table order.
+    misses = sorted(show(frame) for frame in matches if "keymiss" in show(frame))
+    by_pattern = sorted((f for f in matches if "keymiss" not in show(f)), key=lambda frame: frame.items[1])
+    return others, [
+        names,
+        counts,
+        misses,
+        by_pattern,
+        sorted(map(repr, map(all_in_any_order, invalidations))),
+    ]
