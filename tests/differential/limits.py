@@ -15,36 +15,10 @@ NEVER_SENT = {
 }
 NEVER_SENT_GROUPS = {"cluster", "module", "sentinel"}
 # Any other command that the server flags as `admin` is left out, including those of a newer release.
-HARMLESS_ADMIN = [
-    "acl|deluser",
-    "acl|dryrun",
-    "acl|getuser",
-    "acl|list",
-    "acl|log",
-    "acl|setuser",
-    "acl|users",
-    "client|kill",
-    "client|list",
-    "client|no-evict",
-    "client|unblock",
-    "client|unpause",
-    "config|get",
-    "config|resetstat",
-    "config|set",
-    "lastsave",
-    "latency|doctor",
-    "latency|graph",
-    "latency|histogram",
-    "latency|history",
-    "latency|latest",
-    "latency|reset",
-    "module|list",
-    "pfdebug",
-    "role",
-    "slowlog|get",
-    "slowlog|len",
-    "slowlog|reset",
-]
+HARMLESS_ADMIN = re.compile(
+    r"acl\|(deluser|dryrun|getuser|list|log|setuser|users)|client\|(kill|list|no-evict|unblock|unpause)"
+    r"|config\|(get|resetstat|set)|(latency|slowlog)\|.*|module\|list|lastsave|pfdebug|role"
+)
 
 INTEGER = re.compile(r"#?-?\d+")
 SOON = 100_000
@@ -52,7 +26,7 @@ SOON = 100_000
 
 def is_sent(command):
     listed = any(command.name in names.split() for names in NEVER_SENT.values())
-    harmful = "admin" in command.flags and command.name not in HARMLESS_ADMIN
+    harmful = "admin" in command.flags and not HARMLESS_ADMIN.fullmatch(command.name)
     return not (listed or harmful or command.group in NEVER_SENT_GROUPS)
 
 

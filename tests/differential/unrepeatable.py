@@ -157,7 +157,8 @@ RULES = {
     "one value has many valid payloads (tests/rdb sends them both ways)": {"dump function|dump": kind},
     "Redis's prose, which redlet does not copy": {
         "command|docs acl|help client|help command|help config|help function|help hotkeys|help latency|help "
-        "memory|help module|help object|help pubsub|help script|help slowlog|help xgroup|help xinfo|help": kind,
+        "memory|help module|help object|help pubsub|help script|help slowlog|help "
+        "xgroup|help xinfo|help": kind,
     },
 }
 RULE_BY_NAME = {
