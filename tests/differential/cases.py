@@ -65,6 +65,11 @@ class CaseBuilder:
         for connection in ["", "b", "w", SUBSCRIBER]:
             if draw.chance(0.4):
                 self.add(connection, ["HELLO", 3])
+        if "connection" in draw.groups and self.has("client|tracking"):
+            mode = draw.choice(
+                [[], [], ["OPTIN"], ["OPTOUT"], ["BCAST"], ["BCAST", "PREFIX", "s"], ["NOLOOP"]]
+            )
+            self.add(SUBSCRIBER, ["HELLO", 3], ["CLIENT", "TRACKING", "ON", *mode])
         if draw.chance(0.5):
             self.add("", ["CONFIG", "SET", "notify-keyspace-events", draw.choice(EVENT_CLASSES)])
             self.add(NOTIFIED, ["PSUBSCRIBE", "__*"])
@@ -78,6 +83,7 @@ class CaseBuilder:
     def fill(self, group, number):
         if group in families.FILL:
             key = f"{KEY_PREFIXES.get(group)}{number}"
+            self.draw.filled += [key] * (group in KEY_PREFIXES)
             commands = families.FILL[group](self.draw, key)
             self.add("", *(words for words in commands if self.draw.knows(words)))
 

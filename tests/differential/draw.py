@@ -20,7 +20,7 @@ class Draw(random.Random):
         self.catalog = catalog
         self.payloads = payloads
         self.compact = self.chance(0.5)
-        self.groups = []
+        self.groups, self.filled = [], []
         self.repeats = 1
         self.serial = 0
 
@@ -41,9 +41,10 @@ class Draw(random.Random):
         if self.chance(0.03):
             return self.pick(["missing", "missing", "", "{tag} \xff\x00key"])
         if group not in KEY_PREFIXES or self.chance(0.05):
-            typed = [group for group in self.groups if group in KEY_PREFIXES]
-            group = self.choice(typed if typed and self.chance(0.7) else list(KEY_PREFIXES))
-        return KEY_PREFIXES[group] + self.pick(["1", "1", "1", "2", "2", "3"])
+            if self.filled and self.chance(0.75):
+                return self.choice(self.filled)
+            group = self.choice(list(KEY_PREFIXES))
+        return KEY_PREFIXES[group] + self.pick(["1", "1", "1", "1", "2", "2", "2", "3"])
 
     def command(self, name):
         """The words of a command that is safe to send; about one in seven has been damaged."""

@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from .families.server import USERS
+
 NEVER_SENT = {
     "it connects to another server": "migrate replicaof slaveof failover",
     "it makes the connection a replica's": "sync psync replconf",
@@ -51,6 +53,11 @@ def is_short_timeout(word):
     return bool(re.fullmatch(r"[+ ]?(0?\.\d+|[12](\.\d*)?|\de-\d+)", word))
 
 
+def is_answered_twice(words):
+    """With GET, Redis sends both the old value and an error about a malformed digest."""
+    return "GET" in map(str.upper, words) and any(len(word) != 16 for word in after(words, "IFDEQ", "IFDNE"))
+
+
 REFUSED = {
     # These would allocate up to 512 MB, or reply without end.
     "setrange setbit": lambda w: is_large_offset(w[2:3]),
@@ -60,7 +67,8 @@ REFUSED = {
     "lolwut": lambda w: any_between(w, 100, 2**64),
     # These would depend on how fast the servers run.
     "expire pexpire setex psetex hexpire hpexpire restore": lambda w: ends_soon(w[2:3]),
-    "set getex msetex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
+    "getex msetex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
+    "set": lambda w: ends_soon(after(w, "EX", "PX")) or is_answered_twice(w),
     "xread xreadgroup": lambda w: ends_soon(after(w, "BLOCK", "CLAIM")),
     "xclaim xautoclaim": lambda w: ends_soon(w[4:5] + after(w, "IDLE")),
     "xpending": lambda w: ends_soon(after(w, "IDLE")),
@@ -69,8 +77,9 @@ REFUSED = {
     "wait waitaof": lambda w: any_between(w[1:-1], 1, 2**63),
     # This would store ties in the order of a hash table.
     "sort": lambda w: {"BY", "ALPHA", "STORE"} <= {*map(str.upper, w)} and not w[1].startswith("list"),
-    # These would cut off the tester's own connections.
-    "acl|setuser acl|deluser": lambda w: "default" in w,
+    # These would cut off the tester's own connections, or outlast the case.
+    "acl|setuser": lambda w: w[2:3] not in ([], [USERS[1]]),
+    "acl|deluser": lambda w: "default" in w,
     "client|kill": lambda w: len(w) > 3 and not {"ID", "ADDR"} & {word.upper() for word in w[2::2]},
 }
 REFUSED_BY_NAME = {name: rule for names, rule in REFUSED.items() for name in names.split()}

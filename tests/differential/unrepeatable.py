@@ -187,7 +187,9 @@ def repeatable_pushes(frames):
     def head(frame):
         return frame.items[0] if is_many(frame) and frame.items and isinstance(frame.items[0], bytes) else b""
 
-    leaving = [frame for frame in frames if head(frame).endswith(b"unsubscribe")]
+    leaving = [
+        frame for frame in frames if head(frame).endswith(b"unsubscribe") and kind(frame.items[-1]) == "int"
+    ]
     matches = [frame for frame in frames if head(frame) == b"pmessage"]
     invalidations = [frame for frame in frames if head(frame) == b"invalidate"]
     others = [

@@ -45,9 +45,18 @@ LIBRARIES = [
 BAD_LIBRARIES = [LIBRARIES[0].replace("one", "clash"), "#!lua name=empty\n", "#!js name=x\n", "return 1"]
 DIGESTS = [hashlib.sha1(script.encode()).hexdigest() for script in SCRIPTS]
 
+
+def call_of(source):
+    return lambda draw: [
+        draw.pick(source),
+        draw.repeats,
+        *(draw.key() for _ in range(draw.repeats)),
+        *(draw.pick(TEXT) for _ in range(draw.choice([0, 1, 1, 1, 3]))),
+    ]
+
+
 VALUES = {
     "scripting.script": SCRIPTS,
-    "scripting.arg": TEXT,
     "sha1": mostly(DIGESTS[:8], [DIGESTS, DIGESTS[0].upper(), "abc"], 4),
     "function": mostly(["echo", "put", "peek"], ["ECHO", "absent"]),
     "function-code": mostly(LIBRARIES, BAD_LIBRARIES, 4),
@@ -55,9 +64,14 @@ VALUES = {
     "library-name-pattern": ["t*", "one", PATTERN],
     "function|restore.serialized-value": lambda draw: draw.payloads[-1 if draw.chance(0.9) else 0],
 }
+COMMANDS = {
+    name + suffix: call_of(VALUES[argument])
+    for name, argument in [("eval", "scripting.script"), ("evalsha", "sha1"), ("fcall", "function")]
+    for suffix in ("", "_ro")
+}
 FILL = {
     "scripting": lambda draw, _key: [
-        ["FUNCTION", "LOAD", draw.choice(LIBRARIES)],
-        *(["SCRIPT", "LOAD", script] for script in draw.sample(SCRIPTS[:8], 3)),
+        *(["FUNCTION", "LOAD", library] for library in draw.sample(LIBRARIES, 2)),
+        *(["SCRIPT", "LOAD", script] for script in draw.sample(SCRIPTS[:8], 5)),
     ]
 }
