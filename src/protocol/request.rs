@@ -126,8 +126,12 @@ impl Requests {
         let Some(end) = memchr::memchr(b'\n', rest) else {
             return if rest.len() > MAX_LINE { Err(malformed("too big inline request")) } else { Ok(false) };
         };
+        let words = quoting::split(&rest[..end]).ok_or_else(|| malformed("unbalanced quotes in request"))?;
+        if is_http(&rest[..end]) {
+            return Err(malformed("this is not an HTTP server"));
+        }
         let mut from = 0;
-        for word in quoting::split(&rest[..end]).ok_or_else(|| malformed("unbalanced quotes in request"))? {
+        for word in words {
             rest[from..from + word.len()].copy_from_slice(&word);
             self.words.push(from..from + word.len());
             from += word.len();
@@ -135,6 +139,15 @@ impl Requests {
         self.at += end + 1;
         Ok(true)
     }
+}
+
+/// A web page can make a browser post commands to a loopback port, so nothing after such a line is run.
+fn is_http(line: &[u8]) -> bool {
+    let mut words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    words
+        .next()
+        .is_some_and(|first| first.eq_ignore_ascii_case(b"post") || first.eq_ignore_ascii_case(b"host:"))
+        || words.nth(1).is_some_and(|third| third.starts_with(b"HTTP/"))
 }
 
 fn malformed(cause: &str) -> Error {

@@ -1,0 +1,66 @@
+//! Commands on keys of any type.
+
+mod expire;
+mod moving;
+mod object;
+
+pub use expire::*;
+pub use moving::*;
+pub use object::*;
+
+use super::shared::Scan;
+use crate::engine::{Context, Event};
+use crate::protocol::{Args, Reply, Result, glob};
+
+/// DEL key [key ...]
+pub fn del(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let removed = args.rest().iter().filter_map(|key| cx.remove(key).map(|_| cx.changed(key, Event::DEL)));
+    Ok(removed.count().into())
+}
+
+pub use del as unlink;
+
+/// EXISTS key [key ...]
+pub fn exists(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(args.rest().iter().filter(|key| cx.inspect(key).is_some()).count().into())
+}
+
+/// TOUCH key [key ...]
+pub fn touch(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(args.rest().iter().filter(|key| cx.value(key).is_some()).count().into())
+}
+
+/// TYPE key
+pub fn type_of(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let slot = cx.inspect(args.next()?);
+    Ok(Reply::status(slot.map_or("none", |slot| cx.keyspace().entry(slot).value.type_name())))
+}
+
+/// KEYS pattern
+pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let pattern = args.next()?;
+    cx.expire_due();
+    let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
+    Ok(Reply::array(keys.filter(|key| glob::selects(pattern, key))))
+}
+
+/// SCAN cursor [MATCH pattern] [COUNT count] [TYPE type]
+pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (cursor, scan) = (Scan::cursor(&mut args)?, Scan::options(args)?);
+    cx.expire_due();
+    let table = cx.keyspace().table();
+    let slots = table.scan(cursor, scan.count);
+    let selected = table.entries()[slots.clone()].iter().filter(|(key, entry)| {
+        let type_name = entry.value.type_name().as_bytes();
+        scan.selects(key) && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
+    });
+    Ok(Scan::reply(slots.start, selected.map(|(key, _)| key.into()).collect()))
+}
+
+/// RANDOMKEY
+pub fn randomkey(cx: &mut Context, _: Args) -> Result<Reply> {
+    cx.expire_due();
+    let slots = 0..cx.keyspace().table().len();
+    let slot = cx.rng().choice(slots);
+    Ok(slot.map(|slot| cx.keyspace().key(slot)).into())
+}

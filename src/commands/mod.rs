@@ -1,0 +1,28 @@
+//! The commands: one table, one dispatcher, and a module for each family.
+
+pub mod admission;
+pub mod dispatch;
+pub mod session;
+pub mod shared;
+pub mod table;
+
+mod arrays;
+mod bitmaps;
+mod connection;
+pub mod dump;
+mod geo;
+mod hashes;
+mod hyperloglog;
+mod keys;
+mod lists;
+mod pubsub;
+pub mod scripting;
+pub mod server;
+mod sets;
+mod sort;
+mod sorted_sets;
+mod streams;
+mod strings;
+mod transactions;
+
+pub use dispatch::{execute, tick};

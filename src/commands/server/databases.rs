@@ -1,0 +1,44 @@
+//! Commands on whole databases.
+
+use crate::commands::shared::db_index;
+use crate::engine::{Context, DATABASES, Keyspace};
+use crate::protocol::{Args, Reply, Result};
+
+/// DBSIZE
+pub fn dbsize(cx: &mut Context, _: Args) -> Result<Reply> {
+    cx.expire_due();
+    Ok(cx.keyspace().table().len().into())
+}
+
+/// FLUSHDB [ASYNC | SYNC]
+pub fn flushdb(cx: &mut Context, args: Args) -> Result<Reply> {
+    flush(cx, args, cx.db..cx.db + 1)
+}
+
+/// FLUSHALL [ASYNC | SYNC]
+pub fn flushall(cx: &mut Context, args: Args) -> Result<Reply> {
+    flush(cx, args, 0..DATABASES)
+}
+
+fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Result<Reply> {
+    _ = args.eat("ASYNC") || args.eat("SYNC");
+    args.end()?;
+    for db in dbs {
+        let old = cx.in_db(db, |cx| cx.replace_keyspace(Keyspace::default()));
+        cx.count_changes(old.table().len());
+    }
+    Ok(Reply::OK)
+}
+
+/// SWAPDB index1 index2
+pub fn swapdb(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let int = i32::MIN.into()..=i32::MAX.into();
+    let first = args.int_or(int.clone(), "ERR invalid first DB index")?;
+    let second = args.int_or(int, "ERR invalid second DB index")?;
+    let (first, second) = (db_index(first)?, db_index(second)?);
+    if first != second {
+        cx.swap_keyspaces(first, second);
+    }
+    cx.count_changes(1);
+    Ok(Reply::OK)
+}

@@ -1,0 +1,4 @@
+use super::prelude::*;
+
+rows! { "generic";
+}

@@ -1,0 +1,105 @@
+//! What the engine knows of one connection.
+
+use std::collections::VecDeque;
+use std::task::Waker;
+
+use smallvec::SmallVec;
+
+use super::blocking::Blocked;
+use super::pubsub::Subscriptions;
+use crate::protocol::{Bytes, OwnedArgv, Protocol, Reply};
+
+/// A client's place in the engine. It is valid from `connect` to `disconnect`, and then reused.
+pub type ClientKey = usize;
+
+/// The far end of a connection.
+pub struct Peer {
+    /// The two ends of a socket, as CLIENT LIST shows them. An in-process client is given made-up ones.
+    pub addresses: Option<(String, String)>,
+    /// Woken, under the engine's lock, when the outbox gains something or the client is hung up on.
+    pub waker: Waker,
+}
+
+impl Default for Peer {
+    fn default() -> Peer {
+        Peer { addresses: None, waker: Waker::noop().clone() }
+    }
+}
+
+/// Why a client will get no more replies. Its owner should disconnect it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hangup {
+    /// The server closed the connection, after what is still in the outbox.
+    Closed,
+    /// The connection looks open but has gone silent: to the client, a timeout.
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ReplyMode {
+    #[default]
+    On,
+    Off,
+    /// CLIENT REPLY SKIP has just been given, and covers itself and the next command.
+    SkipNext,
+    Skip,
+}
+
+#[derive(Default)]
+pub struct Transaction {
+    /// Each queued command, with its number in the command table.
+    pub queue: Vec<(usize, OwnedArgv)>,
+    pub failed: bool,
+}
+
+#[derive(Default)]
+pub struct Client {
+    pub id: u64,
+    pub peer: Peer,
+    pub db: usize,
+    pub protocol: Protocol,
+    pub name: Bytes,
+    pub library_name: Bytes,
+    pub library_version: Bytes,
+    pub connected_at: i64,
+    pub active_at: i64,
+    pub commands: u64,
+    pub last_command: Option<&'static str>,
+    pub reply_mode: ReplyMode,
+    pub transaction: Option<Transaction>,
+    pub watched: SmallVec<[(usize, Bytes); 2]>,
+    pub watch_tripped: bool,
+    pub blocked: Option<Box<Blocked>>,
+    pub subscriptions: Subscriptions,
+    pub hangup: Option<Hangup>,
+    /// Late replies and pushes, each with its rough size.
+    pub(super) outbox: VecDeque<(Reply, usize)>,
+    pub(super) outbox_size: usize,
+}
+
+impl Client {
+    /// The oldest late reply or push. Those there before a command runs precede its reply; the rest follow.
+    #[inline]
+    pub fn receive(&mut self) -> Option<Reply> {
+        let (reply, size) = self.outbox.pop_front()?;
+        self.outbox_size -= size;
+        Some(reply)
+    }
+
+    #[inline]
+    pub fn has_mail(&self) -> bool {
+        !self.outbox.is_empty()
+    }
+
+    /// While this holds, the client's next commands must be held back. Its reply will come to the outbox.
+    #[inline]
+    pub fn is_blocked(&self) -> bool {
+        self.blocked.is_some()
+    }
+
+    /// The client's address and the server's.
+    pub fn addresses(&self) -> (String, String) {
+        let made_up = || (format!("127.0.0.1:{}", 10_000 + self.id % 50_000), "127.0.0.1:6379".into());
+        self.peer.addresses.clone().unwrap_or_else(made_up)
+    }
+}

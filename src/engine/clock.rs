@@ -1,0 +1,73 @@
+//! The engine's time, in microseconds since the epoch. It is the wall clock until a test moves it.
+
+use std::time::{Instant, SystemTime};
+
+#[derive(Default)]
+pub struct Clock {
+    /// The time that the host program pretends it is, as under freezegun.
+    pretended: Option<i64>,
+    advanced_by: i64,
+    frozen_at: Option<i64>,
+}
+
+/// The wall clock to within a few milliseconds, for a fifth of the cost.
+#[inline]
+pub fn rough_wall_time() -> i64 {
+    coarsetime::Clock::now_since_epoch().as_micros() as i64
+}
+
+fn wall_time() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
+}
+
+impl Clock {
+    #[inline]
+    pub fn now(&self) -> i64 {
+        self.given(wall_time)
+    }
+
+    /// The engine's time when the wall clock reads `wall`.
+    #[inline]
+    pub fn given(&self, wall: impl FnOnce() -> i64) -> i64 {
+        self.frozen_at.unwrap_or_else(|| self.pretended.unwrap_or_else(wall).saturating_add(self.advanced_by))
+    }
+
+    /// Takes the host's pretended time in place of the wall clock, or with `None` returns to it.
+    #[inline]
+    pub fn follow(&mut self, pretended: Option<i64>) {
+        self.pretended = pretended;
+    }
+
+    pub fn advance(&mut self, microseconds: i64) {
+        let moved = self.frozen_at.as_mut().unwrap_or(&mut self.advanced_by);
+        *moved = moved.saturating_add(microseconds);
+    }
+
+    pub fn freeze(&mut self) {
+        self.frozen_at = Some(self.now());
+    }
+
+    /// Runs on from the frozen time, without a jump.
+    pub fn resume(&mut self) {
+        if let Some(frozen_at) = self.frozen_at.take() {
+            self.advanced_by += frozen_at - self.now();
+        }
+    }
+}
+
+/// Times a command in real microseconds. The rough kind is right on average and nearly free.
+pub enum Stopwatch {
+    Exact(Instant),
+    Rough(i64),
+}
+
+impl Stopwatch {
+    #[inline]
+    pub fn stop(self, wall_time: &mut i64) -> u64 {
+        *wall_time = rough_wall_time();
+        match self {
+            Stopwatch::Exact(start) => start.elapsed().as_micros() as u64,
+            Stopwatch::Rough(start) => (*wall_time - start).max(0) as u64,
+        }
+    }
+}

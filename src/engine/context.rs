@@ -1,0 +1,172 @@
+//! One client's turn at the engine.
+
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::clock::rough_wall_time;
+use super::{Client, ClientKey, Engine, Keyspace, State};
+use crate::protocol::Protocol;
+use crate::types::Thresholds;
+
+/// The caller gave up, on Ctrl-C say. It keeps the reason itself.
+#[derive(Debug)]
+pub struct Interrupted;
+
+/// Whoever runs commands: Python, or the socket server. Both methods run with the engine unlocked.
+pub trait Caller {
+    /// Another client's script is running. `nap` sleeps for a moment; it is called until the script ends
+    /// or has run long enough for commands to be answered BUSY.
+    fn wait_for_script(&mut self, nap: &(dyn Fn() + Sync)) -> Result<(), Interrupted> {
+        nap();
+        Ok(())
+    }
+
+    /// This caller's own script is still running. `busy` is whether other clients now get BUSY.
+    fn during_script(&mut self, _elapsed: Duration, _busy: bool) -> Result<(), Interrupted> {
+        Ok(())
+    }
+}
+
+/// A caller that has nothing else to do.
+pub struct Patient;
+
+impl Caller for Patient {}
+
+/// The locked engine, and on whose behalf. Handlers do everything through this.
+pub struct Context<'a> {
+    pub state: MutexGuard<'a, State>,
+    pub client: ClientKey,
+    /// The selected database. A script or a command such as MOVE changes it without telling the client.
+    pub db: usize,
+    pub in_transaction: bool,
+    pub in_script: bool,
+    /// Set by a handler whose error is that of a command it ran, so that INFO errorstats counts it once.
+    pub error_counted: bool,
+    /// The real time to within milliseconds, as last read.
+    pub wall_time: i64,
+    pub(super) caller: &'a mut dyn Caller,
+    /// Time stands still during a command, transaction or script, and is read only if it is needed.
+    now: Option<i64>,
+    /// Where the last lookup ended, which saves a second one when that key is changed.
+    pub(super) last_slot: usize,
+}
+
+impl<'a> Context<'a> {
+    /// Locks the engine for a connected client, once no script is in the way.
+    #[inline]
+    pub fn enter(
+        engine: &'a Engine,
+        client: ClientKey,
+        caller: &'a mut dyn Caller,
+    ) -> Result<Self, Interrupted> {
+        let mut state = engine.lock();
+        while state.script.as_ref().is_some_and(|script| script.holds_up_others()) {
+            let nap = || std::thread::sleep(Duration::from_micros(500));
+            MutexGuard::unlocked(&mut state, || caller.wait_for_script(&nap))?;
+        }
+        Ok(Context {
+            db: state.clients[client].db,
+            state,
+            client,
+            in_transaction: false,
+            in_script: false,
+            error_counted: false,
+            wall_time: rough_wall_time(),
+            caller,
+            now: None,
+            last_slot: 0,
+        })
+    }
+
+    /// Whether another client's script has outlasted its threshold. Data must then be left alone.
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.state.script.is_some() && !self.in_script
+    }
+
+    /// Lets time move on, between two commands of one turn.
+    #[inline]
+    pub fn forget_time(&mut self) {
+        self.now = None;
+    }
+
+    #[inline]
+    pub fn now_micros(&mut self) -> i64 {
+        *self.now.get_or_insert_with(|| self.state.clock.now())
+    }
+
+    /// Milliseconds since the epoch.
+    #[inline]
+    pub fn now(&mut self) -> i64 {
+        self.now_micros() / 1000
+    }
+
+    /// Like `now` to within a few milliseconds, and free.
+    #[inline]
+    pub fn rough_now(&self) -> i64 {
+        self.state.clock.given(|| self.wall_time) / 1000
+    }
+
+    #[inline]
+    pub fn client(&self) -> &Client {
+        &self.state.clients[self.client]
+    }
+
+    #[inline]
+    pub fn client_mut(&mut self) -> &mut Client {
+        &mut self.state.clients[self.client]
+    }
+
+    /// The protocol that the reply will be read in: inside a script, the script's.
+    pub fn protocol(&self) -> Protocol {
+        self.script().map_or(self.client().protocol, |script| script.protocol)
+    }
+
+    #[inline]
+    pub fn thresholds(&self) -> Thresholds {
+        self.state.config.thresholds
+    }
+
+    /// The seeded generator behind every random choice. Fork it to use it beside a borrowed value.
+    #[inline]
+    pub fn rng(&mut self) -> &mut fastrand::Rng {
+        &mut self.state.rng
+    }
+
+    #[inline]
+    pub fn keyspace(&self) -> &Keyspace {
+        &self.state.dbs[self.db].keyspace
+    }
+
+    #[inline]
+    pub(super) fn keyspace_mut(&mut self) -> &mut Keyspace {
+        &mut self.state.dbs[self.db].keyspace
+    }
+
+    /// Does `work` with another database selected.
+    pub fn in_db<T>(&mut self, db: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        let selected = std::mem::replace(&mut self.db, db);
+        let result = work(self);
+        self.db = selected;
+        result
+    }
+
+    /// Does `work` on behalf of another client.
+    pub fn as_client<T>(&mut self, client: ClientKey, work: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.client, client);
+        let result = self.in_db(self.client().db, work);
+        self.client = own;
+        result
+    }
+}
+
+impl Drop for Context<'_> {
+    /// A panic inside a script must not leave the engine busy for ever.
+    #[inline]
+    fn drop(&mut self) {
+        if self.in_script {
+            self.end_script();
+        }
+    }
+}

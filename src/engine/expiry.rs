@@ -1,0 +1,72 @@
+//! Removes keys and hash fields that are past their deadline, when they are looked up and when not.
+
+use std::time::Duration;
+
+use super::{Context, DATABASES, Event};
+use crate::types::{Hash, Kind};
+
+/// The longest that a waiting caller sleeps between ticks, which is also Redis's own period.
+const TICK: Duration = Duration::from_millis(100);
+
+impl Context<'_> {
+    /// Returns whether the key in `slot` has gone.
+    pub(super) fn expire_if_due(&mut self, slot: usize) -> bool {
+        if self.keyspace().deadline(slot).is_some_and(|deadline| deadline < self.now()) {
+            let (key, _) = self.keyspace_mut().remove(slot);
+            self.state.stats.expired_keys += 1;
+            self.changed(&key, Event::EXPIRED);
+            return true;
+        }
+        let field_deadline = Hash::of(&self.keyspace().entry(slot).value).and_then(Hash::next_deadline);
+        field_deadline.is_some_and(|deadline| deadline < self.now()) && self.expire_fields(slot)
+    }
+
+    fn expire_fields(&mut self, slot: usize) -> bool {
+        let (now, key) = (self.now(), self.keyspace().key(slot).clone());
+        let hash = Hash::of_mut(&mut self.keyspace_mut().entry_mut(slot).value);
+        let fields = hash.map(|hash| hash.expire(now)).unwrap_or_default();
+        self.state.stats.expired_subkeys += fields.len() as u64;
+        self.changed_fields(&key, Event::hash("hexpired"), fields.iter().map(|field| &field[..]));
+        self.peek(&key).is_none()
+    }
+
+    /// Expires all that is due in the selected database. Commands that list or count keys call this first.
+    pub fn expire_due(&mut self) {
+        while let Some(&(_, slot)) = self.keyspace().deadlines().first() {
+            if !self.expire_if_due(slot as usize) {
+                break;
+            }
+        }
+        while let Some((deadline, key)) = self.keyspace().field_deadlines().earliest().cloned() {
+            let Some(slot) = self.keyspace().table().slot(&key).filter(|_| deadline < self.now()) else {
+                break;
+            };
+            self.expire_fields(slot);
+        }
+    }
+
+    pub fn expire_due_everywhere(&mut self) {
+        for db in 0..DATABASES {
+            self.in_db(db, Context::expire_due);
+        }
+    }
+
+    /// Whether enough time has passed that a command should first do the periodic work.
+    #[inline]
+    pub fn tick_is_due(&self) -> bool {
+        self.rough_now().abs_diff(self.state.last_tick) >= 10
+    }
+
+    /// How long a caller that waits for a reply or a push may sleep before it must call `commands::tick`.
+    pub fn time_to_next_tick(&mut self) -> Duration {
+        let keyspaces = self.state.dbs.iter().map(|db| &db.keyspace);
+        let deadlines = keyspaces.flat_map(|keyspace| {
+            let fields = keyspace.field_deadlines().earliest().map(|earliest| earliest.0);
+            keyspace.deadlines().first().map(|earliest| earliest.0).into_iter().chain(fields)
+        });
+        let next = deadlines.chain(self.state.blocking.next_deadline()).min();
+        // The floor keeps a waiter from spinning while the clock is frozen just short of a deadline.
+        let until = |deadline: i64| deadline.saturating_sub(self.now()).saturating_add(1).max(2) as u64;
+        next.map(until).map_or(TICK, Duration::from_millis).min(TICK)
+    }
+}

@@ -1,0 +1,95 @@
+//! What the rest of the engine knows of the script that is running.
+
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use parking_lot::MutexGuard;
+
+use super::{ClientKey, Context};
+use crate::protocol::{Argv, Bytes, OwnedArgv, Protocol};
+
+#[derive(Default)]
+pub struct RunningScript {
+    /// The SHA-1 of a script, or the name of a function.
+    pub name: Bytes,
+    pub is_function: bool,
+    /// Whether it began with a shebang line; functions always do.
+    pub declares_flags: bool,
+    pub read_only: bool,
+    pub allows_oom: bool,
+    /// What `redis.setresp` chose.
+    pub protocol: Protocol,
+    /// Whether it has called a write command, after which it cannot be killed.
+    pub wrote: bool,
+    /// Set by SCRIPT KILL and FUNCTION KILL.
+    pub killed: bool,
+    /// Filled in by `begin_script`.
+    pub client: ClientKey,
+    pub callers_db: usize,
+    /// Filled in at the first pause; until then nobody else can see the script.
+    pub paused: Option<Box<Paused>>,
+}
+
+pub struct Paused {
+    pub command: OwnedArgv,
+    pub since: Instant,
+    thread: ThreadId,
+    busy: bool,
+}
+
+/// Why a script must end now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Killed,
+    Interrupted,
+}
+
+impl RunningScript {
+    /// Others wait until the threshold has passed. The script's own thread cannot: it would wait for itself.
+    pub(super) fn holds_up_others(&self) -> bool {
+        self.paused.as_ref().is_some_and(|paused| !paused.busy && paused.thread != thread::current().id())
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub fn begin_script(&mut self, script: RunningScript) {
+        self.state.script = Some(RunningScript { client: self.client, callers_db: self.db, ..script });
+        self.in_script = true;
+    }
+
+    #[inline]
+    pub fn end_script(&mut self) {
+        if let Some(script) = self.state.script.take() {
+            self.db = script.callers_db;
+        }
+        self.in_script = false;
+    }
+
+    /// The script that the running command was called from.
+    #[inline]
+    pub fn script(&self) -> Option<&RunningScript> {
+        self.state.script.as_ref().filter(|_| self.in_script)
+    }
+
+    /// Unlocks the engine for a moment, so that other clients can be told BUSY or kill the script and the
+    /// caller can look for signals. A script calls this about every millisecond. `command` started it.
+    pub fn script_pause(&mut self, command: Argv) -> Result<(), Stop> {
+        self.now();
+        let state = &mut *self.state;
+        let Some(script) = &mut state.script else { return Ok(()) };
+        let paused = script.paused.get_or_insert_with(|| {
+            let (command, thread) = (OwnedArgv::new(command), thread::current().id());
+            Box::new(Paused { command, since: Instant::now(), thread, busy: false })
+        });
+        let (elapsed, threshold) = (paused.since.elapsed(), state.config.busy_reply_threshold as u64);
+        paused.busy = threshold > 0 && elapsed >= Duration::from_millis(threshold);
+        let busy = paused.busy;
+        let outcome = MutexGuard::unlocked_fair(&mut self.state, || self.caller.during_script(elapsed, busy));
+        match outcome {
+            Err(_) => Err(Stop::Interrupted),
+            Ok(()) if self.script().is_some_and(|script| script.killed) => Err(Stop::Killed),
+            Ok(()) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Everything under the engine's lock, and the life of a connection.
+
+use std::any::Any;
+use std::collections::VecDeque;
+
+use slab::Slab;
+use smallvec::SmallVec;
+
+use super::blocking::{Blocking, Waiters};
+use super::clock::rough_wall_time;
+use super::config::Config;
+use super::pubsub::PubSub;
+use super::stats::Stats;
+use super::{Client, ClientKey, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
+use crate::protocol::{Bytes, Error, Reply, Result, request};
+use crate::types::Table;
+
+pub const DATABASES: usize = 16;
+const MAX_UNREAD_LOG_RECORDS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Db {
+    pub keyspace: Keyspace,
+    pub watchers: Table<SmallVec<[ClientKey; 2]>>,
+    pub waiters: Table<Waiters>,
+}
+
+/// A line from `redis.log`, with its level from 0 (debug) to 3 (warning).
+pub struct LogRecord {
+    pub level: u8,
+    pub message: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub options: Options,
+    pub config: Config,
+    pub dbs: Box<[Db; DATABASES]>,
+    pub clients: Slab<Client>,
+    pub clock: Clock,
+    pub rng: fastrand::Rng,
+    pub stats: Stats,
+    pub pubsub: PubSub,
+    pub blocking: Blocking,
+    pub script: Option<RunningScript>,
+    /// The Lua runtime, the script cache and the function libraries, which live above the engine.
+    pub scripting: Option<Box<dyn Any + Send>>,
+    /// For a caller to take and pass on once it has let go of the lock.
+    pub log: VecDeque<LogRecord>,
+    /// While set, new connections are refused.
+    pub offline: usize,
+    pub last_tick: i64,
+    /// The keys that the running command has added empty.
+    pub(super) created: Vec<(usize, Bytes)>,
+    last_client_id: u64,
+    /// Disconnected in the middle of their own script, and so not yet removed.
+    orphans: Vec<ClientKey>,
+}
+
+impl State {
+    /// The engine's own client, for controls and periodic work. It is never listed and runs no commands.
+    pub const OWN_CLIENT: ClientKey = 0;
+
+    pub(super) fn new(options: Options) -> State {
+        let mut state = State { options, ..State::default() };
+        options.seed.inspect(|&seed| state.rng.seed(seed));
+        state.clients.reserve_exact(3);
+        state.clients.insert(Client::default());
+        state.stats.started_at = rough_wall_time() / 1000;
+        state
+    }
+
+    /// Adds a client. The error is what a refused connection is told; `None` means not even that.
+    pub fn connect(&mut self, peer: Peer) -> Result<ClientKey, Option<Error>> {
+        if self.script.is_none() {
+            self.orphans.drain(..).for_each(|orphan| drop(self.clients.remove(orphan)));
+        }
+        if self.offline > 0 {
+            return Err(None);
+        }
+        if self.clients.len() as i64 > self.config.maxclients
+            && self.connected().count() as i64 >= self.config.maxclients
+        {
+            self.stats.rejected_connections += 1;
+            return Err(Some(Error::fixed("ERR max number of clients reached")));
+        }
+        self.last_client_id += 1;
+        self.stats.connections += 1;
+        let now = self.clock.given(rough_wall_time) / 1000;
+        let client =
+            Client { id: self.last_client_id, peer, connected_at: now, active_at: now, ..Client::default() };
+        Ok(self.clients.insert(client))
+    }
+
+    /// Forgets a client. Only its owner calls this, once.
+    pub fn disconnect(&mut self, client: ClientKey) {
+        self.release(client);
+        if self.script.as_ref().is_some_and(|script| script.client == client) {
+            self.clients[client].hangup = Some(Hangup::Closed);
+            self.orphans.push(client);
+        } else {
+            self.clients.remove(client);
+        }
+    }
+
+    /// Ends a connection from the server's side.
+    pub fn hang_up(&mut self, client: ClientKey, how: Hangup) {
+        self.release(client);
+        self.clients[client].hangup = Some(how);
+        self.clients[client].peer.waker.wake_by_ref();
+    }
+
+    /// Drops all that ties a client to the rest of the engine.
+    pub fn release(&mut self, client: ClientKey) {
+        self.unblock(client);
+        self.unwatch(client);
+        self.unsubscribe_from_all(client);
+        self.clients[client].transaction = None;
+    }
+
+    /// The clients that CLIENT LIST shows.
+    pub fn connected(&self) -> impl Iterator<Item = (ClientKey, &Client)> {
+        self.clients.iter().filter(|(key, client)| *key != State::OWN_CLIENT && client.hangup.is_none())
+    }
+
+    /// How large a request this client may send.
+    #[inline]
+    pub fn request_limits(&self, _client: ClientKey) -> request::Limits {
+        request::Limits {
+            argument: self.config.proto_max_bulk_len as usize,
+            request: self.config.client_query_buffer_limit as usize,
+            authenticated: true,
+        }
+    }
+
+    /// Sends the reply to a command that had blocked.
+    pub fn answer(&mut self, client: ClientKey, reply: Reply) {
+        if self.clients[client].reply_mode == ReplyMode::On {
+            self.deliver(client, reply, 0);
+        } else {
+            self.clients[client].peer.waker.wake_by_ref();
+        }
+    }
+
+    /// Puts a push of about `size` bytes in a client's outbox. One that never reads is hung up on.
+    pub fn deliver(&mut self, key: ClientKey, push: Reply, size: usize) {
+        let client = &mut self.clients[key];
+        if client.hangup.is_some() {
+            return;
+        }
+        client.outbox.push_back((push, size));
+        client.outbox_size += size;
+        if client.outbox_size > self.config.push_backlog_limit() {
+            (client.outbox, client.outbox_size) = Default::default();
+            self.stats.output_buffer_disconnections += 1;
+            self.hang_up(key, Hangup::Closed);
+        } else {
+            client.peer.waker.wake_by_ref();
+        }
+    }
+
+    pub fn add_log(&mut self, record: LogRecord) {
+        if self.log.len() == MAX_UNREAD_LOG_RECORDS {
+            self.log.pop_front();
+        }
+        self.log.push_back(record);
+    }
+}

@@ -1,0 +1,1 @@
+//! Redis's stored form of values.

@@ -1,0 +1,104 @@
+//! One socket's input and output.
+
+use std::io::{self, ErrorKind};
+
+use super::sockets::Socket;
+use crate::commands::session::run_buffered;
+use crate::engine::{ClientKey, Context, Hangup};
+use crate::protocol::encode;
+use crate::protocol::request::Requests;
+
+/// With this much unsent, a client's commands wait until it reads.
+const MAX_UNSENT: usize = 32 << 20;
+/// One turn reads and writes about this much, so that a busy client cannot starve the others.
+const TURN: usize = 1 << 20;
+
+pub struct Connection {
+    pub socket: Box<dyn Socket>,
+    pub client: ClientKey,
+    requests: Requests,
+    output: Vec<u8>,
+    sent: usize,
+    input_ended: bool,
+    hung_up: bool,
+    /// Whether there is work left that no event will announce.
+    pub needs_another_turn: bool,
+}
+
+impl Connection {
+    pub fn new(socket: Box<dyn Socket>, client: ClientKey) -> Connection {
+        let (requests, output) = Default::default();
+        let (input_ended, hung_up, needs_another_turn) = Default::default();
+        Connection { socket, client, requests, output, sent: 0, input_ended, hung_up, needs_another_turn }
+    }
+
+    /// `to_the_end` asks for a read that finds nothing, the only way to learn that the peer has closed.
+    pub fn read(&mut self, buffer: &mut [u8], to_the_end: bool) -> io::Result<()> {
+        self.needs_another_turn = false;
+        for _ in 0..TURN / buffer.len() {
+            let Some(count) = unless_blocked(|| self.socket.read(buffer))? else { return Ok(()) };
+            self.requests.feed(&buffer[..count]);
+            self.input_ended = count == 0;
+            // On Linux a short read has drained the socket, and the next bytes will raise a new event.
+            if count == 0 || (count < buffer.len() && !to_the_end && cfg!(target_os = "linux")) {
+                return Ok(());
+            }
+        }
+        self.needs_another_turn = true;
+        Ok(())
+    }
+
+    pub fn run_commands(&mut self, cx: &mut Context) {
+        if self.unsent() < MAX_UNSENT {
+            let (output, enough) = (&mut self.output, MAX_UNSENT + self.sent);
+            let enough = enough.min(output.len() + TURN);
+            run_buffered(cx, &mut self.requests, |reply, protocol| {
+                encode(&reply, protocol, output);
+                output.len() < enough
+            });
+            self.needs_another_turn |= output.len() >= enough;
+        }
+        if self.requests.buffered() > cx.state.request_limits(self.client).request {
+            cx.state.hang_up(self.client, Hangup::Closed);
+        }
+        if cx.client().hangup == Some(Hangup::Closed) && !cx.client().has_mail() {
+            self.hung_up = true;
+            self.requests = Requests::default();
+        }
+    }
+
+    pub fn write(&mut self) -> io::Result<()> {
+        let was_full = self.unsent() >= MAX_UNSENT;
+        while self.unsent() > 0 {
+            let Some(count) = unless_blocked(|| self.socket.write(&self.output[self.sent..]))? else { break };
+            self.sent += count;
+        }
+        if self.sent > self.output.len() / 2 {
+            self.output.drain(..self.sent);
+            self.sent = 0;
+        }
+        if self.output.is_empty() {
+            self.output.shrink_to(64 << 10);
+        }
+        self.needs_another_turn |= was_full && self.unsent() < MAX_UNSENT;
+        Ok(())
+    }
+
+    pub fn is_over(&self) -> bool {
+        (self.input_ended && !self.needs_another_turn) || (self.hung_up && self.unsent() == 0)
+    }
+
+    fn unsent(&self) -> usize {
+        self.output.len() - self.sent
+    }
+}
+
+fn unless_blocked(mut transfer: impl FnMut() -> io::Result<usize>) -> io::Result<Option<usize>> {
+    loop {
+        match transfer() {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            result => return result.map(Some),
+        }
+    }
+}
