@@ -1,6 +1,14 @@
 //! Numbers as Redis reads and writes them.
 
-use super::{Bytes, Error, Result};
+mod double;
+mod grisu;
+mod long_double;
+mod spelling;
+
+pub use double::{format_double, format_double_17, parse_double, parse_double_leniently};
+pub use long_double::LongDouble;
+
+use super::{Error, Result};
 
 /// An integer in its one canonical spelling: no sign but minus, no leading zeros, no spaces.
 #[inline]
@@ -29,22 +37,6 @@ pub fn int(word: &[u8]) -> Result<i64> {
         Some(number) => Ok(number),
         None => Err(Error::NOT_AN_INTEGER),
     }
-}
-
-/// A double, infinities included and NaN not.
-#[inline]
-pub fn parse_double(word: &[u8]) -> Option<f64> {
-    fast_float2::parse(word).ok().filter(|number: &f64| !number.is_nan())
-}
-
-/// A double as a reply shows it.
-pub fn format_double(number: f64) -> Bytes {
-    if number.fract() == 0.0 && number != 0.0 && number.abs() <= (1u64 << 62) as f64 {
-        return Bytes::from_int(number as i64);
-    }
-    let mut buffer = zmij::Buffer::new();
-    let text = if number.is_nan() { "nan" } else { buffer.format(number) };
-    text.strip_suffix(".0").unwrap_or(text).into()
 }
 
 #[cfg(test)]

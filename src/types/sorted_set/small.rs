@@ -1,0 +1,246 @@
+//! A small sorted set in a single allocation.
+
+use std::iter::repeat_n;
+use std::ops::Range;
+
+use triomphe::Arc;
+
+use super::precedes;
+
+/// The most members, and the longest one, that this form can hold.
+pub const LIMIT: usize = u8::MAX as usize;
+const HEADER: usize = 2;
+const REFERENCE_COUNT: usize = size_of::<usize>();
+
+/// The count and the width of a score; then, each in rank order, the members' lengths, the scores and
+/// the members; then spare room. Scores are integers of 1, 2 or 4 bytes while they all fit, else doubles.
+#[derive(Clone)]
+pub struct Small(Arc<[u8]>);
+
+fn width_of(score: f64) -> usize {
+    match score as i32 {
+        whole if f64::from(whole) != score => 8,
+        -0x80..0x80 => 1,
+        -0x8000..0x8000 => 2,
+        _ => 4,
+    }
+}
+
+#[inline]
+fn decode(score: &[u8]) -> f64 {
+    match *score {
+        [a] => (a as i8).into(),
+        [a, b] => i16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
+        _ => f64::from_le_bytes(score.try_into().expect("a score is 1, 2, 4 or 8 bytes")),
+    }
+}
+
+#[inline]
+fn encode(score: f64, to: &mut [u8]) {
+    match to.len() {
+        8 => to.copy_from_slice(&score.to_le_bytes()),
+        _ => to.iter_mut().zip((score as i32).to_le_bytes()).for_each(|(to, byte)| *to = byte),
+    }
+}
+
+#[inline]
+fn total(lengths: &[u8]) -> usize {
+    lengths.iter().map(|&length| u16::from(length)).fold(0, u16::wrapping_add).into()
+}
+
+/// A copy of `data` with room for `size` bytes, rounded up to a size that allocators hand out anyway.
+fn allocate(data: &[u8], size: usize) -> Arc<[u8]> {
+    let whole = size + REFERENCE_COUNT;
+    let step = (whole.next_power_of_two() / 8).max(16);
+    let mut copy: Arc<[u8]> = repeat_n(0, whole.next_multiple_of(step) - REFERENCE_COUNT).collect();
+    Arc::get_mut(&mut copy).expect("just made")[..data.len()].copy_from_slice(data);
+    copy
+}
+
+impl Small {
+    pub fn new() -> Small {
+        Small(allocate(&[0, 1], 24))
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0[0].into()
+    }
+
+    #[inline]
+    fn width(&self) -> usize {
+        self.0[1].into()
+    }
+
+    #[inline]
+    fn lengths(&self) -> &[u8] {
+        &self.0[HEADER..][..self.len()]
+    }
+
+    #[inline]
+    fn score_offset(&self, rank: usize) -> usize {
+        HEADER + self.len() + rank * self.width()
+    }
+
+    #[inline]
+    fn member_offset(&self, rank: usize) -> usize {
+        self.score_offset(self.len()) + total(&self.lengths()[..rank])
+    }
+
+    #[inline]
+    pub fn score(&self, rank: usize) -> f64 {
+        decode(&self.0[self.score_offset(rank)..][..self.width()])
+    }
+
+    #[inline]
+    pub fn member(&self, rank: usize) -> &[u8] {
+        &self.0[self.member_offset(rank)..][..self.lengths()[rank].into()]
+    }
+
+    /// The rank of `member`.
+    #[inline]
+    pub fn find(&self, member: &[u8]) -> Option<usize> {
+        let Some(last) = member.last() else { return memchr::memchr(0, self.lengths()) };
+        let (data, mut end) = (&*self.0, self.member_offset(0));
+        // Members tend to share their beginning, so the last byte is the quickest way to rule one out.
+        self.lengths().iter().position(|&length| {
+            end += usize::from(length);
+            data[end - 1] == *last && data[end - usize::from(length)..end] == *member
+        })
+    }
+
+    /// How many ranks at the start are `before`.
+    #[inline]
+    pub fn partition_point(&self, before: impl Fn(usize) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if before(middle) { (middle + 1, high) } else { (low, middle) };
+        }
+        low
+    }
+
+    fn rank(&self, member: &[u8], score: f64) -> usize {
+        self.partition_point(|rank| precedes(self.score(rank), || self.member(rank), score, member))
+    }
+
+    /// The bytes, not shared with any copy of the set, and at least `size` of them.
+    #[inline]
+    fn writable(&mut self, size: usize) -> &mut [u8] {
+        if size > self.0.len() || !self.0.is_unique() {
+            self.0 = allocate(&self.0, size.max(self.0.len()));
+        }
+        Arc::get_mut(&mut self.0).expect("not shared")
+    }
+
+    fn widen(&mut self, width: usize) {
+        let (old, len) = (self.clone(), self.len());
+        let members = &old.0[old.member_offset(0)..old.member_offset(len)];
+        let data = self.writable(HEADER + len + len * width + members.len());
+        data[1] = width as u8;
+        let (scores, rest) = data[HEADER + len..].split_at_mut(len * width);
+        scores.chunks_mut(width).enumerate().for_each(|(rank, to)| encode(old.score(rank), to));
+        rest[..members.len()].copy_from_slice(members);
+    }
+
+    /// Adds a member that is not yet in the set and is within the limits.
+    pub fn add(&mut self, member: &[u8], score: f64) {
+        if width_of(score) > self.width() {
+            self.widen(width_of(score));
+        }
+        let (rank, width) = (self.rank(member, score), self.width());
+        let (length_at, score_at, member_at) =
+            (HEADER + rank, self.score_offset(rank), self.member_offset(rank));
+        let end = member_at + total(&self.lengths()[rank..]);
+        let data = self.writable(end + 1 + width + member.len());
+        data.copy_within(member_at..end, member_at + 1 + width + member.len());
+        data.copy_within(score_at..member_at, score_at + 1 + width);
+        data.copy_within(length_at..score_at, length_at + 1);
+        data[0] += 1;
+        data[length_at] = member.len() as u8;
+        encode(score, &mut data[score_at + 1..][..width]);
+        data[member_at + 1 + width..][..member.len()].copy_from_slice(member);
+    }
+
+    /// Gives a new score to `member`, which is at `rank`.
+    pub fn rescore(&mut self, rank: usize, member: &[u8], score: f64) {
+        let stays = (rank == 0 || self.score(rank - 1) < score)
+            && (rank + 1 == self.len() || score < self.score(rank + 1));
+        let (at, width) = (self.score_offset(rank), self.width());
+        if stays && width_of(score) <= width {
+            encode(score, &mut self.writable(0)[at..][..width]);
+        } else {
+            self.close_gap(rank..rank + 1);
+            self.add(member, score);
+        }
+    }
+
+    pub fn remove(&mut self, ranks: Range<usize>) {
+        let used = self.close_gap(ranks);
+        if used + 64 < self.0.len() / 2 {
+            self.0 = allocate(&self.0[..used], used);
+        }
+    }
+
+    /// Removes `ranks` in place, and returns how many bytes are still used.
+    fn close_gap(&mut self, Range { start, end }: Range<usize>) -> usize {
+        let kept = [
+            HEADER + end..self.score_offset(start),
+            self.score_offset(end)..self.member_offset(start),
+            self.member_offset(end)..self.member_offset(self.len()),
+        ];
+        let data = self.writable(0);
+        data[0] -= (end - start) as u8;
+        kept.into_iter().fold(HEADER + start, |to, from| {
+            data.copy_within(from.clone(), to);
+            to + from.len()
+        })
+    }
+
+    #[inline]
+    pub fn range(&self, Range { start, end }: Range<usize>) -> Iter<'_> {
+        let lengths = &self.lengths()[start..end];
+        Iter {
+            lengths,
+            width: self.width(),
+            scores: &self.0[self.score_offset(start)..self.score_offset(end)],
+            members: &self.0[self.member_offset(start)..][..total(lengths)],
+        }
+    }
+
+    pub fn heap_size(&self) -> usize {
+        REFERENCE_COUNT + self.0.len()
+    }
+}
+
+pub struct Iter<'a> {
+    lengths: &'a [u8],
+    width: usize,
+    scores: &'a [u8],
+    members: &'a [u8],
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = (&'a [u8], f64);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let length = usize::from(*self.lengths.split_off_first()?);
+        Some((self.members.split_off(..length)?, decode(self.scores.split_off(..self.width)?)))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.lengths.len(), Some(self.lengths.len()))
+    }
+}
+
+impl DoubleEndedIterator for Iter<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let length = usize::from(*self.lengths.split_off_last()?);
+        let member = self.members.split_off(self.members.len() - length..)?;
+        Some((member, decode(self.scores.split_off(self.scores.len() - self.width..)?)))
+    }
+}
