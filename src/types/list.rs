@@ -12,7 +12,7 @@ use crate::protocol::{Bytes, number};
 /// A change at the left moves a packed list's every byte, so a longer list is not packed.
 const MAX_PACKED: usize = 128;
 /// What an empty listpack takes in Redis.
-const LISTPACK_OVERHEAD: usize = 7;
+pub const LISTPACK_OVERHEAD: usize = 7;
 /// The most that a listpack spends on an element beyond its bytes.
 const MAX_ELEMENT_OVERHEAD: usize = 10;
 
@@ -59,19 +59,30 @@ impl Limit {
 
 /// The bytes that an element takes in a listpack, which is what the size limit counts.
 #[inline]
-fn listpack_size(element: &[u8]) -> usize {
-    match (number::parse_int(element), element.len()) {
-        (Some(0..128), _) => 2,
-        (Some(-4096..4096), _) => 3,
-        (Some(-0x8000..0x8000), _) => 4,
-        (Some(-0x80_0000..0x80_0000), _) => 5,
-        (Some(-0x8000_0000..0x8000_0000), _) => 6,
-        (Some(_), _) => 10,
-        (None, len @ ..64) => len + 2,
-        (None, len @ ..126) => len + 3,
-        (None, len @ ..4096) => len + 4,
-        (None, len @ ..16378) => len + 7,
-        (None, len) => len + 8,
+pub fn listpack_size(element: &[u8]) -> usize {
+    if let Some(number) = number::parse_int(element) {
+        return listpack_int_size(number);
+    }
+    let overhead = match element.len() {
+        ..64 => 2,
+        64..126 => 3,
+        126..4096 => 4,
+        4096..16378 => 7,
+        _ => 8,
+    };
+    element.len() + overhead
+}
+
+#[inline]
+pub fn listpack_int_size(number: i64) -> usize {
+    // The bits that the number needs, its sign included.
+    match 65 - (number ^ (number >> 63)).leading_zeros() {
+        ..=8 if number >= 0 => 2,
+        ..=13 => 3,
+        14..=16 => 4,
+        17..=24 => 5,
+        25..=32 => 6,
+        _ => 10,
     }
 }
 

@@ -1,10 +1,14 @@
 //! Syntax that several families share.
 
+mod pops;
+mod sampling;
 mod scan;
 mod timeouts;
 
 use std::ops::Range;
 
+pub use pops::{MultiPop, pop_count};
+pub use sampling::{Sample, distinct_indexes};
 pub use scan::Scan;
 pub use timeouts::{deadline_after_milliseconds, deadline_after_seconds};
 

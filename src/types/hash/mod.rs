@@ -115,6 +115,16 @@ impl Hash {
         })
     }
 
+    /// The field at `index`, which must be less than the length.
+    pub fn field_at(&self, index: usize) -> Bytes {
+        match &self.0 {
+            Repr::Packed(packed) => {
+                packed.iter().nth(index * record_len(packed)).expect("the index is in range").into()
+            }
+            Repr::Large(large) => large.fields.entries()[index].0.clone(),
+        }
+    }
+
     /// The fields and values, to be indexed in constant time.
     pub fn entries(&self) -> Cow<'_, [(Bytes, Bytes)]> {
         match self.table() {

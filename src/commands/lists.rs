@@ -1,1 +1,0 @@
-//! The lists commands.

@@ -1,0 +1,73 @@
+//! Intersections, unions and differences of sets.
+
+use crate::engine::{Context, Event, Ttl};
+use crate::protocol::{Args, Argv, Error, Reply, Result};
+use crate::types::{Set, Thresholds};
+
+type Operation = fn(Vec<&Set>, &Thresholds) -> Set;
+
+/// Gives `work` the sets at `keys`, a missing one as empty.
+fn with_sets<T>(cx: &mut Context, keys: Argv, work: impl FnOnce(Vec<&Set>) -> T) -> Result<T> {
+    let empty = Set::default();
+    Ok(work(cx.get_all::<Set>(keys)?.into_iter().map(|set| set.unwrap_or(&empty)).collect()))
+}
+
+fn combine(cx: &mut Context, keys: Argv, operation: Operation) -> Result<Set> {
+    let thresholds = cx.thresholds();
+    with_sets(cx, keys, |sets| operation(sets, &thresholds))
+}
+
+fn store(cx: &mut Context, mut args: Args, operation: Operation, event: &'static str) -> Result<Reply> {
+    let (destination, result) = (args.next()?, combine(cx, args.rest(), operation)?);
+    let len = result.len();
+    if len > 0 {
+        cx.set(destination, result, Ttl::Clear);
+        cx.changed(destination, Event::set(event));
+    } else if cx.remove(destination).is_some() {
+        cx.changed(destination, Event::DEL);
+    }
+    Ok(len.into())
+}
+
+/// SINTER key [key ...]
+pub fn sinter(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    with_sets(cx, args.rest(), |sets| Reply::set(Set::common_members(sets)))
+}
+
+/// SINTERCARD numkeys key [key ...] [LIMIT limit]
+pub fn sintercard(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let count = args.int_or(1..=i64::MAX, "ERR numkeys should be greater than 0")?;
+    let too_few = |_| Error::fixed("ERR Number of keys can't be greater than number of args");
+    let (keys, mut limit) = (args.take(count as usize).map_err(too_few)?, 0);
+    while args.eat("LIMIT") {
+        limit = args.int_or(0..=i64::MAX, "ERR LIMIT can't be negative")? as usize;
+    }
+    args.end()?;
+    let limit = if limit == 0 { usize::MAX } else { limit };
+    with_sets(cx, keys, |sets| Set::common_members(sets).take(limit).count().into())
+}
+
+/// SUNION key [key ...]
+pub fn sunion(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(Reply::set(combine(cx, args.rest(), Set::union)?.iter()))
+}
+
+/// SDIFF key [key ...]
+pub fn sdiff(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(Reply::set(combine(cx, args.rest(), Set::difference)?.iter()))
+}
+
+/// SINTERSTORE destination key [key ...]
+pub fn sinterstore(cx: &mut Context, args: Args) -> Result<Reply> {
+    store(cx, args, Set::intersection, "sinterstore")
+}
+
+/// SUNIONSTORE destination key [key ...]
+pub fn sunionstore(cx: &mut Context, args: Args) -> Result<Reply> {
+    store(cx, args, Set::union, "sunionstore")
+}
+
+/// SDIFFSTORE destination key [key ...]
+pub fn sdiffstore(cx: &mut Context, args: Args) -> Result<Reply> {
+    store(cx, args, Set::difference, "sdiffstore")
+}

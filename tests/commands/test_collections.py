@@ -1,0 +1,94 @@
+"""Lists, hashes and sets where a transcript will not do: random replies and large sizes."""
+
+from collections import Counter
+
+import pytest
+import redis
+
+SIZES = [10, 1000]
+
+
+def names(count, prefix="m"):
+    return [f"{prefix}{number}".encode() for number in range(count)]
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("prefix", ["", "m"])
+def test_spop_takes_each_member_exactly_once(r, size, prefix):
+    members = names(size, prefix)
+    r.sadd("s", *members)
+    popped = [r.spop("s"), *r.spop("s", 3), *r.spop("s", size // 2)]
+    assert len(popped) == 4 + size // 2
+    assert sorted([*popped, *r.smembers("s")]) == sorted(members)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_positive_count_never_repeats_a_member(r, size):
+    r.sadd("s", *names(size))
+    for count in (1, 3, size - 1):
+        chosen = r.srandmember("s", count)
+        assert len(chosen) == len(set(chosen) & set(names(size))) == count
+
+
+def test_random_members_are_about_equally_likely(r):
+    r.sadd("s", *names(4))
+    times = Counter(r.srandmember("s", -8000))
+    assert sorted(times) == names(4)
+    assert min(times.values()) > 1600
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a_random_field_comes_with_its_own_value(r, size):
+    r.hset("h", mapping={name: name.upper() for name in names(size)})
+    r.hexpire("h", 1000, "m3")
+    chosen = r.eval("return redis.call('HRANDFIELD', KEYS[1], -50, 'WITHVALUES')", 1, "h")
+    assert len(chosen) == 100
+    assert [field.upper() for field in chosen[::2]] == chosen[1::2]
+    assert {r.hrandfield("h") for _ in range(50)} <= set(names(size))
+
+
+@pytest.mark.redlet_only
+def test_an_endless_random_reply_is_refused(r):
+    r.sadd("s", "a")
+    with pytest.raises(redis.ResponseError, match="limit"):
+        r.srandmember("s", -10_000_000_000)
+
+
+def test_a_scan_sees_every_member_that_stays_while_others_go(r):
+    staying, leaving = names(600), names(600, "x")
+    r.sadd("s", *(name for pair in zip(staying, leaving, strict=True) for name in pair))
+    seen = set()
+    for member in r.sscan_iter("s", match="m*"):
+        seen.add(member)
+        if leaving:
+            r.srem("s", leaving.pop())
+    assert seen == set(staying)
+
+
+def test_a_large_hash_is_scanned_in_steps(r):
+    mapping = {name: name.upper() for name in names(1000)}
+    r.hset("h", mapping=mapping)
+    cursor, first = r.hscan("h", count=10)
+    assert cursor != 0
+    assert len(first) < 100
+    assert dict(r.hscan_iter("h")) == mapping
+
+
+@pytest.mark.parametrize(("element", "most"), [("a", 2729), ("100", 4092), ("-5000", 2046), ("x" * 100, 79)])
+def test_a_list_is_a_listpack_up_to_eight_kilobytes(r, element, most):
+    pipe = r.pipeline(transaction=False)
+    for _ in range(most):
+        pipe.rpush("l", element)
+    pipe.object("encoding", "l").rpush("l", element).object("encoding", "l")
+    assert pipe.execute()[-3:] == [b"listpack", most + 1, b"quicklist"]
+
+
+def test_a_long_list_is_edited_in_place(r):
+    expected = [name * 40 for name in names(10)] * 100
+    r.rpush("l", *expected)
+    r.copy("l", "copy")
+    assert r.lrem("l", -99, expected[0]) == 99
+    assert r.linsert("l", "after", expected[9], "new") == 902
+    r.ltrim("l", 0, 20)
+    assert r.lrange("l", 0, -1) == [*expected[:10], b"new", *expected[1:10], expected[1]]
+    assert r.lrange("copy", 0, -1) == expected
