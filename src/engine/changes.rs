@@ -30,8 +30,13 @@ impl Context<'_> {
         if self.settle(key) {
             self.notify(key, Event::DEL);
         }
-        self.tell_watchers(key);
-        self.wake(key);
+        self.tell_watchers(key, Some(self.client().id));
+    }
+
+    /// Reports a key that has gone by no client's doing: it expired or was evicted.
+    pub(super) fn lapsed(&mut self, key: &[u8], event: Event) {
+        self.notify(key, event);
+        self.tell_watchers(key, None);
     }
 
     /// Reports a write that Redis hides from WATCH, as it does the bookkeeping of consumer groups.
@@ -49,7 +54,11 @@ impl Context<'_> {
     /// Brings the keyspace up to date with a changed value. Returns whether it was empty and has gone.
     #[inline]
     fn settle(&mut self, key: &[u8]) -> bool {
+        if let Some(footprint) = &mut self.state.footprint {
+            footprint.writes.insert((self.db, key.into()));
+        }
         let Some(slot) = self.slot_again(key) else { return false };
+        self.record_modification(slot);
         let keyspace = self.keyspace_mut();
         let spent = keyspace.entry(slot).value.stored().is_spent();
         if spent {
@@ -61,8 +70,12 @@ impl Context<'_> {
     }
 
     #[inline]
-    fn tell_watchers(&mut self, key: &[u8]) {
+    fn tell_watchers(&mut self, key: &[u8], writer: Option<u64>) {
         self.state.trip_watches(self.db, key);
+        if self.state.tracking.is_on() {
+            self.state.invalidate(key, writer);
+        }
+        self.wake(key);
     }
 
     /// Removes the collections that `get_or_create` added and the command then left empty.

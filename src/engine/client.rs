@@ -6,6 +6,7 @@ use std::task::Waker;
 use smallvec::SmallVec;
 
 use super::blocking::Blocked;
+use super::faults::Failure;
 use super::pubsub::Subscriptions;
 use crate::protocol::{Bytes, OwnedArgv, Protocol, Reply};
 
@@ -50,6 +51,10 @@ pub struct Transaction {
     /// Each queued command, with its number in the command table.
     pub queue: Vec<(usize, OwnedArgv)>,
     pub failed: bool,
+    /// The flags of every queued command together.
+    pub flags: u32,
+    /// A fault that matched a queued command and waits for EXEC, to lose its reply.
+    pub fault: Option<Failure>,
 }
 
 #[derive(Default)]
@@ -58,6 +63,11 @@ pub struct Client {
     pub peer: Peer,
     pub db: usize,
     pub protocol: Protocol,
+    /// `None` is the default user.
+    pub user: Option<Bytes>,
+    pub authenticated: bool,
+    pub no_evict: bool,
+    pub no_touch: bool,
     pub name: Bytes,
     pub library_name: Bytes,
     pub library_version: Bytes,
@@ -70,6 +80,8 @@ pub struct Client {
     pub watched: SmallVec<[(usize, Bytes); 2]>,
     pub watch_tripped: bool,
     pub blocked: Option<Box<Blocked>>,
+    /// The command that CLIENT PAUSE is holding back.
+    pub postponed: Option<Box<OwnedArgv>>,
     pub subscriptions: Subscriptions,
     pub hangup: Option<Hangup>,
     /// Late replies and pushes, each with its rough size.
@@ -94,7 +106,16 @@ impl Client {
     /// While this holds, the client's next commands must be held back. Its reply will come to the outbox.
     #[inline]
     pub fn is_blocked(&self) -> bool {
-        self.blocked.is_some()
+        self.blocked.is_some() || self.postponed.is_some()
+    }
+
+    pub fn user_name(&self) -> &[u8] {
+        self.user.as_deref().unwrap_or(super::acl::DEFAULT_USER)
+    }
+
+    /// How many replies and pushes are waiting, and their rough size.
+    pub fn backlog(&self) -> (usize, usize) {
+        (self.outbox.len(), self.outbox_size)
     }
 
     /// The client's address and the server's.

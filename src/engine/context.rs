@@ -131,6 +131,9 @@ impl<'a> Context<'a> {
     /// The seeded generator behind every random choice. Fork it to use it beside a borrowed value.
     #[inline]
     pub fn rng(&mut self) -> &mut fastrand::Rng {
+        if let Some(footprint) = &mut self.state.footprint {
+            footprint.used_random = true;
+        }
         &mut self.state.rng
     }
 

@@ -17,6 +17,10 @@ impl FieldDeadlines {
         self.by_key.len()
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &Bytes> {
+        self.by_time.iter().map(|timer| &timer.1)
+    }
+
     pub fn earliest(&self) -> Option<&(i64, Bytes)> {
         self.by_time.first()
     }

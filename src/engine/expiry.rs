@@ -14,7 +14,7 @@ impl Context<'_> {
         if self.keyspace().deadline(slot).is_some_and(|deadline| deadline < self.now()) {
             let (key, _) = self.keyspace_mut().remove(slot);
             self.state.stats.expired_keys += 1;
-            self.changed(&key, Event::EXPIRED);
+            self.lapsed(&key, Event::EXPIRED);
             return true;
         }
         let field_deadline = Hash::of(&self.keyspace().entry(slot).value).and_then(Hash::next_deadline);
@@ -23,7 +23,7 @@ impl Context<'_> {
 
     fn expire_fields(&mut self, slot: usize) -> bool {
         let (now, key) = (self.now(), self.keyspace().key(slot).clone());
-        let hash = Hash::of_mut(&mut self.keyspace_mut().entry_mut(slot).value);
+        let hash = Hash::of_mut(self.keyspace_mut().value_mut(slot));
         let fields = hash.map(|hash| hash.expire(now)).unwrap_or_default();
         self.state.stats.expired_subkeys += fields.len() as u64;
         self.changed_fields(&key, Event::hash("hexpired"), fields.iter().map(|field| &field[..]));

@@ -2,9 +2,11 @@
 
 use super::deadlines::FieldDeadlines;
 use crate::protocol::Bytes;
-use crate::types::{Table, Value};
+use crate::types::{Hash, Kind, Table, Value};
 
 const NO_DEADLINE: u32 = u32::MAX;
+/// An entry, and on average its slot number in the hash table.
+const BYTES_PER_KEY: usize = size_of::<(Bytes, Entry)>() + 8;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -21,6 +23,10 @@ pub struct Keyspace {
     /// A binary heap of (deadline, slot). Entries know their place in it, so a deadline can be changed.
     heap: Vec<(i64, u32)>,
     field_deadlines: FieldDeadlines,
+    /// What keys and values hold on the heap, but for the value in `open`.
+    heap_bytes: usize,
+    /// The slot last handed out for change. Its size is counted when another takes its place.
+    open: Option<usize>,
 }
 
 impl Keyspace {
@@ -45,8 +51,57 @@ impl Keyspace {
     }
 
     #[inline]
-    pub fn entry_mut(&mut self, slot: usize) -> &mut Entry {
+    fn entry_mut(&mut self, slot: usize) -> &mut Entry {
         self.table.value_mut(slot)
+    }
+
+    #[inline]
+    pub fn set_usage(&mut self, slot: usize, usage: u32) {
+        self.entry_mut(slot).usage = usage;
+    }
+
+    #[inline]
+    pub fn value_mut(&mut self, slot: usize) -> &mut Value {
+        if self.open != Some(slot) {
+            self.heap_bytes =
+                (self.heap_bytes + self.size_in(self.open)).saturating_sub(self.size_in(Some(slot)));
+            self.open = Some(slot);
+        }
+        &mut self.entry_mut(slot).value
+    }
+
+    #[inline]
+    fn size_in(&self, slot: Option<usize>) -> usize {
+        match slot.map(|slot| &self.entry(slot).value) {
+            None => 0,
+            Some(Value::String(string)) => string.heap_size(),
+            Some(value) => value.stored().heap_size(),
+        }
+    }
+
+    /// The bytes that one key takes, its share of the table included.
+    pub fn memory_of(&self, slot: usize) -> usize {
+        let timer = self.deadline(slot).map_or(0, |_| size_of::<(i64, u32)>());
+        BYTES_PER_KEY + timer + self.key(slot).heap_size() + self.size_in(Some(slot))
+    }
+
+    /// The sum of `memory_of`, in constant time.
+    pub fn memory(&self) -> usize {
+        BYTES_PER_KEY * self.table.len()
+            + size_of_val(&self.heap[..])
+            + self.heap_bytes
+            + self.size_in(self.open)
+    }
+
+    /// Moves every deadline, of keys and of hash fields.
+    pub fn postpone_deadlines(&mut self, milliseconds: i64) {
+        self.heap.iter_mut().for_each(|timer| timer.0 = timer.0.saturating_add(milliseconds));
+        for slot in Vec::from_iter(self.field_deadlines.keys().filter_map(|key| self.table.slot(key))) {
+            if let Some(hash) = Hash::of_mut(self.value_mut(slot)) {
+                hash.shift_deadlines(milliseconds);
+            }
+            self.reindex_fields(slot);
+        }
     }
 
     /// Adds a key or replaces its value, keeping its deadline. Returns its slot and the old value.
@@ -55,13 +110,19 @@ impl Keyspace {
         self.field_deadlines.set(key, next_field_deadline(&value));
         let blank = || Entry { value: Value::String(Bytes::EMPTY), usage, heap_index: NO_DEADLINE };
         let (slot, added) = self.table.slot_or_insert(key, blank);
-        let old = std::mem::replace(&mut self.entry_mut(slot).value, value);
+        if added {
+            self.heap_bytes += self.key(slot).heap_size();
+        }
+        let old = std::mem::replace(self.value_mut(slot), value);
         (slot, (!added).then_some(old))
     }
 
     pub fn remove(&mut self, slot: usize) -> (Bytes, Value) {
         self.set_deadline(slot, None);
+        self.value_mut(slot);
+        self.open = None;
         let (key, entry) = self.table.remove_slot(slot);
+        self.heap_bytes = self.heap_bytes.saturating_sub(key.heap_size());
         if let Some((_, moved)) =
             self.table.entries().get(slot).filter(|moved| moved.1.heap_index != NO_DEADLINE)
         {
@@ -156,12 +217,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn deadlines_follow_their_keys_and_the_earliest_is_first() {
+    fn deadlines_and_memory_follow_their_keys_and_the_earliest_is_first() {
         let (mut rng, mut keyspace, mut model) =
             (fastrand::Rng::with_seed(3), Keyspace::default(), HashMap::new());
         for _ in 0..5000 {
             let key = Bytes::from_int(rng.i64(0..40));
-            let (slot, _) = keyspace.insert(&key, Bytes::EMPTY.into(), 0);
+            let (slot, _) = keyspace.insert(&key, Bytes::from(vec![0; rng.usize(..60)]).into(), 0);
             if rng.u8(..4) == 0 {
                 keyspace.remove(slot);
                 model.remove(&key);
@@ -174,6 +235,7 @@ mod tests {
                 keyspace.deadlines().first().map(|timer| timer.0),
                 model.values().flatten().min().copied()
             );
+            assert_eq!(keyspace.memory(), (0..model.len()).map(|slot| keyspace.memory_of(slot)).sum());
             for (key, deadline) in &model {
                 assert_eq!(keyspace.deadline(keyspace.table().slot(key).unwrap()), *deadline);
             }

@@ -64,7 +64,7 @@ impl Context<'_> {
 
     #[inline]
     fn typed_mut<T: Kind>(&mut self, slot: usize) -> Result<&mut T> {
-        match T::of_mut(&mut self.keyspace_mut().entry_mut(slot).value) {
+        match T::of_mut(self.keyspace_mut().value_mut(slot)) {
             Some(value) => Ok(value),
             None => Err(Error::WRONG_TYPE),
         }
@@ -114,7 +114,7 @@ impl Context<'_> {
         match &old {
             None => self.notify(key, Event::NEW),
             Some(old) => {
-                self.record_usage(slot);
+                self.record_use(slot);
                 self.notify_overwritten(key, std::mem::discriminant(old) != kind);
             }
         }
@@ -150,6 +150,9 @@ impl Context<'_> {
     /// The slot of a key that is not past its deadline. One that is, expires here.
     #[inline]
     pub fn find(&mut self, key: &[u8]) -> Option<usize> {
+        if let Some(footprint) = &mut self.state.footprint {
+            footprint.reads.insert((self.db, key.into()));
+        }
         let keyspace = self.keyspace();
         let slot = keyspace.table().slot(key)?;
         if (keyspace.deadline(slot).is_some() || keyspace.field_deadlines().len() > 0)
@@ -172,7 +175,7 @@ impl Context<'_> {
 
     #[inline]
     fn use_key(&mut self, key: &[u8]) -> Option<usize> {
-        self.find(key).inspect(|&slot| self.record_usage(slot))
+        self.find(key).inspect(|&slot| self.record_use(slot))
     }
 
     #[inline]
@@ -184,15 +187,5 @@ impl Context<'_> {
             self.notify(key, Event::KEY_MISS);
         }
         slot
-    }
-
-    #[inline]
-    fn first_usage(&self) -> u32 {
-        (self.rough_now() / 1000) as u32
-    }
-
-    #[inline]
-    fn record_usage(&mut self, slot: usize) {
-        self.keyspace_mut().entry_mut(slot).usage = self.first_usage();
     }
 }

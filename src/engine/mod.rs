@@ -1,5 +1,6 @@
 //! The state of one Redis: its databases, its clients and what ties them together.
 
+pub mod acl;
 mod blocking;
 mod changes;
 mod client;
@@ -7,14 +8,21 @@ mod clock;
 pub mod config;
 mod context;
 mod deadlines;
+pub mod diagnostics;
 mod event;
+pub mod eviction;
 mod expiry;
+pub mod faults;
+pub mod footprint;
 mod keyspace;
 mod lookup;
 pub mod pubsub;
+pub mod recording;
 mod script;
+mod snapshot;
 mod state;
 pub mod stats;
+pub mod tracking;
 mod version;
 mod watch;
 
@@ -29,7 +37,8 @@ pub use keyspace::Keyspace;
 pub use lookup::Ttl;
 use parking_lot::{Mutex, MutexGuard};
 pub use script::{RunningScript, Stop};
-pub use state::{DATABASES, LogRecord, State};
+pub use snapshot::Snapshot;
+pub use state::{DATABASES, LogRecord, Pause, State};
 pub use version::Version;
 
 #[derive(Clone, Copy, Debug, Default)]

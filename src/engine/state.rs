@@ -2,15 +2,22 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use slab::Slab;
 use smallvec::SmallVec;
 
+use super::acl::Acl;
 use super::blocking::{Blocking, Waiters};
 use super::clock::rough_wall_time;
 use super::config::Config;
+use super::diagnostics::Diagnostics;
+use super::faults::Fault;
+use super::footprint::Footprint;
 use super::pubsub::PubSub;
+use super::recording::Recorder;
 use super::stats::Stats;
+use super::tracking::Tracking;
 use super::{Client, ClientKey, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
 use crate::protocol::{Bytes, Error, Reply, Result, request};
 use crate::types::Table;
@@ -31,6 +38,15 @@ pub struct LogRecord {
     pub message: Vec<u8>,
 }
 
+/// CLIENT PAUSE. Like a blocked command's timeout, it ends by the engine's clock or in real time.
+pub struct Pause {
+    pub until: i64,
+    pub really_until: Option<Instant>,
+    pub only_writes: bool,
+    /// The clients with a postponed command, in the order they sent it.
+    pub held: Vec<ClientKey>,
+}
+
 #[derive(Default)]
 pub struct State {
     pub options: Options,
@@ -42,13 +58,24 @@ pub struct State {
     pub stats: Stats,
     pub pubsub: PubSub,
     pub blocking: Blocking,
+    pub acl: Acl,
+    pub tracking: Tracking,
+    pub monitors: Vec<ClientKey>,
+    pub diagnostics: Diagnostics,
+    pub pause: Option<Pause>,
+    pub faults: Slab<Fault>,
+    pub recorders: Slab<Recorder>,
+    /// Filled in while it is there.
+    pub footprint: Option<Box<Footprint>>,
     pub script: Option<RunningScript>,
     /// The Lua runtime, the script cache and the function libraries, which live above the engine.
     pub scripting: Option<Box<dyn Any + Send>>,
     /// For a caller to take and pass on once it has let go of the lock.
     pub log: VecDeque<LogRecord>,
-    /// While set, new connections are refused.
+    /// How many callers are keeping the engine offline. New connections are refused while any is.
     pub offline: usize,
+    /// SHUTDOWN was given, and there has been no restart since.
+    pub shut_down: bool,
     pub last_tick: i64,
     /// The keys that the running command has added empty.
     pub(super) created: Vec<(usize, Bytes)>,
@@ -75,7 +102,7 @@ impl State {
         if self.script.is_none() {
             self.orphans.drain(..).for_each(|orphan| drop(self.clients.remove(orphan)));
         }
-        if self.offline > 0 {
+        if self.offline > 0 || self.shut_down {
             return Err(None);
         }
         if self.clients.len() as i64 > self.config.maxclients
@@ -87,8 +114,15 @@ impl State {
         self.last_client_id += 1;
         self.stats.connections += 1;
         let now = self.clock.given(rough_wall_time) / 1000;
-        let client =
-            Client { id: self.last_client_id, peer, connected_at: now, active_at: now, ..Client::default() };
+        let authenticated = !self.acl.requires_authentication();
+        let client = Client {
+            id: self.last_client_id,
+            peer,
+            connected_at: now,
+            active_at: now,
+            authenticated,
+            ..Client::default()
+        };
         Ok(self.clients.insert(client))
     }
 
@@ -115,7 +149,10 @@ impl State {
         self.unblock(client);
         self.unwatch(client);
         self.unsubscribe_from_all(client);
+        self.monitors.retain(|monitor| *monitor != client);
+        self.tracking.trackers.remove(&self.clients[client].id);
         self.clients[client].transaction = None;
+        self.clients[client].postponed = None;
     }
 
     /// The clients that CLIENT LIST shows.
@@ -123,13 +160,22 @@ impl State {
         self.clients.iter().filter(|(key, client)| *key != State::OWN_CLIENT && client.hangup.is_none())
     }
 
+    pub fn client_with_id(&self, id: u64) -> Option<ClientKey> {
+        self.connected().find(|(_, client)| client.id == id).map(|(key, _)| key)
+    }
+
+    #[inline]
+    pub fn must_authenticate(&self, client: ClientKey) -> bool {
+        !self.clients[client].authenticated && self.acl.requires_authentication()
+    }
+
     /// How large a request this client may send.
     #[inline]
-    pub fn request_limits(&self, _client: ClientKey) -> request::Limits {
+    pub fn request_limits(&self, client: ClientKey) -> request::Limits {
         request::Limits {
             argument: self.config.proto_max_bulk_len as usize,
             request: self.config.client_query_buffer_limit as usize,
-            authenticated: true,
+            authenticated: !self.must_authenticate(client),
         }
     }
 
@@ -150,7 +196,7 @@ impl State {
         }
         client.outbox.push_back((push, size));
         client.outbox_size += size;
-        if client.outbox_size > self.config.push_backlog_limit() {
+        if (1..client.outbox_size as i64).contains(&self.config.push_backlog_limit) {
             (client.outbox, client.outbox_size) = Default::default();
             self.stats.output_buffer_disconnections += 1;
             self.hang_up(key, Hangup::Closed);

@@ -29,6 +29,8 @@ pub struct Stats {
     pub expired_keys: u64,
     pub expired_subkeys: u64,
     pub evicted_keys: u64,
+    pub peak_memory: usize,
+    pub denials: BTreeMap<&'static str, u64>,
     pub error_replies: u64,
     pub errors: BTreeMap<Bytes, u64>,
     /// By number in the command table, grown as commands are used.

@@ -1,12 +1,18 @@
 //! OBJECT, which looks at a key without counting as a use of it.
 
 use crate::engine::Context;
-use crate::protocol::{Args, Reply, Result};
+use crate::protocol::{Args, Error, Reply, Result};
 
 /// OBJECT ENCODING key
 pub fn object_encoding(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let slot = cx.inspect(args.next()?);
-    Ok(slot.map(|slot| cx.keyspace().entry(slot).value.stored().encoding()).into())
+    let key = args.next()?;
+    let value = cx.inspect(key).map(|slot| cx.keyspace().entry(slot).value.stored());
+    let encoding = value.map(|value| match value.encoding() {
+        // Redis embeds a string only if it fits in one cache line with its key.
+        "embstr" if key.len() + value.length() > 41 => "raw",
+        encoding => encoding,
+    });
+    Ok(encoding.into())
 }
 
 /// OBJECT REFCOUNT key
@@ -18,5 +24,24 @@ pub fn object_refcount(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// OBJECT IDLETIME key
 pub fn object_idletime(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(slot) = cx.inspect(args.next()?) else { return Ok(Reply::Nil) };
-    Ok(((cx.rough_now() / 1000) as u32).saturating_sub(cx.keyspace().entry(slot).usage).into())
+    if cx.state.config.maxmemory_policy.counts_frequency() {
+        return Err(not_tracked("selected, idle time"));
+    }
+    Ok(cx.idle_seconds(slot).into())
+}
+
+/// OBJECT FREQ key
+pub fn object_freq(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let Some(slot) = cx.inspect(args.next()?) else { return Ok(Reply::Nil) };
+    if !cx.state.config.maxmemory_policy.counts_frequency() {
+        return Err(not_tracked("not selected, access frequency"));
+    }
+    Ok(Reply::Int(cx.frequency(slot).into()))
+}
+
+fn not_tracked(what: &str) -> Error {
+    Error::new(format!(
+        "ERR An LFU maxmemory policy is {what} not tracked. Please note that when switching between policies \
+         at runtime LRU and LFU data will take some time to adjust."
+    ))
 }

@@ -27,6 +27,7 @@ fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Resul
         let old = cx.in_db(db, |cx| cx.replace_keyspace(Keyspace::default()));
         cx.count_changes(old.table().len());
     }
+    cx.state.invalidate_everything();
     Ok(Reply::OK)
 }
 

@@ -1,7 +1,9 @@
 //! Commands about the server as a whole.
 
+mod config;
 mod databases;
 
+pub use config::*;
 pub use databases::*;
 
 use crate::engine::Context;

@@ -116,7 +116,7 @@ impl Row {
             "set" if !has(3, "get") => OW | UPDATE,
             "bitfield" if !has(2, "set") && !has(2, "incrby") => RO | ACCESS,
             "delex" if argv.len() == 2 => RM | DELETE,
-            "delex" => RW | ACCESS | DELETE,
+            "delex" => RW | DELETE,
             _ => RW | ACCESS | UPDATE,
         }
     }

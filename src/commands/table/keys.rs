@@ -22,6 +22,8 @@ rows! { "generic";
     "object" -2 "2.2.3" [] [] [] => container, "";
     "object|encoding" 3 "2.2.3" [READONLY] [KEYSPACE] [key(2, RO)] => object_encoding,
         "key", tips "nondeterministic_output";
+    "object|freq" 3 "4.0.0" [READONLY] [KEYSPACE] [key(2, RO)] => object_freq,
+        "key", tips "nondeterministic_output";
     "object|help" 2 "6.2.0" [LOADING STALE] [KEYSPACE] [] => help, "";
     "object|idletime" 3 "2.2.3" [READONLY] [KEYSPACE] [key(2, RO)] => object_idletime,
         "key", tips "nondeterministic_output";

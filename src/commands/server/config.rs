@@ -1,0 +1,15 @@
+//! CONFIG.
+
+use crate::engine::Context;
+use crate::protocol::{Args, Error, Reply, Result};
+
+/// CONFIG GET parameter [parameter ...]
+pub fn config_get(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(Reply::map(cx.state.config.matching(args.rest())))
+}
+
+/// CONFIG SET parameter value [parameter value ...]
+pub fn config_set(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (pairs, []) = args.rest().as_chunks::<2>() else { return Err(Error::SYNTAX) };
+    cx.state.configure(pairs).map(|()| Reply::OK)
+}

@@ -1,0 +1,216 @@
+//! CONFIG: the settings, and the few of them that the engine acts on.
+
+mod kinds;
+mod settings;
+
+use std::collections::BTreeMap;
+
+use kinds::Kind;
+pub use settings::SETTINGS;
+
+use super::eviction::Policy;
+use super::{Classes, State};
+use crate::protocol::{Argv, Bytes, Error, Result, glob, number};
+use crate::types::Thresholds;
+
+/// Each field is the setting of the same name.
+#[derive(Clone)]
+pub struct Config {
+    pub thresholds: Thresholds,
+    pub notify_keyspace_events: Classes,
+    pub busy_reply_threshold: i64,
+    pub proto_max_bulk_len: i64,
+    pub client_query_buffer_limit: i64,
+    /// The hard limit of the pubsub class in client-output-buffer-limit; 0 for none.
+    pub push_backlog_limit: i64,
+    pub maxclients: i64,
+    pub timeout: i64,
+    pub maxmemory: i64,
+    pub maxmemory_policy: Policy,
+    pub maxmemory_samples: i64,
+    pub lfu_log_factor: i64,
+    pub lfu_decay_time: i64,
+    pub min_replicas_to_write: i64,
+    pub min_replicas_max_lag: i64,
+    pub slowlog_log_slower_than: i64,
+    pub slowlog_max_len: i64,
+    pub slowlog_entry_max_argc: i64,
+    pub slowlog_entry_max_string_len: i64,
+    pub latency_monitor_threshold: i64,
+    pub acllog_max_len: i64,
+    pub tracking_table_max_keys: i64,
+    /// Redlet's own setting: the bytes that Lua may hold.
+    pub lua_memory_limit: i64,
+    /// The settings that are kept as text and have been set.
+    texts: BTreeMap<&'static str, Bytes>,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config {
+            thresholds: Thresholds::default(),
+            notify_keyspace_events: Classes::default(),
+            busy_reply_threshold: 5000,
+            proto_max_bulk_len: 512 << 20,
+            client_query_buffer_limit: 1 << 30,
+            push_backlog_limit: 32 << 20,
+            maxclients: 10_000,
+            timeout: 0,
+            maxmemory: 0,
+            maxmemory_policy: Policy::default(),
+            maxmemory_samples: 5,
+            lfu_log_factor: 10,
+            lfu_decay_time: 1,
+            min_replicas_to_write: 0,
+            min_replicas_max_lag: 10,
+            slowlog_log_slower_than: 10_000,
+            slowlog_max_len: 128,
+            slowlog_entry_max_argc: 32,
+            slowlog_entry_max_string_len: 128,
+            latency_monitor_threshold: 0,
+            acllog_max_len: 128,
+            tracking_table_max_keys: 1_000_000,
+            lua_memory_limit: 1 << 30,
+            texts: BTreeMap::new(),
+        }
+    }
+}
+
+pub struct Setting {
+    /// The name, then any older names, separated by spaces.
+    pub names: &'static str,
+    kind: Kind,
+    home: Home,
+}
+
+/// Where a setting's value is kept.
+enum Home {
+    Field(fn(&mut Config) -> &mut i64),
+    /// As text, with its default. It is read from there, or `apply` passes it on.
+    Text(&'static str),
+    /// As text that nothing reads: it is about disks, replicas or the server process.
+    Inert(&'static str),
+}
+
+impl Setting {
+    pub fn name(&self) -> &'static str {
+        self.names.split(' ').next().unwrap_or_default()
+    }
+
+    /// Whether CONFIG SET accepts it and nothing changes.
+    pub fn is_inert(&self) -> bool {
+        matches!((&self.home, &self.kind), (Home::Inert(_), kind) if !matches!(kind, Kind::Fixed(_)))
+    }
+
+    fn find(name: &[u8]) -> Option<&'static Setting> {
+        SETTINGS
+            .iter()
+            .find(|setting| setting.names.split(' ').any(|own| own.as_bytes().eq_ignore_ascii_case(name)))
+    }
+}
+
+impl Config {
+    /// The value of a setting, as CONFIG GET shows it.
+    pub fn get(&mut self, name: &str) -> Bytes {
+        Setting::find(name.as_bytes()).map(|setting| self.read(setting)).unwrap_or_default()
+    }
+
+    fn read(&mut self, setting: &Setting) -> Bytes {
+        match setting.home {
+            Home::Field(field) => Bytes::from_int(*field(self)),
+            Home::Text(default) | Home::Inert(default) => {
+                self.texts.get(setting.name()).cloned().unwrap_or_else(|| default.into())
+            }
+        }
+    }
+
+    /// The names and values that CONFIG GET gives for these patterns.
+    pub fn matching(&mut self, patterns: Argv) -> Vec<(Bytes, Bytes)> {
+        let names =
+            SETTINGS.iter().flat_map(|setting| setting.names.split(' ').map(move |name| (name, setting)));
+        let found = names.filter_map(|(name, setting)| {
+            let pattern = patterns.iter().find(|pattern| glob::matches_any_case(pattern, name.as_bytes()))?;
+            // A name given in full comes back as it was typed. Redlet's own setting answers to no pattern.
+            let shown = if glob::is_literal(pattern) { *pattern } else { name.as_bytes() };
+            (glob::is_literal(pattern) || name != "lua-memory-limit")
+                .then(|| (shown.into(), self.read(setting)))
+        });
+        found.collect()
+    }
+
+    fn set(&mut self, setting: &Setting, value: &[u8]) -> Result<(), String> {
+        let value = setting.kind.parse(value, &self.read(setting))?;
+        if let Home::Field(field) = setting.home {
+            *field(self) = number::parse_int(&value).unwrap_or(i64::MAX);
+        } else {
+            self.apply(setting.name(), &value);
+            self.texts.insert(setting.name(), value);
+        }
+        self.check_arrays(setting.name()).map_err(String::from)
+    }
+
+    fn apply(&mut self, name: &str, value: &[u8]) {
+        match name {
+            "notify-keyspace-events" => {
+                self.notify_keyspace_events = Classes::parse(value).unwrap_or_default()
+            }
+            "maxmemory-policy" => self.maxmemory_policy = Policy::named(value),
+            "client-output-buffer-limit" => {
+                let pubsub_hard_limit = value.rsplit(|&byte| byte == b' ').nth(2);
+                self.push_backlog_limit = pubsub_hard_limit.and_then(number::parse_int).unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+
+    fn check_arrays(&self, changed: &str) -> Result<(), &'static str> {
+        let Thresholds { array_slice_size: slice, array_sparse_kmin: min, array_sparse_kmax: max, .. } =
+            self.thresholds;
+        match changed {
+            "array-slice-size" if slice.count_ones() != 1 => Err("array-slice-size must be a power of two"),
+            "array-sparse-kmin" if max > 0 && min >= max => {
+                Err("array-sparse-kmin must be less than array-sparse-kmax")
+            }
+            "array-sparse-kmax" if max > 0 && min >= max => {
+                Err("array-sparse-kmax must be greater than array-sparse-kmin when non-zero")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl State {
+    /// CONFIG SET: changes all of these settings, or none.
+    pub fn configure(&mut self, pairs: &[[&[u8]; 2]]) -> Result<()> {
+        let failed = |name: &[u8], cause: &str| {
+            Error::quoting(
+                "ERR CONFIG SET failed (possibly related to argument '",
+                name,
+                &format!("') - {cause}"),
+            )
+        };
+        let mut settings = Vec::new();
+        for (index, [name, _]) in pairs.iter().enumerate() {
+            let unknown =
+                || Error::quoting("ERR Unknown option or number of arguments for CONFIG SET - '", name, "'");
+            let setting = Setting::find(name).ok_or_else(unknown)?;
+            if let Kind::Fixed(why) = setting.kind {
+                return Err(failed(name, &format!("can't set {why} config")));
+            }
+            if pairs[..index].iter().any(|[earlier, _]| earlier.eq_ignore_ascii_case(name)) {
+                return Err(failed(name, "duplicate parameter"));
+            }
+            settings.push(setting);
+        }
+        let mut config = self.config.clone();
+        for (setting, [name, value]) in settings.into_iter().zip(pairs) {
+            config.set(setting, value).map_err(|cause| failed(&name.to_ascii_lowercase(), &cause))?;
+        }
+        let password = config.get("requirepass");
+        if password != self.config.get("requirepass") {
+            self.acl.require_password(&password);
+        }
+        self.config = config;
+        Ok(())
+    }
+}

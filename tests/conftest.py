@@ -1,0 +1,78 @@
+"""Fixtures that let one test state Redis's behaviour: it runs on redlet, and in CI on real Redis too."""
+
+import os
+from urllib.parse import urlsplit
+
+import pytest
+import redis
+
+import redlet
+
+REAL_REDIS_URL = os.environ.get("REAL_REDIS_URL")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--on-real-redis",
+        action="store_true",
+        help="run the behaviour tests on the server at REAL_REDIS_URL, which they wipe, instead of on redlet",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "redlet_only: states what only redlet does")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--on-real-redis"):
+        items[:] = [
+            item
+            for item in items
+            if {"connect", "server_port"} & set(item.fixturenames) and not item.get_closest_marker("redlet_only")
+        ]
+
+
+@pytest.fixture
+def real_redis_url():
+    """An empty real Redis 8.8, for tests that compare redlet with it."""
+    if not REAL_REDIS_URL:
+        pytest.skip("compares with real Redis: set REAL_REDIS_URL, as .ci/run does")
+    with redis.Redis.from_url(REAL_REDIS_URL) as server:
+        server.flushall()
+        server.script_flush()
+        server.function_flush()
+    return REAL_REDIS_URL
+
+
+@pytest.fixture
+def connect(request):
+    """Makes clients, with any redis.Redis options, that all see the same data."""
+    clients = []
+    if request.config.getoption("--on-real-redis"):
+        url = urlsplit(request.getfixturevalue("real_redis_url"))
+        kind, where = redis.Redis, {"host": url.hostname, "port": url.port}
+    else:
+        kind, where = redlet.Client, {"engine": request.getfixturevalue("redlet_engine")}
+
+    def connect(**options):
+        clients.append(kind(**where, **options))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def r(connect):
+    return connect()
+
+
+@pytest.fixture
+def server_port(request):
+    """The loopback port of the server under test, for tests that speak RESP themselves."""
+    if request.config.getoption("--on-real-redis"):
+        yield urlsplit(request.getfixturevalue("real_redis_url")).port
+    else:
+        with request.getfixturevalue("redlet_engine").serve(port=0) as server:
+            yield server.port
