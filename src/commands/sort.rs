@@ -1,1 +1,200 @@
-//! The sort commands.
+//! SORT and SORT_RO.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use crate::engine::{Context, Event, Ttl};
+use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
+use crate::types::list::End;
+use crate::types::{Hash, Kind, List, SortedSet, Value};
+
+/// SORT key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]
+pub fn sort(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (key, options) = (args.next()?, Options::parse(args, true)?);
+    let rows = sorted(cx, key, &options)?;
+    let Some(destination) = options.store else { return Ok(Reply::array(rows)) };
+    if !rows.is_empty() {
+        let elements: Vec<&[u8]> = rows.iter().map(|row| row.as_deref().unwrap_or_default()).collect();
+        let mut list = List::default();
+        list.push(End::Right, &elements, &cx.thresholds());
+        cx.set(destination, list, Ttl::Clear);
+        cx.changed(destination, Event::list("sortstore"));
+        cx.count_changes(rows.len() - 1);
+    } else if cx.remove(destination).is_some() {
+        cx.changed(destination, Event::DEL);
+    }
+    Ok(rows.len().into())
+}
+
+/// SORT_RO key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]
+pub fn sort_ro(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (key, options) = (args.next()?, Options::parse(args, false)?);
+    Ok(Reply::array(sorted(cx, key, &options)?))
+}
+
+#[derive(Default)]
+struct Options<'a> {
+    by: Option<Pattern<'a>>,
+    /// A BY pattern without a star asks for no sorting.
+    unsorted: bool,
+    limit: Option<(i64, i64)>,
+    gets: Vec<Pattern<'a>>,
+    descending: bool,
+    alpha: bool,
+    store: Option<&'a [u8]>,
+}
+
+impl<'a> Options<'a> {
+    fn parse(mut args: Args<'a>, may_store: bool) -> Result<Options<'a>> {
+        let mut options = Options::default();
+        while let Some(option) = args.keyword() {
+            match &*option {
+                b"ASC" => options.descending = false,
+                b"DESC" => options.descending = true,
+                b"ALPHA" => options.alpha = true,
+                b"LIMIT" if args.remaining() >= 2 => options.limit = Some((args.int()?, args.int()?)),
+                b"STORE" if may_store => options.store = Some(args.next()?),
+                b"GET" => options.gets.push(Pattern::parse(args.next()?)),
+                b"BY" => {
+                    let by = options.by.insert(Pattern::parse(args.next()?));
+                    options.unsorted |= !matches!(by, Pattern::Key { .. });
+                }
+                _ => return Err(Error::SYNTAX),
+            }
+        }
+        Ok(options)
+    }
+
+    /// The part of `len` sorted elements that LIMIT asks for.
+    fn window(&self, len: usize) -> Range<usize> {
+        let (offset, count) = self.limit.unwrap_or((0, -1));
+        let start = (offset.max(0) as usize).min(len);
+        start..usize::try_from(count).map_or(len, |count| (start + count).min(len))
+    }
+}
+
+/// What BY or GET looks up for an element.
+enum Pattern<'a> {
+    /// `#`
+    Element,
+    /// A pattern without a star.
+    Nothing,
+    /// `before*after` or `before*after->field`
+    Key { before: &'a [u8], after: &'a [u8], field: Option<&'a [u8]> },
+}
+
+impl<'a> Pattern<'a> {
+    fn parse(pattern: &'a [u8]) -> Pattern<'a> {
+        let searched = before_zero_byte(pattern);
+        let Some(star) = memchr::memchr(b'*', searched) else {
+            return if searched == b"#" { Pattern::Element } else { Pattern::Nothing };
+        };
+        let (before, rest) = (&pattern[..star], &pattern[star + 1..]);
+        let searched = &searched[star + 1..];
+        match memchr::memmem::find(searched, b"->").filter(|arrow| arrow + 2 < searched.len()) {
+            Some(arrow) => Pattern::Key { before, after: &rest[..arrow], field: Some(&rest[arrow + 2..]) },
+            None => Pattern::Key { before, after: rest, field: None },
+        }
+    }
+
+    fn look_up(&self, cx: &mut Context, element: &Bytes) -> Option<Bytes> {
+        match *self {
+            Pattern::Element => Some(element.clone()),
+            Pattern::Nothing => None,
+            Pattern::Key { before, after, field } => {
+                let value = cx.value(&[before, element, after].concat())?;
+                match field {
+                    Some(field) => Hash::of(value)?.get(field),
+                    None => Bytes::of(value).cloned(),
+                }
+            }
+        }
+    }
+}
+
+/// Redis reads patterns, and collates words, as C strings.
+fn before_zero_byte(word: &[u8]) -> &[u8] {
+    &word[..memchr::memchr(0, word).unwrap_or(word.len())]
+}
+
+/// The rows of the answer: the elements within LIMIT, or what the GET patterns find for each.
+fn sorted(cx: &mut Context, key: &[u8], options: &Options) -> Result<Vec<Option<Bytes>>> {
+    // A set has no order of its own, so Redis sorts one regardless where the result must be repeatable.
+    let must_repeat = options.store.is_some() || cx.in_script;
+    let elements = match cx.value(key) {
+        None => Vec::new(),
+        Some(Value::Set(set)) if options.unsorted && must_repeat => {
+            let (members, &Options { limit, descending, store, .. }) = (set.iter().collect(), options);
+            order(cx, members, &Options { limit, descending, store, alpha: true, ..Options::default() })?
+        }
+        Some(value) if options.unsorted => in_own_order(value, options)?,
+        Some(value) => {
+            let elements = in_own_order(value, &Options::default())?;
+            order(cx, elements, options)?
+        }
+    };
+    if options.gets.is_empty() {
+        return Ok(elements.into_iter().map(Some).collect());
+    }
+    let mut rows = Vec::with_capacity(Reply::check_generated((elements.len() * options.gets.len()) as u64)?);
+    for element in &elements {
+        rows.extend(options.gets.iter().map(|pattern| pattern.look_up(cx, element)));
+    }
+    Ok(rows)
+}
+
+/// The elements within LIMIT, unsorted. DESC reverses a list or a sorted set, and does nothing to a set.
+fn in_own_order(value: &Value, options: &Options) -> Result<Vec<Bytes>> {
+    let len = value.stored().length();
+    let window = options.window(len);
+    let range = if options.descending { len - window.end..len - window.start } else { window.clone() };
+    let mut elements = match (value, SortedSet::of(value)) {
+        (Value::Set(set), _) => return Ok(set.iter().take(window.end).skip(window.start).collect()),
+        (Value::List(list), _) => list.range(range),
+        (_, Some(sorted_set)) => sorted_set.range(range).map(|(member, _)| Bytes::from(member)).collect(),
+        _ => return Err(Error::WRONG_TYPE),
+    };
+    if options.descending {
+        elements.reverse();
+    }
+    Ok(elements)
+}
+
+/// The elements within LIMIT, sorted by their weights.
+fn order(cx: &mut Context, elements: Vec<Bytes>, options: &Options) -> Result<Vec<Bytes>> {
+    let by = options.by.as_ref().unwrap_or(&Pattern::Element);
+    let weights: Vec<_> = elements.iter().map(|element| by.look_up(cx, element)).collect();
+    let indexes = if options.alpha {
+        let collated = |word| if options.store.is_some() { word } else { before_zero_byte(word) };
+        let words = weights.iter().map(|weight| weight.as_deref().map(collated));
+        rank(words, options, |(one, _), (other, _)| one.cmp(other))
+    } else {
+        let scores = weights.iter().map(|weight| weight.as_deref().map_or(Some(0.0), number::parse_double));
+        let scores: Option<Vec<f64>> = scores.collect();
+        let scores = scores.ok_or(Error::fixed("ERR One or more scores can't be converted into double"))?;
+        rank(scores.into_iter(), options, |&(one, at), &(other, other_at)| {
+            let by_score = one.partial_cmp(&other).unwrap_or(Ordering::Equal);
+            by_score.then_with(|| elements[at].cmp(&elements[other_at]))
+        })
+    };
+    Ok(indexes.into_iter().map(|index| elements[index].clone()).collect())
+}
+
+/// The indexes of the weights that fall within LIMIT, in order. Equal ones stay as they were.
+fn rank<W>(
+    weights: impl Iterator<Item = W>,
+    options: &Options,
+    compare: impl Fn(&(W, usize), &(W, usize)) -> Ordering,
+) -> Vec<usize> {
+    let mut ranked: Vec<(W, usize)> = weights.zip(0..).collect();
+    let window = options.window(ranked.len());
+    let compare = |one: &(W, usize), other: &(W, usize)| {
+        let order = if options.descending { compare(other, one) } else { compare(one, other) };
+        order.then(one.1.cmp(&other.1))
+    };
+    if window.end < ranked.len() {
+        ranked.select_nth_unstable_by(window.end, compare);
+    }
+    ranked[..window.end].sort_unstable_by(compare);
+    ranked[window].iter().map(|(_, index)| *index).collect()
+}

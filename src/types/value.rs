@@ -16,7 +16,7 @@ pub enum Value {
     List(List),
     Hash(Hash),
     Set(Set),
-    SortedSet(Arc<SortedSet>),
+    SortedSet(SortedSet),
     Stream(Arc<Stream>),
     Array(Arc<Array>),
 }

@@ -6,7 +6,7 @@ mod options;
 pub use self::expiry::*;
 use super::shared::{Sample, Scan};
 use crate::engine::{Context, Event};
-use crate::protocol::number;
+use crate::protocol::number::{self, LongDouble};
 use crate::protocol::{Args, Argv, Error, Reply, Result};
 use crate::types::Hash;
 
@@ -62,6 +62,25 @@ pub fn hincrby(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let new = old.checked_add(increment).ok_or(Error::OVERFLOW)?;
     hash.update(field, itoa::Buffer::new().format(new).as_bytes(), &thresholds);
     report(cx, key, Event::hash("hincrby"), &[field]);
+    Ok(new.into())
+}
+
+/// HINCRBYFLOAT key field increment
+pub fn hincrbyfloat(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (key, field, thresholds) = (args.next()?, args.next()?, cx.thresholds());
+    let increment = LongDouble::parse(args.next()?).ok_or(Error::NOT_A_FLOAT)?;
+    if !increment.is_finite() {
+        return Err(Error::fixed("ERR value is NaN or Infinity"));
+    }
+    let hash = cx.get_or_create::<Hash>(key)?;
+    let old = hash.get(field).map_or(Some(LongDouble::ZERO), |value| LongDouble::parse(&value));
+    let new = old.ok_or(Error::fixed("ERR hash value is not a float"))? + increment;
+    if !new.is_finite() {
+        return Err(Error::fixed("ERR increment would produce NaN or Infinity"));
+    }
+    let new = new.format();
+    hash.update(field, &new, &thresholds);
+    report(cx, key, Event::hash("hincrbyfloat"), &[field]);
     Ok(new.into())
 }
 

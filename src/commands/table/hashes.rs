@@ -22,6 +22,8 @@ rows! { "hash";
         "key [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|PERSIST] FIELDS numfields field [field ...]";
     "hincrby" 4 "2.0.0" [WRITE DENYOOM FAST] [HASH] [key(1, RW | ACCESS | UPDATE)] => hincrby,
         "key field increment";
+    "hincrbyfloat" 4 "2.6.0" [WRITE DENYOOM FAST] [HASH] [key(1, RW | ACCESS | UPDATE)] => hincrbyfloat,
+        "key field increment";
     "hkeys" 2 "2.0.0" [READONLY] [HASH] [key(1, RO | ACCESS)] => hkeys,
         "key", tips "nondeterministic_output_order";
     "hlen" 2 "2.0.0" [READONLY FAST] [HASH] [key(1, RO)] => hlen,

@@ -4,6 +4,7 @@ mod large;
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
 use triomphe::Arc;
 
 use self::large::Large;
@@ -62,6 +63,24 @@ impl Default for Hash {
 }
 
 impl Hash {
+    /// A hash that is small if its fields are few, however long they are. `None` if a field is repeated.
+    pub fn from_pairs(pairs: &[[&[u8]; 2]], thresholds: &Thresholds) -> Option<Hash> {
+        let (mut packed, entries) = (Packed::default(), pairs.as_flattened());
+        let size = entries.iter().map(|entry| entry.len()).sum();
+        if pairs.len() as i64 > thresholds.hash_max_listpack_entries
+            || !packed.has_room(3 * pairs.len(), size)
+        {
+            let mut large = Large::default();
+            large.fields.reserve(pairs.len());
+            let distinct = pairs.iter().all(|&[field, value]| large.update(field, value.into()));
+            return distinct.then(|| Hash(Repr::Large(Arc::new(large))));
+        }
+        let mut fields: SmallVec<[&[u8]; 16]> = pairs.iter().map(|&[field, _]| field).collect();
+        fields.sort_unstable();
+        packed.splice(Place::START, 0, entries);
+        fields.is_sorted_by(|one, next| one != next).then_some(Hash(Repr::Packed(packed)))
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         match &self.0 {
@@ -356,6 +375,17 @@ mod tests {
                     .map(|(field, value)| (field.clone(), (value, hash.deadline(&field).flatten())));
                 assert_eq!(stored.collect::<BTreeMap<_, _>>(), model);
             }
+        }
+    }
+
+    #[test]
+    fn pairs_with_a_repeated_field_are_refused() {
+        let pairs: [[&[u8]; 2]; 3] = [[b"a", b"1"], [b"b", b"1"], [b"a", b"2"]];
+        for (hash_max_listpack_entries, encoding) in [(1, "hashtable"), (512, "listpack")] {
+            let thresholds = Thresholds { hash_max_listpack_entries, ..Default::default() };
+            let hash = Hash::from_pairs(&pairs[..2], &thresholds).unwrap();
+            assert_eq!((hash.len(), hash.get(b"b"), hash.encoding()), (2, Some("1".into()), encoding));
+            assert!(Hash::from_pairs(&pairs, &thresholds).is_none());
         }
     }
 

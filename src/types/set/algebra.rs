@@ -17,7 +17,7 @@ impl Set {
         if members.len() as i64 <= thresholds.set_max_intset_entries && members.iter().all(is_integer) {
             return Set::from_members(members, thresholds);
         }
-        Set::default().with(members, thresholds)
+        Set::from_words(members, thresholds)
     }
 
     pub fn union(sets: Vec<&Set>, thresholds: &Thresholds) -> Set {

@@ -145,7 +145,8 @@ impl Set {
                 }
                 return added;
             } else {
-                return self.rebuild_as_words(thresholds).insert(member, thresholds);
+                *self = Set::from_words(self.iter(), thresholds);
+                return self.insert(member, thresholds);
             }
         }
         let Large { members, held } = self.large();
@@ -154,11 +155,6 @@ impl Set {
             *held += members.entries()[slot].0.heap_size();
         }
         added
-    }
-
-    fn rebuild_as_words(&mut self, thresholds: &Thresholds) -> &mut Set {
-        *self = Set::default().with(self.iter(), thresholds);
-        self
     }
 
     fn with(mut self, members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
@@ -171,6 +167,11 @@ impl Set {
     /// Builds a set member by member, so that it has the smallest form that they allow.
     pub fn from_members(members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
         Set(Repr::Packed(integers::new())).with(members, thresholds)
+    }
+
+    /// Like `from_members`, except that even integers stay in the order given.
+    pub fn from_words(members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
+        Set::default().with(members, thresholds)
     }
 
     /// Returns whether it was a member.
