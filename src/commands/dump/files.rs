@@ -1,0 +1,161 @@
+//! An engine's data as an RDB file. The engine is locked only to copy the data out or to put it in.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::{format, loading};
+use crate::engine::{Context, DATABASES, Interrupted, Keyspace};
+use crate::protocol::Bytes;
+use crate::rdb::file::{self, FileReader, FileWriter, Item};
+use crate::rdb::{Fault, Format, Loading};
+
+const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
+
+/// Told how much is done and how much there is, now and then. An error ends the work.
+pub type Progress<'a> = &'a mut dyn FnMut(usize, usize) -> Result<(), Interrupted>;
+
+#[derive(Debug)]
+pub enum FileError {
+    Io(io::Error),
+    /// Why the contents cannot be loaded, as in "it is cut short".
+    Refused(String),
+    Interrupted,
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> FileError {
+        FileError::Io(error)
+    }
+}
+
+impl From<Fault> for FileError {
+    fn from(fault: Fault) -> FileError {
+        FileError::Refused(fault.to_string())
+    }
+}
+
+impl From<Interrupted> for FileError {
+    fn from(_: Interrupted) -> FileError {
+        FileError::Interrupted
+    }
+}
+
+/// An engine's data at one instant, apart from the engine.
+pub struct Dataset {
+    keyspaces: Vec<Keyspace>,
+    libraries: Vec<Bytes>,
+    release: String,
+    format: Format,
+    loading: Loading,
+    /// The usage count of a key that is new.
+    usage: u32,
+}
+
+impl Dataset {
+    /// No data, to be filled by [`Dataset::read`] in the way that this engine would.
+    pub fn empty_for(cx: &mut Context) -> Dataset {
+        Dataset {
+            keyspaces: vec![Keyspace::default(); DATABASES],
+            libraries: Vec::new(),
+            release: cx.state.options.version.to_string(),
+            format: format(cx),
+            loading: loading(cx),
+            usage: (cx.rough_now() / 1000) as u32,
+        }
+    }
+
+    /// Values are shared with the engine until it changes them, so only the keys are copied.
+    pub fn of(cx: &mut Context) -> Dataset {
+        let keyspaces = cx.state.dbs.iter().map(|db| db.keyspace.clone()).collect();
+        Dataset { keyspaces, ..Dataset::empty_for(cx) }
+    }
+
+    /// Puts this data in place of a new engine's.
+    pub fn install(self, cx: &mut Context) -> Result<(), FileError> {
+        for (db, keyspace) in self.keyspaces.into_iter().enumerate() {
+            cx.in_db(db, |cx| cx.replace_keyspace(keyspace));
+        }
+        Ok(())
+    }
+
+    /// Progress is in bytes. Keys that are past their deadline are left out, as are empty collections.
+    pub fn read(mut self, path: &Path, progress: Progress) -> Result<Dataset, FileError> {
+        let (mut input, mut bytes) = (File::open(path)?, Vec::new());
+        // The wrong file may be a very large one.
+        (&mut input).take(file::HEADER as u64).read_to_end(&mut bytes)?;
+        file::format(&bytes, self.format)?;
+        input.read_to_end(&mut bytes)?;
+
+        let mut reader = FileReader::new(&bytes, self.format, self.loading)?;
+        let (mut db, mut next_report) = (0, 0);
+        while let Some(item) = reader.next_item()? {
+            self.add(item, &mut db)?;
+            if reader.bytes_read() >= next_report {
+                progress(reader.bytes_read(), bytes.len())?;
+                next_report = reader.bytes_read() + BYTES_BETWEEN_REPORTS;
+            }
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    fn add(&mut self, item: Item, db: &mut usize) -> Result<(), FileError> {
+        let keyspace = &mut self.keyspaces[*db];
+        match item {
+            Item::Library(source) => self.libraries.push(source.into()),
+            Item::Database(index) if index < DATABASES as u64 => *db = index as usize,
+            Item::Database(index) => {
+                return Err(FileError::Refused(format!(
+                    "it uses database {index}, and redlet has {DATABASES}"
+                )));
+            }
+            Item::Expect(keys) => keyspace.reserve(keys),
+            Item::Key(key) if key.value.stored().is_spent() => {}
+            Item::Key(key) if key.deadline.is_some_and(|deadline| deadline < self.loading.now) => {}
+            Item::Key(key) => match keyspace.insert(&key.name, key.value, self.usage) {
+                (slot, None) => keyspace.set_deadline(slot, key.deadline),
+                _ => return Err(Fault::Corrupt("a database has the same key twice").into()),
+            },
+        }
+        Ok(())
+    }
+
+    /// Progress is in keys. Whatever goes wrong, `path` has either its earlier contents or all of the new.
+    pub fn write(&self, path: &Path, progress: Progress) -> Result<(), FileError> {
+        // Saving through a link replaces the file and keeps the link.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let earlier = fs::metadata(&path).ok();
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+            return Err(FileError::Refused("it is not a regular file".into()));
+        }
+        let create = |name: &Path| File::options().write(true).create_new(true).open(name);
+        let draft =
+            tempfile::Builder::new().prefix(".redlet-").make_in(path.parent().unwrap_or(&path), create)?;
+        if let Some(earlier) = earlier {
+            draft.as_file().set_permissions(earlier.permissions())?;
+        }
+        self.write_to(draft.as_file(), progress)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path).map_err(|failure| failure.error)?;
+        Ok(())
+    }
+
+    fn write_to(&self, output: &File, progress: Progress) -> Result<(), FileError> {
+        let mut writer = FileWriter::new(output, self.format, &self.release, self.loading.now);
+        self.libraries.iter().for_each(|source| writer.library(source));
+        let (mut done, total) = (0, self.keyspaces.iter().map(|keyspace| keyspace.table().len()).sum());
+        for (db, keyspace) in self.keyspaces.iter().enumerate().filter(|(_, keys)| !keys.table().is_empty()) {
+            writer.database(db, keyspace.table().len(), keyspace.deadlines().len());
+            for (slot, (key, entry)) in keyspace.table().entries().iter().enumerate() {
+                done += 1;
+                let deadline = keyspace.deadline(slot);
+                let live = deadline.is_none_or(|deadline| deadline >= self.loading.now);
+                if live && writer.key(key, &entry.value, deadline)? {
+                    progress(done, total)?;
+                }
+            }
+        }
+        Ok(writer.finish()?)
+    }
+}

@@ -1,0 +1,94 @@
+//! DUMP and RESTORE, and the saving and loading of whole files.
+
+pub mod files;
+
+use std::mem::discriminant;
+
+use crate::engine::{Context, Event, Ttl};
+use crate::protocol::{Args, Error, Reply, Result, number};
+use crate::rdb::{self, Format, Loading, payload};
+
+pub const BAD_PAYLOAD: Error = Error::fixed("ERR DUMP payload version or checksum are wrong");
+
+/// The format of the release that the engine stands in for: what it writes, and the newest that it reads.
+pub fn format(cx: &Context) -> Format {
+    let version = cx.state.options.version;
+    rdb::format_of(version.0, version.1)
+}
+
+fn loading(cx: &mut Context) -> Loading {
+    Loading { thresholds: cx.thresholds(), now: cx.now() }
+}
+
+/// DUMP key
+pub fn dump(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (key, format, now) = (args.next()?, format(cx), cx.now());
+    Ok(cx.value(key).map(|value| payload::of_value(value, format, now)).into())
+}
+
+#[derive(Default)]
+struct RestoreOptions {
+    replace: bool,
+    absolute: bool,
+    idle_seconds: Option<i64>,
+    frequency: Option<u8>,
+}
+
+impl RestoreOptions {
+    fn parse(mut args: Args) -> Result<RestoreOptions> {
+        const BAD_IDLE_TIME: Error = Error::fixed("ERR Invalid IDLETIME value, must be >= 0");
+        const BAD_FREQUENCY: Error = Error::fixed("ERR Invalid FREQ value, must be >= 0 and <= 255");
+        let mut options = RestoreOptions::default();
+        while let Some(option) = args.keyword() {
+            match &*option {
+                b"REPLACE" => options.replace = true,
+                b"ABSTTL" => options.absolute = true,
+                b"IDLETIME" if options.frequency.is_none() => {
+                    options.idle_seconds =
+                        Some(Some(args.int()?).filter(|&idle| idle >= 0).ok_or(BAD_IDLE_TIME)?);
+                }
+                b"FREQ" if options.idle_seconds.is_none() => {
+                    options.frequency = Some(u8::try_from(args.int()?).map_err(|_| BAD_FREQUENCY)?);
+                }
+                _ => return Err(Error::SYNTAX),
+            }
+        }
+        Ok(options)
+    }
+}
+
+/// RESTORE key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]
+pub fn restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let (key, ttl, stored) = (args.next()?, args.next()?, args.next()?);
+    let options = RestoreOptions::parse(args)?;
+    if cx.value_for_write(key).is_some() && !options.replace {
+        return Err(Error::fixed("BUSYKEY Target key name already exists."));
+    }
+    let ttl = number::int(ttl)?;
+    if ttl < 0 {
+        return Err(Error::fixed("ERR Invalid TTL value, must be >= 0"));
+    }
+    let data = payload::open(stored, format(cx)).ok_or(BAD_PAYLOAD)?;
+    let value = payload::value(data, &loading(cx))
+        .map_err(|fault| Error::fixed("ERR Bad data format").with_note(format!("The payload: {fault}.")))?;
+
+    let type_changed = cx.remove(key).map(|old| discriminant(&old) != discriminant(&value));
+    // As in Redis, a time to live so long that it overflows has already run out.
+    let deadline = (ttl != 0).then(|| if options.absolute { ttl } else { ttl.wrapping_add(cx.now()) });
+    if deadline.is_some_and(|deadline| deadline <= cx.now()) {
+        type_changed.inspect(|_| cx.changed(key, Event::DEL));
+        return Ok(Reply::OK);
+    }
+    cx.set(key, value, deadline.map_or(Ttl::Clear, Ttl::At));
+    set_usage(cx, key, options.idle_seconds, options.frequency);
+    cx.changed(key, Event::generic("restore"));
+    type_changed.inspect(|&type_changed| cx.notify_overwritten(key, type_changed));
+    Ok(Reply::OK)
+}
+
+fn set_usage(cx: &mut Context, key: &[u8], idle_seconds: Option<i64>, _frequency: Option<u8>) {
+    if let (Some(idle), Some(slot)) = (idle_seconds, cx.find(key)) {
+        let usage = &mut cx.state.dbs[cx.db].keyspace.entry_mut(slot).usage;
+        *usage = usage.saturating_sub(idle.try_into().unwrap_or(u32::MAX));
+    }
+}
