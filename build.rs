@@ -32,7 +32,11 @@ fn main() {
     for entry in fs::read_dir(lua_sources()).unwrap() {
         copy_patched(&entry.unwrap().path(), &copy);
     }
-    cc::Build::new()
+    let mut build = cc::Build::new();
+    if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some() {
+        build.define("LUA_USE_APICHECK", None);
+    }
+    build
         .file(UNIT)
         .include(copy)
         .opt_level(2)

@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "lua.h"
 
@@ -75,7 +76,13 @@ typedef struct {
  * a count hook, and reaches where that does not. */
 #define guard(L) ((Guard *)G(L)->ud)
 #define tick(L) (--guard(L)->ticks < 0 ? redlet_poll(L) : (void)0)
-#define luai_threadyield(L) if (--guard(L)->ticks < 0) { L->savedpc = pc + 1; redlet_poll(L); }
+#define luai_threadyield(L)                \
+  if (--guard(L)->ticks < 0) {             \
+    const Instruction *saved = L->savedpc; \
+    L->savedpc = pc + 1;                   \
+    redlet_poll(L);                        \
+    L->savedpc = saved;                    \
+  }
 
 #include "ldebug.h"
 #include "ldo.h"
@@ -140,6 +147,15 @@ static void check_pattern(lua_State *L) {
 void redlet_freeze(lua_State *L, int index, int frozen) {
   Table *table = table_at(L, index);
   table->marked = frozen ? table->marked | FROZEN : table->marked & ~FROZEN;
+}
+
+/* Whether a table can have keys other than 1, 2, 3 and so on. */
+int redlet_has_fields(lua_State *L, int index) {
+  return table_at(L, index)->node != dummynode;
+}
+
+double redlet_cpu_seconds(void) {
+  return (double)clock() / CLOCKS_PER_SEC;
 }
 
 /* Raises an error for which no handler of the script's is called. */

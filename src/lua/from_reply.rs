@@ -1,0 +1,89 @@
+//! A command's reply as a Lua value.
+
+use std::ffi::CStr;
+
+use super::libraries::push_command_error;
+use super::vm::Lua;
+use crate::protocol::Protocol::{self, Resp2, Resp3};
+use crate::protocol::{Reply, number};
+
+/// The length of "txt:".
+const FORMAT: usize = 4;
+
+pub fn push(lua: Lua, reply: &Reply, protocol: Protocol) {
+    match (reply, protocol) {
+        (Reply::Bulk(data), _) | (Reply::BigNumber(data), Resp2) => lua.push_bytes(data),
+        (Reply::Int(value), _) => lua.push_number(*value as f64),
+        (Reply::Status(text), _) => wrapped(lua, c"ok", || lua.push_bytes(text)),
+        (Reply::Error(error), _) => push_command_error(lua, error),
+        (Reply::Nil | Reply::NilArray, Resp2) => lua.push_bool(false),
+        (Reply::Nil | Reply::NilArray, Resp3) => lua.push_nil(),
+        (Reply::Double(value), Resp2) => lua.push_bytes(&number::format_double(*value)),
+        (Reply::Double(value), Resp3) => wrapped(lua, c"double", || lua.push_number(*value)),
+        (Reply::Bool(yes), Resp2) => lua.push_number(*yes),
+        (Reply::Bool(yes), Resp3) => lua.push_bool(*yes),
+        (Reply::BigNumber(digits), Resp3) => wrapped(lua, c"big_number", || lua.push_bytes(digits)),
+        (Reply::Verbatim(text), Resp2) => lua.push_bytes(&text[FORMAT..]),
+        (Reply::Verbatim(text), Resp3) => wrapped(lua, c"verbatim_string", || {
+            wrapped(lua, c"string", || lua.push_bytes(&text[FORMAT..]));
+            lua.push_bytes(&text[..FORMAT - 1]);
+            lua.set_field(c"format");
+        }),
+        (Reply::Map(items) | Reply::PairMap(items), Resp3) => wrapped(lua, c"map", || {
+            push_keyed(lua, items.chunks(2).map(|pair| (&pair[0], &pair[1])));
+        }),
+        (Reply::Set(items), Resp3) => wrapped(lua, c"set", || {
+            push_keyed(lua, items.iter().map(|item| (item, const { &Reply::Bool(true) })));
+        }),
+        (Reply::Pairs(items), Resp3) | (Reply::PairMap(items), Resp2) => {
+            push_array(lua, items.chunks(2), |pair| push_replies(lua, pair, protocol));
+        }
+        (
+            Reply::Array(items)
+            | Reply::Set(items)
+            | Reply::Push(items)
+            | Reply::Map(items)
+            | Reply::Pairs(items)
+            | Reply::Several(items),
+            _,
+        ) => push_replies(lua, items, protocol),
+    }
+}
+
+/// Pushes a table whose one field is what `push_value` pushes.
+#[inline]
+pub fn wrapped(lua: Lua, field: &CStr, push_value: impl FnOnce()) {
+    lua.push_table(0, 1);
+    push_value();
+    lua.set_field(field);
+}
+
+fn push_replies(lua: Lua, items: &[Reply], protocol: Protocol) {
+    push_array(lua, items.iter(), |item| push(lua, item, protocol));
+}
+
+#[inline]
+fn push_array<T>(lua: Lua, items: impl ExactSizeIterator<Item = T>, push_item: impl Fn(T)) {
+    make_room(lua);
+    lua.push_table(items.len(), 0);
+    for (item, at) in items.zip(1..) {
+        push_item(item);
+        lua.set_item(at);
+    }
+}
+
+fn push_keyed<'a>(lua: Lua, pairs: impl Iterator<Item = (&'a Reply, &'a Reply)>) {
+    make_room(lua);
+    // Grown key by key, as in Redis, since a table's size decides the order of `pairs`.
+    lua.push_table(0, 0);
+    for (key, value) in pairs {
+        push(lua, key, Resp3);
+        push(lua, value, Resp3);
+        lua.set(-3);
+    }
+}
+
+/// Room for a table, a key, and a value of up to three levels.
+fn make_room(lua: Lua) {
+    lua.need_room(5, "reply is nested too deeply");
+}

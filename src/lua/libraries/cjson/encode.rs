@@ -1,0 +1,142 @@
+//! `cjson.encode`.
+
+use super::{ARRAY_MARK, NULL, OFF, ON, Settings, settings_for_one_argument};
+use crate::lua::libraries::{array_index, check_output};
+use crate::lua::number;
+use crate::lua::vm::{Lua, Type};
+
+pub extern "C-unwind" fn encode(lua: Lua) -> i32 {
+    let mut encoder = Encoder { lua, settings: settings_for_one_argument(lua), out: Vec::with_capacity(256) };
+    encoder.value(0);
+    lua.push_bytes(&encoder.out);
+    1
+}
+
+struct Encoder<'a> {
+    lua: Lua<'a>,
+    settings: Settings,
+    out: Vec<u8>,
+}
+
+impl Encoder<'_> {
+    #[cold]
+    fn refuse(&self, index: i32, why: &str) -> ! {
+        self.lua.fail(format!("Cannot serialise {}: {why}", self.lua.type_name(index)))
+    }
+
+    /// Writes the value on top of the stack, which `depth` tables enclose.
+    fn value(&mut self, depth: i32) {
+        let lua = self.lua;
+        match lua.type_of(-1) {
+            Type::String => self.string(-1),
+            Type::Number => self.number(-1),
+            Type::Boolean => self.out.extend_from_slice(if lua.truth(-1) { b"true" } else { b"false" }),
+            Type::Nil | Type::Userdata => self.out.extend_from_slice(b"null"),
+            Type::Table => self.table(depth + 1),
+            _ => self.refuse(-1, "type not supported"),
+        }
+        check_output(lua, &self.out);
+    }
+
+    fn number(&mut self, index: i32) {
+        let value = self.lua.number(index);
+        match (value.is_finite(), self.settings.encode_invalid_numbers) {
+            (false, OFF) => self.refuse(index, "must not be NaN or Inf"),
+            (false, NULL) => self.out.extend_from_slice(b"null"),
+            _ if value.is_nan() => self.out.extend_from_slice(b"nan"),
+            _ => self.out.extend_from_slice(&number::general(value, self.settings.precision as usize)),
+        }
+    }
+
+    fn string(&mut self, index: i32) {
+        let mut rest = self.lua.bytes(index).unwrap_or_default();
+        self.out.push(b'"');
+        while let Some(at) = rest.iter().position(|&byte| matches!(byte, ..0x20 | b'"' | b'\\' | b'/' | 0x7f))
+        {
+            self.out.extend_from_slice(&rest[..at]);
+            self.escape(rest[at]);
+            rest = &rest[at + 1..];
+        }
+        self.out.extend_from_slice(rest);
+        self.out.push(b'"');
+    }
+
+    fn escape(&mut self, byte: u8) {
+        match super::ESCAPES.iter().find(|(_, plain)| *plain == byte) {
+            Some(&(letter, _)) => self.out.extend_from_slice(&[b'\\', letter]),
+            None => self.out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
+        }
+        check_output(self.lua, &self.out);
+    }
+
+    fn table(&mut self, depth: i32) {
+        if depth > self.settings.encode_depth || !self.lua.has_room(3) {
+            self.lua.fail(format!("Cannot serialise, excessive nesting ({depth})"));
+        }
+        match self.marked_length().or_else(|| self.array_length()) {
+            Some(length) => self.array(length, depth),
+            None => self.object(depth),
+        }
+    }
+
+    fn marked_length(&self) -> Option<i32> {
+        let lua = self.lua;
+        lua.get_metatable(-1).then_some(())?;
+        lua.index(-1, ARRAY_MARK);
+        let marked = lua.truth(-1);
+        lua.pop(2);
+        marked.then(|| lua.length(-1) as i32)
+    }
+
+    /// The greatest key, if every key is an array's and they are not too sparse.
+    fn array_length(&self) -> Option<i32> {
+        let (lua, Settings { sparse_ratio, sparse_safe, .. }) = (self.lua, self.settings);
+        let (mut count, mut greatest) = (0i32, 0);
+        let all_indexes = lua.each_pair(|| {
+            count += 1;
+            array_index(lua, -2).map(|key| greatest = key.max(greatest)).is_some()
+        });
+        if !all_indexes || greatest == 0 {
+            return None;
+        }
+        if sparse_ratio == 0 || greatest <= count.wrapping_mul(sparse_ratio) || greatest <= sparse_safe {
+            return Some(greatest);
+        }
+        if self.settings.sparse_as_object != ON {
+            self.refuse(-1, "excessively sparse array");
+        }
+        None
+    }
+
+    fn array(&mut self, length: i32, depth: i32) {
+        self.out.push(b'[');
+        for at in 1..=length {
+            self.out.extend((at > 1).then_some(b','));
+            self.lua.get_item(-1, at);
+            self.value(depth);
+            self.lua.pop(1);
+        }
+        self.out.push(b']');
+    }
+
+    fn object(&mut self, depth: i32) {
+        self.out.push(b'{');
+        let (lua, start) = (self.lua, self.out.len());
+        lua.each_pair(|| {
+            self.out.extend((self.out.len() > start).then_some(b','));
+            match lua.type_of(-2) {
+                Type::String => self.string(-2),
+                Type::Number => {
+                    self.out.push(b'"');
+                    self.number(-2);
+                    self.out.push(b'"');
+                }
+                _ => self.refuse(-2, "table key must be a number or string"),
+            }
+            self.out.push(b':');
+            self.value(depth);
+            true
+        });
+        self.out.push(b'}');
+    }
+}

@@ -1,0 +1,245 @@
+//! The `redis` table.
+
+use std::ffi::CStr;
+
+use smallvec::SmallVec;
+
+use super::{Functions, add, add_texts, register};
+use crate::lua::from_reply::{self, wrapped};
+use crate::lua::sandbox::{Kind, Release};
+use crate::lua::vm::{Lua, Type};
+use crate::lua::{sha1hex, until_zero};
+use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, Result, number};
+
+/// The field that marks an error table as having come from a command.
+pub const ALREADY_COUNTED: &CStr = c"ignore_error_stats_update";
+
+/// A command can be slow, so it brings the next poll nearer than a jump does.
+const TICKS_PER_COMMAND: isize = 16;
+
+const RUNNING: Functions = &[
+    (c"call", call),
+    (c"pcall", pcall),
+    (c"error_reply", error_reply),
+    (c"status_reply", status_reply),
+    (c"sha1hex", hash),
+    (c"setresp", setresp),
+    (c"set_repl", set_repl),
+    (c"acl_check_cmd", acl_check_cmd),
+];
+const EVAL_ONLY: Functions =
+    &[(c"replicate_commands", replicate_commands), (c"breakpoint", breakpoint), (c"debug", debug)];
+const LOG_LEVELS: &[(&CStr, u8)] =
+    &[(c"LOG_DEBUG", 0), (c"LOG_VERBOSE", 1), (c"LOG_NOTICE", 2), (c"LOG_WARNING", 3)];
+const REPLICATION: &[(&CStr, u8)] =
+    &[(c"REPL_NONE", 0), (c"REPL_AOF", 1), (c"REPL_SLAVE", 2), (c"REPL_REPLICA", 2), (c"REPL_ALL", 3)];
+
+pub fn push(lua: Lua, kind: Kind, release: Release) {
+    push_common(lua, release);
+    add(lua, RUNNING);
+    add_numbers(lua, REPLICATION);
+    if kind == Kind::Scripts {
+        add(lua, EVAL_ONLY);
+    }
+}
+
+pub fn push_for_loading(lua: Lua, release: Release) {
+    push_common(lua, release);
+    add(lua, &[(c"register_function", register::register_function)]);
+}
+
+fn push_common(lua: Lua, [major, minor, patch]: Release) {
+    lua.push_table(0, 32);
+    add(lua, &[(c"log", log)]);
+    add_numbers(lua, LOG_LEVELS);
+    add_texts(lua, &[(c"REDIS_VERSION", &format!("{major}.{minor}.{patch}"))]);
+    lua.push_number(u32::from_be_bytes([0, major, minor, patch]));
+    lua.set_field(c"REDIS_VERSION_NUM");
+}
+
+fn add_numbers(lua: Lua, numbers: &[(&CStr, u8)]) {
+    for &(name, value) in numbers {
+        lua.push_number(value);
+        lua.set_field(name);
+    }
+}
+
+/// Pushes `{err = text}`. The first word is the error's code, so a lone word gets "ERR" before it.
+fn push_error(lua: Lua, text: &[u8]) {
+    let (code, mut message) =
+        memchr::memchr(b' ', text).map_or((&b"ERR "[..], text), |at| text.split_at(at + 1));
+    while let [b'\r' | b'\n', rest @ ..] | [rest @ .., b'\r' | b'\n'] = message {
+        message = rest;
+    }
+    wrapped(lua, c"err", || lua.push_bytes(&[code, message].concat()));
+}
+
+pub fn push_command_error(lua: Lua, error: &Error) {
+    push_error(lua, error.text());
+    lua.push_bool(true);
+    lua.set_field(ALREADY_COUNTED);
+}
+
+/// Raises an error table, which unlike a string gets no position put before it.
+pub fn raise(lua: Lua, text: impl AsRef<[u8]>) -> ! {
+    push_error(lua, text.as_ref());
+    lua.raise()
+}
+
+/// A number as a command's argument.
+fn format_argument(value: f64) -> Bytes {
+    match value {
+        0.0 => Bytes::short(b"0"),
+        _ if value.is_nan() && value.is_sign_negative() => Bytes::short(b"-nan"),
+        _ => number::format_double(value),
+    }
+}
+
+/// Calls `work` with the command that the arguments spell.
+#[inline]
+fn with_command<T>(lua: Lua, work: impl FnOnce(Argv) -> T) -> Result<T> {
+    let mut numbers = SmallVec::<[(usize, Bytes); 4]>::new();
+    let mut words = SmallVec::<[&[u8]; 8]>::new();
+    let mut size = 0;
+    for at in 1..=lua.top() {
+        let word = match lua.type_of(at) {
+            Type::String => lua.bytes(at).unwrap_or_default(),
+            Type::Number => {
+                numbers.push((words.len(), format_argument(lua.number(at))));
+                &[]
+            }
+            _ => return Err(Error::fixed("ERR Lua redis lib command arguments must be strings or integers")),
+        };
+        size += word.len();
+        words.push(word);
+    }
+    if words.is_empty() {
+        return Err(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
+    }
+    // The same long string can be passed thousands of times.
+    lua.check_memory(size);
+    numbers.iter().for_each(|(at, text)| words[*at] = text);
+    Ok(work(&words))
+}
+
+/// Pushes the command's reply. Returns false if that is an error.
+#[inline]
+fn run_command(lua: Lua) -> bool {
+    lua.tick(TICKS_PER_COMMAND);
+    lua.session(|session| {
+        let protocol = session.protocol.get();
+        match with_command(lua, |command| session.host().call(command, protocol)) {
+            Ok(Err(error) | Ok(Reply::Error(error))) => push_command_error(lua, &error),
+            Ok(Ok(reply)) => {
+                lua.set_top(0);
+                from_reply::push(lua, &reply, protocol);
+                return true;
+            }
+            Err(error) => push_error(lua, error.text()),
+        }
+        false
+    })
+}
+
+extern "C-unwind" fn call(lua: Lua) -> i32 {
+    if run_command(lua) { 1 } else { lua.raise() }
+}
+
+extern "C-unwind" fn pcall(lua: Lua) -> i32 {
+    run_command(lua);
+    1
+}
+
+extern "C-unwind" fn acl_check_cmd(lua: Lua) -> i32 {
+    match with_command(lua, |command| lua.session(|session| session.host().permits(command))) {
+        Ok(Ok(permitted)) => lua.push_bool(permitted),
+        Ok(Err(error)) | Err(error) => raise(lua, error.text()),
+    }
+    1
+}
+
+/// Calls `push_reply` with the one string argument; for anything else pushes an error table.
+fn reply_of_text(lua: Lua, push_reply: impl FnOnce(&[u8])) -> i32 {
+    match lua.string(1).filter(|_| lua.top() == 1) {
+        Some(text) => push_reply(text),
+        None => push_error(lua, b"ERR wrong number or type of arguments"),
+    }
+    1
+}
+
+extern "C-unwind" fn error_reply(lua: Lua) -> i32 {
+    reply_of_text(lua, |text| push_error(lua, until_zero(text.strip_prefix(b"-").unwrap_or(text))))
+}
+
+extern "C-unwind" fn status_reply(lua: Lua) -> i32 {
+    reply_of_text(lua, |_| wrapped(lua, c"ok", || lua.push_copy(1)))
+}
+
+extern "C-unwind" fn hash(lua: Lua) -> i32 {
+    if lua.top() != 1 {
+        raise(lua, "ERR wrong number of arguments");
+    }
+    lua.push_bytes(&sha1hex(lua.bytes(1).unwrap_or_default()));
+    1
+}
+
+/// The first argument as a C `int`: zero if it is not numeric.
+fn first_int(lua: Lua) -> i32 {
+    let value = lua.number(1);
+    if value < -f64::from(i32::MIN) { value as i32 } else { i32::MIN }
+}
+
+extern "C-unwind" fn log(lua: Lua) -> i32 {
+    if lua.top() < 2 {
+        raise(lua, "ERR redis.log() requires two arguments or more.");
+    }
+    if !lua.is_numeric(1) {
+        raise(lua, "ERR First argument must be a number (log level).");
+    }
+    let level @ 0..=3 = first_int(lua) else { raise(lua, "ERR Invalid log level.") };
+    let words: Vec<_> = (2..=lua.top()).filter_map(|at| lua.bytes(at)).collect();
+    lua.check_memory(words.iter().map(|word| word.len()).sum());
+    lua.session(|session| session.host().log(level as u8, words.join(&b' ')));
+    0
+}
+
+extern "C-unwind" fn setresp(lua: Lua) -> i32 {
+    if lua.top() != 1 {
+        raise(lua, "ERR redis.setresp() requires one argument.");
+    }
+    let protocol = match first_int(lua) {
+        2 => Protocol::Resp2,
+        3 => Protocol::Resp3,
+        _ => raise(lua, "ERR RESP version must be 2 or 3."),
+    };
+    lua.session(|session| session.protocol.set(protocol));
+    0
+}
+
+/// With no replica and no append-only file, a valid choice changes nothing.
+extern "C-unwind" fn set_repl(lua: Lua) -> i32 {
+    if lua.top() != 1 {
+        raise(lua, "ERR redis.set_repl() requires one argument.");
+    }
+    if !(0..=3).contains(&first_int(lua)) {
+        raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
+    }
+    0
+}
+
+/// Since Redis 7 this only says yes.
+extern "C-unwind" fn replicate_commands(lua: Lua) -> i32 {
+    lua.push_bool(true);
+    1
+}
+
+/// Outside Redis's debugger this answers false.
+extern "C-unwind" fn breakpoint(lua: Lua) -> i32 {
+    lua.push_bool(false);
+    1
+}
+
+/// Outside Redis's debugger this does nothing.
+extern "C-unwind" fn debug(_: Lua) -> i32 {
+    0
+}

@@ -1,0 +1,175 @@
+//! Compiles scripts and libraries, and runs them.
+
+use super::failure::{self, Failure};
+use super::sandbox::{self, Kind, Release};
+use super::session::Session;
+use super::vm::{Handle, Lua, Vm};
+use super::{Host, Registered, coverage, note, to_reply, until_zero};
+use crate::protocol::{Argv, Bytes, Error, Reply, Result};
+
+/// The error handler stays at the bottom of Lua's stack.
+const HANDLER: i32 = 1;
+
+/// A Lua interpreter with Redis's globals.
+pub struct Runtime {
+    vm: Vm,
+    kind: Kind,
+    release: Release,
+}
+
+/// A script or library, compiled by some runtime.
+#[derive(Clone)]
+pub struct Code {
+    pub source: Bytes,
+    pub chunk: Handle,
+}
+
+pub struct Call<'a> {
+    pub code: &'a Code,
+    /// The script's chunk, or one of the library's functions.
+    pub function: Handle,
+    /// The script's SHA-1 or the function's name.
+    pub name: &'a [u8],
+    pub keys: Argv<'a>,
+    pub arguments: Argv<'a>,
+}
+
+pub struct Outcome {
+    pub reply: Result<Reply>,
+    /// Whether the error came from a command, which has counted it in INFO errorstats.
+    pub counted: bool,
+}
+
+impl Runtime {
+    pub fn new(kind: Kind, release: Release) -> Runtime {
+        let mut vm = Vm::new();
+        let lua = vm.lua();
+        lua.set_collecting(false);
+        sandbox::build(lua, kind, release);
+        lua.push_function(failure::handler, 0);
+        lua.set_collecting(true);
+        Runtime { vm, kind, release }
+    }
+
+    /// The bytes that Lua holds.
+    pub fn memory(&self) -> usize {
+        self.vm.memory()
+    }
+
+    /// Compiles `source`, leaving out its shebang line if it has one.
+    pub fn compile(&mut self, source: &[u8]) -> Result<Code> {
+        let shebang = if source.starts_with(b"#!") { memchr::memchr(b'\n', source) } else { None };
+        let kind = self.kind;
+        self.vm.with_stack(|lua| {
+            if lua.compile(&source[shebang.unwrap_or(0)..], kind.chunk_name()) {
+                return Ok(Code { source: source.into(), chunk: lua.keep() });
+            }
+            let error = syntax_error(until_zero(lua.bytes(-1).unwrap_or_default()), source, kind);
+            lua.pop(1);
+            Err(error)
+        })
+    }
+
+    pub fn release(&mut self, handle: Handle) {
+        self.vm.lua().release(handle);
+    }
+
+    pub fn run(&mut self, call: &Call, host: &mut dyn Host) -> Outcome {
+        let session = Session::new(host, self.kind);
+        let callers_stack = stacker::remaining_stack();
+        self.vm.with_stack(|lua| {
+            lua.set_top(HANDLER);
+            lua.push_kept(call.function);
+            let arguments = pass_arguments(lua, call, session.kind);
+            let outcome = match execute(lua, &session, call.code, arguments) {
+                Ok(()) => to_reply::convert(lua, &session, callers_stack),
+                Err(failure) => Outcome {
+                    reply: Err(failure.of_call(call.name, &call.code.source, session.kind)),
+                    counted: failure.counted,
+                },
+            };
+            lua.set_top(HANDLER);
+            outcome
+        })
+    }
+
+    /// Runs a library's chunk, and returns the functions that it registers.
+    pub fn load_library(&mut self, code: &Code, host: &mut dyn Host) -> Result<Vec<Registered>> {
+        let (session, release) = (Session::new(host, self.kind), self.release);
+        session.registered.replace(Some(Vec::new()));
+        self.vm.with_stack(|lua| {
+            lua.set_top(HANDLER);
+            sandbox::push_loading_globals(lua, release);
+            lua.push_kept(code.chunk);
+            lua.push_copy(-2);
+            lua.set_environment();
+            let loaded = execute(lua, &session, code, 0);
+            lua.pop(1);
+            sandbox::finish_loading(lua);
+            lua.pop(1);
+            let functions = session.registered.take().unwrap_or_default();
+            if let Err(failure) = loaded {
+                functions.iter().for_each(|function| lua.release(function.callback));
+                return Err(failure.of_load(&code.source));
+            }
+            Ok(functions)
+        })
+    }
+}
+
+fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
+    let before = match kind {
+        Kind::Scripts => "ERR Error compiling script (new function): ",
+        Kind::Functions => "ERR Error compiling function: ",
+    };
+    note::for_syntax_error(message, source)
+        .into_iter()
+        .fold(Error::quoting(before, message, ""), Error::with_note)
+}
+
+/// Returns how many of the two tables it has left on the stack.
+#[inline]
+fn pass_arguments(lua: Lua, call: &Call, kind: Kind) -> i32 {
+    if kind == Kind::Functions {
+        push_words(lua, call.keys);
+        push_words(lua, call.arguments);
+        return 2;
+    }
+    lua.freeze(Lua::GLOBALS, false);
+    for (name, words) in [(b"KEYS", call.keys), (b"ARGV", call.arguments)] {
+        lua.push_bytes(name);
+        push_words(lua, words);
+        lua.set(Lua::GLOBALS);
+    }
+    lua.freeze(Lua::GLOBALS, true);
+    0
+}
+
+#[inline]
+fn push_words(lua: Lua, words: Argv) {
+    lua.push_table(words.len(), 0);
+    for (word, at) in words.iter().zip(1..) {
+        lua.push_bytes(word);
+        lua.set_item(at);
+    }
+}
+
+/// Calls the function on the stack, and leaves one value in its place.
+#[inline]
+fn execute(lua: Lua, session: &Session, code: &Code, arguments: i32) -> Result<(), Box<Failure>> {
+    let covered = coverage::is_on();
+    if covered {
+        lua.trace_lines(true);
+    }
+    let returned = lua.run(session, arguments, HANDLER);
+    if covered {
+        lua.trace_lines(false);
+        lua.push_kept(code.chunk);
+        coverage::record(&code.source, || lua.executable_lines(), &session.hits.borrow());
+        lua.pop(1);
+    }
+    if returned && !session.is_stopped() {
+        return Ok(());
+    }
+    Err(session.take_failure().unwrap_or_else(|| Box::new(Failure::unhandled(lua))))
+}

@@ -1,0 +1,85 @@
+//! What is known about one run of a script.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+
+use super::failure::Failure;
+use super::vm::Frame;
+use super::{Host, Kind, Registered};
+use crate::protocol::{Error, Protocol};
+
+pub struct Session<'a> {
+    host: RefCell<&'a mut dyn Host>,
+    pub kind: Kind,
+    pub memory_limit: usize,
+    /// What `redis.setresp` chose.
+    pub protocol: Cell<Protocol>,
+    /// The functions of a library that is being loaded; `None` at any other time.
+    pub registered: RefCell<Option<Vec<Registered>>>,
+    /// How often each line has run, while coverage is on.
+    pub hits: RefCell<BTreeMap<u32, u64>>,
+    failure: Cell<Option<Box<Failure>>>,
+    stopped: Cell<bool>,
+}
+
+impl<'a> Session<'a> {
+    #[inline]
+    pub fn new(host: &'a mut dyn Host, kind: Kind) -> Session<'a> {
+        Session {
+            memory_limit: host.memory_limit(),
+            host: RefCell::new(host),
+            kind,
+            protocol: Cell::default(),
+            registered: RefCell::default(),
+            hits: RefCell::default(),
+            failure: Cell::default(),
+            stopped: Cell::default(),
+        }
+    }
+
+    #[inline]
+    pub fn host(&self) -> RefMut<'_, &'a mut dyn Host> {
+        self.host.borrow_mut()
+    }
+
+    /// Records an error that the script has not caught.
+    pub fn fail(&self, failure: Failure) {
+        if !self.is_stopped() {
+            self.failure.set(Some(Box::new(failure)));
+        }
+    }
+
+    /// Ends the script for a reason that it cannot catch. The first reason stands.
+    pub fn stop(&self, error: Error, frames: impl FnOnce() -> Vec<Frame>) {
+        if !self.is_stopped() {
+            self.fail(Failure { message: error.text().to_vec(), frames: frames(), counted: false });
+            self.stopped.set(true);
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.get()
+    }
+
+    #[inline]
+    pub fn take_failure(&self) -> Option<Box<Failure>> {
+        self.failure.take()
+    }
+
+    pub fn memory_error(&self) -> Error {
+        let limit = self.memory_limit;
+        Error::new(format!("ERR Script exceeded redlet's lua-memory-limit of {limit} bytes"))
+    }
+
+    pub fn run_out_of_memory(&self) {
+        self.stop(self.memory_error(), Vec::new);
+    }
+
+    /// Lines of chunks made by `loadstring` are not the script's.
+    pub fn count_line(&self, chunk: &CStr, line: u32) {
+        if chunk == self.kind.chunk_name() {
+            *self.hits.borrow_mut().entry(line).or_default() += 1;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The value that a script returns, as a reply.
+
+use super::libraries::ALREADY_COUNTED;
+use super::session::Session;
+use super::vm::{Lua, Type};
+use super::{Outcome, number, until_zero};
+use crate::protocol::{Bytes, Error, Protocol, Reply};
+
+/// What a level of nesting takes of the caller's stack when the reply is dropped.
+const STACK_PER_LEVEL: usize = 256;
+
+/// Converts the value on top of the stack. `callers_stack` is the room that the caller's thread has left.
+#[inline]
+pub fn convert(lua: Lua, session: &Session, callers_stack: Option<usize>) -> Outcome {
+    let mut converter = Converter {
+        lua,
+        protocol: session.protocol.get(),
+        levels_left: callers_stack.map_or(usize::MAX, |bytes| bytes / STACK_PER_LEVEL),
+        bytes_left: Some(session.memory_limit),
+        counted: false,
+    };
+    match converter.value() {
+        _ if converter.bytes_left.is_none() => Outcome { reply: Err(session.memory_error()), counted: false },
+        Reply::Error(error) => Outcome { reply: Err(error), counted: converter.counted },
+        reply => Outcome { reply: Ok(reply), counted: false },
+    }
+}
+
+struct Converter<'a> {
+    lua: Lua<'a>,
+    protocol: Protocol,
+    levels_left: usize,
+    /// A small table that holds itself twice makes an endless reply. `None` once the limit is passed.
+    bytes_left: Option<usize>,
+    counted: bool,
+}
+
+impl Converter<'_> {
+    /// Converts the value on top of the stack and pops it.
+    fn value(&mut self) -> Reply {
+        let lua = self.lua;
+        let reply = match lua.type_of(-1) {
+            Type::String => Reply::Bulk(self.copy(lua.bytes(-1).unwrap_or_default())),
+            Type::Number => Reply::Int(number::to_long(lua.number(-1))),
+            Type::Boolean if self.protocol == Protocol::Resp3 => Reply::Bool(lua.truth(-1)),
+            Type::Boolean if lua.truth(-1) => Reply::Int(1),
+            Type::Table => self.table(),
+            _ => Reply::Nil,
+        };
+        lua.pop(1);
+        reply
+    }
+
+    fn spend(&mut self, bytes: usize) -> bool {
+        self.bytes_left = self.bytes_left.and_then(|left| left.checked_sub(bytes));
+        self.bytes_left.is_some()
+    }
+
+    fn copy(&mut self, data: &[u8]) -> Bytes {
+        if self.spend(data.len()) { data.into() } else { Bytes::EMPTY }
+    }
+
+    fn table(&mut self) -> Reply {
+        if self.levels_left == 0 || !self.lua.has_room(4) {
+            return Reply::Error(Error::fixed("ERR reached lua stack limit"));
+        }
+        self.levels_left -= 1;
+        let special = if self.lua.has_fields(-1) { self.special() } else { None };
+        let reply = special.unwrap_or_else(|| self.array());
+        self.levels_left += 1;
+        reply
+    }
+
+    fn array(&mut self) -> Reply {
+        let lua = self.lua;
+        // Holes can make the length far more than the number of items.
+        let mut items = Vec::with_capacity(lua.length(-1).min(128));
+        self.spend(items.capacity() * size_of::<Reply>());
+        for at in 1.. {
+            lua.get_item(-1, at);
+            if lua.is_nil(-1) || !self.grow(&mut items) {
+                break;
+            }
+            items.push(self.value());
+        }
+        lua.pop(1);
+        Reply::Array(items)
+    }
+
+    /// Makes room for one more item, if the limit allows.
+    fn grow(&mut self, items: &mut Vec<Reply>) -> bool {
+        let more = if items.len() == items.capacity() { items.len().max(4) } else { 0 };
+        let allowed = self.spend(more * size_of::<Reply>());
+        items.reserve_exact(if allowed { more } else { 0 });
+        allowed
+    }
+
+    /// The reply that a field of the table asks for, if any does.
+    fn special(&mut self) -> Option<Reply> {
+        self.field("err", Type::String, Self::error)
+            .or_else(|| self.field("ok", Type::String, |this| Some(Reply::Status(this.line(until_zero)))))
+            .or_else(|| self.field("double", Type::Number, |this| Some(Reply::Double(this.lua.number(-1)))))
+            .or_else(|| {
+                self.field("big_number", Type::String, |this| Some(Reply::BigNumber(this.line(|all| all))))
+            })
+            .or_else(|| self.field("verbatim_string", Type::Table, Self::verbatim))
+            .or_else(|| self.field("map", Type::Table, |this| Some(Reply::Map(this.entries(&[-2, -1])))))
+            .or_else(|| self.field("set", Type::Table, |this| Some(Reply::Set(this.entries(&[-2])))))
+    }
+
+    /// Calls `read` with a field on top of the stack, if it has the type `wanted`.
+    fn field<T>(&mut self, name: &str, wanted: Type, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let found = if self.lua.get_field(name) == wanted { read(self) } else { None };
+        self.lua.pop(1);
+        found
+    }
+
+    /// The chosen part of the string on top, with spaces for its line breaks.
+    fn line(&mut self, part: fn(&[u8]) -> &[u8]) -> Bytes {
+        let text = self.copy(part(self.lua.bytes(-1).unwrap_or_default()));
+        if memchr::memchr2(b'\r', b'\n', &text).is_none() {
+            return text;
+        }
+        text.iter()
+            .map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte })
+            .collect::<Vec<_>>()
+            .into()
+    }
+
+    fn error(&mut self) -> Option<Reply> {
+        let text = self.line(|text| {
+            let text = until_zero(text);
+            &text[..text.iter().rposition(|byte| !matches!(byte, b'\r' | b'\n')).map_or(0, |last| last + 1)]
+        });
+        self.lua.push_copy(-2);
+        self.lua.get_field(ALREADY_COUNTED.to_str().ok()?);
+        self.counted = self.lua.truth(-1);
+        self.lua.pop(2);
+        Some(Reply::Error(Error::new(&*text)))
+    }
+
+    fn verbatim(&mut self) -> Option<Reply> {
+        let mut head = *b"   :";
+        let format =
+            self.field("format", Type::String, |this| Some(this.copy(until_zero(this.lua.bytes(-1)?))))?;
+        head[..3].iter_mut().zip(format.iter()).for_each(|(to, from)| *to = *from);
+        self.field("string", Type::String, |this| {
+            Some(Reply::Verbatim(this.copy(&[&head, this.lua.bytes(-1)?].concat())))
+        })
+    }
+
+    /// Converts the `parts` of each pair: -2 is its key and -1 its value.
+    fn entries(&mut self, parts: &[i32]) -> Vec<Reply> {
+        let (lua, mut items) = (self.lua, Vec::new());
+        lua.each_pair(|| {
+            parts.iter().all(|&part| {
+                let allowed = self.grow(&mut items);
+                if allowed {
+                    lua.push_copy(part);
+                    items.push(self.value());
+                }
+                allowed
+            })
+        });
+        items
+    }
+}

@@ -1,0 +1,74 @@
+//! Where a script is, and which lines it has.
+
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::{mem, ptr};
+
+use mlua::ffi;
+
+use super::{Lua, hooks};
+
+const MOST_FRAMES: usize = 12;
+
+/// One call on Lua's stack.
+pub struct Frame {
+    /// The name of its chunk, such as "@user_script".
+    pub source: Vec<u8>,
+    pub line: i32,
+    pub function: Option<Vec<u8>>,
+    pub is_native: bool,
+}
+
+/// # Safety
+/// `text` is null or ends in a zero byte.
+unsafe fn owned(text: *const c_char) -> Option<Vec<u8>> {
+    // SAFETY: by this function's contract.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes().to_vec())
+}
+
+impl Lua<'_> {
+    /// The innermost calls, from `level` outwards. Level 0 is the running function.
+    pub fn frames(self, level: i32) -> Vec<Frame> {
+        // SAFETY: zeros are a valid `lua_Debug`, and Lua fills in the fields that are asked for.
+        let frame = |level| unsafe {
+            let mut info: ffi::lua_Debug = mem::zeroed();
+            if ffi::lua_getstack(self.state(), level, &mut info) == 0 {
+                return None;
+            }
+            ffi::lua_getinfo(self.state(), c"Sln".as_ptr(), &mut info);
+            Some(Frame {
+                source: owned(info.source)?,
+                line: info.currentline,
+                function: owned(info.name).filter(|name| !name.is_empty()),
+                is_native: CStr::from_ptr(info.what) == c"C",
+            })
+        };
+        (level..).map_while(frame).take(MOST_FRAMES).collect()
+    }
+
+    /// The lines that have code, in the compiled chunk on top of the stack.
+    pub fn executable_lines(self) -> BTreeSet<u32> {
+        extern "C" fn visit(lines: *mut c_void, line: c_int) {
+            // SAFETY: this is the set below, which nothing else is using.
+            unsafe { &mut *lines.cast::<BTreeSet<u32>>() }.insert(line as u32);
+        }
+        let mut lines = BTreeSet::new();
+        // SAFETY: a chunk is a Lua function, and `lines` outlives the call.
+        unsafe { hooks::redlet_lines(self.state(), visit, ptr::from_mut(&mut lines).cast()) };
+        lines
+    }
+
+    /// Starts or stops telling the session of each line that runs.
+    pub fn trace_lines(self, on: bool) {
+        unsafe extern "C-unwind" fn hook(state: *mut ffi::lua_State, info: *mut ffi::lua_Debug) {
+            // SAFETY: Lua passes a live state and the record of its running function.
+            let (lua, source, line) = unsafe {
+                ffi::lua_getinfo(state, c"S".as_ptr(), info);
+                (Lua::new(state), CStr::from_ptr((*info).source), (*info).currentline)
+            };
+            lua.session(|session| session.count_line(source, line as u32));
+        }
+        // SAFETY: the state is live.
+        unsafe { ffi::lua_sethook(self.state(), on.then_some(hook), ffi::LUA_MASKLINE, 0) };
+    }
+}

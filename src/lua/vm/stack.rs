@@ -1,0 +1,377 @@
+//! Lua's stack, as the libraries and conversions use it.
+//!
+//! Lua's errors unwind, so any method here may "panic" back to the nearest protected call. The users of
+//! this type, all of them in src/lua, keep the rules of Lua's C API:
+//! - an index names a value that is there, and of the type that the method takes;
+//! - a function pushes no more than 20 values without asking `has_room`;
+//! - a borrowed string is used only while it is on the stack.
+//!
+//! Debug builds have Lua assert the first two.
+
+use std::cell::Cell;
+use std::ffi::{CStr, CString, c_int};
+use std::marker::PhantomData;
+use std::{mem, ptr, slice};
+
+use mlua::ffi;
+
+use super::hooks;
+use crate::lua::{number, until_zero};
+
+/// A function that scripts can call. It returns how many results it has pushed.
+pub type Function = extern "C-unwind" fn(Lua) -> i32;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Type {
+    /// Beyond the last argument.
+    Absent,
+    Nil,
+    Boolean,
+    /// `cjson.null` is the only such value that a script can hold.
+    Userdata,
+    Number,
+    String,
+    Table,
+    Function,
+    Thread,
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Lua<'a>(*mut ffi::lua_State, PhantomData<&'a ()>);
+
+/// Calls a function of the C API on this state.
+macro_rules! api {
+    ($lua:ident.$($function:ident)::+($($argument:expr),*)) => {{
+        // SAFETY: the state is live for `'a`, and callers keep the rules at the top of this file.
+        unsafe { $($function)::+($lua.0, $($argument),*) }
+    }};
+}
+
+impl<'a> Lua<'a> {
+    pub const GLOBALS: i32 = ffi::LUA_GLOBALSINDEX;
+    pub const ALL_RESULTS: i32 = ffi::LUA_MULTRET;
+
+    /// # Safety
+    /// `state` belongs to a `Vm` and is live for `'a`.
+    pub(super) unsafe fn new(state: *mut ffi::lua_State) -> Lua<'a> {
+        Lua(state, PhantomData)
+    }
+
+    pub(super) fn state(self) -> *mut ffi::lua_State {
+        self.0
+    }
+
+    /// Opens those of Lua's own libraries that a script may have.
+    pub fn open_standard_libraries(self) {
+        for open in [ffi::luaopen_base, ffi::luaopen_table, ffi::luaopen_string, ffi::luaopen_math] {
+            api!(self.ffi::lua_pushcclosure(open, 0));
+            self.call(0, 0);
+        }
+    }
+
+    pub fn set_collecting(self, on: bool) {
+        api!(self.ffi::lua_gc(if on { ffi::LUA_GCRESTART } else { ffi::LUA_GCSTOP }, 0));
+    }
+}
+
+/// Moving values.
+impl Lua<'_> {
+    #[inline]
+    pub fn top(self) -> i32 {
+        api!(self.ffi::lua_gettop())
+    }
+
+    #[inline]
+    pub fn set_top(self, index: i32) {
+        api!(self.ffi::lua_settop(index))
+    }
+
+    #[inline]
+    pub fn pop(self, count: i32) {
+        self.set_top(-count - 1)
+    }
+
+    #[inline]
+    pub fn push_copy(self, index: i32) {
+        api!(self.ffi::lua_pushvalue(index))
+    }
+
+    /// Moves the top value down to `index`.
+    pub fn insert(self, index: i32) {
+        api!(self.ffi::lua_insert(index))
+    }
+
+    /// Pops the top value into `index`.
+    pub fn replace(self, index: i32) {
+        api!(self.ffi::lua_replace(index))
+    }
+
+    #[inline]
+    pub fn push_nil(self) {
+        api!(self.ffi::lua_pushnil())
+    }
+
+    pub fn push_null(self) {
+        api!(self.ffi::lua_pushlightuserdata(ptr::null_mut()))
+    }
+
+    #[inline]
+    pub fn push_bool(self, value: bool) {
+        api!(self.ffi::lua_pushboolean(value.into()))
+    }
+
+    #[inline]
+    pub fn push_number(self, value: impl Into<f64>) {
+        let value = value.into();
+        api!(self.ffi::lua_pushnumber(value))
+    }
+
+    #[inline]
+    pub fn push_bytes(self, value: &[u8]) {
+        api!(self.ffi::lua_pushlstring_(value.as_ptr().cast(), value.len()))
+    }
+
+    /// Pushes a table with room for `items` in its array and for `fields` other keys.
+    #[inline]
+    pub fn push_table(self, items: usize, fields: usize) {
+        let hint = |count| c_int::try_from(count).unwrap_or(0);
+        api!(self.ffi::lua_createtable(hint(items), hint(fields)))
+    }
+
+    /// Pushes a function, which takes the top `upvalues` values with it.
+    pub fn push_function(self, function: Function, upvalues: i32) {
+        // SAFETY: `Lua` is a transparent wrapper of the pointer that a C function takes.
+        let function = unsafe { mem::transmute::<Function, ffi::lua_CFunction>(function) };
+        api!(self.ffi::lua_pushcclosure(function, upvalues))
+    }
+
+    /// Pushes a value of Rust's, for functions to take as their upvalue.
+    pub fn push_shared<T: Copy>(self, value: T) {
+        const { assert!(align_of::<T>() <= align_of::<f64>()) };
+        let place = api!(self.ffi::lua_newuserdata(size_of::<T>()));
+        // SAFETY: the new block has the size and alignment of a `T`.
+        unsafe { place.cast::<T>().write(value) }
+    }
+}
+
+/// Reading values.
+impl<'a> Lua<'a> {
+    #[inline]
+    pub fn type_of(self, index: i32) -> Type {
+        match api!(self.ffi::lua_type(index)) {
+            ffi::LUA_TNONE => Type::Absent,
+            ffi::LUA_TNIL => Type::Nil,
+            ffi::LUA_TBOOLEAN => Type::Boolean,
+            ffi::LUA_TNUMBER => Type::Number,
+            ffi::LUA_TSTRING => Type::String,
+            ffi::LUA_TTABLE => Type::Table,
+            ffi::LUA_TFUNCTION => Type::Function,
+            ffi::LUA_TTHREAD => Type::Thread,
+            _ => Type::Userdata,
+        }
+    }
+
+    pub fn type_name(self, index: i32) -> &'static str {
+        // SAFETY: as in `api`. Lua's names of types are static strings.
+        let name = unsafe { CStr::from_ptr(ffi::lua_typename(self.0, ffi::lua_type(self.0, index))) };
+        name.to_str().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn is_nil(self, index: i32) -> bool {
+        matches!(self.type_of(index), Type::Absent | Type::Nil)
+    }
+
+    /// Whether the value is a number or a string that spells one.
+    pub fn is_numeric(self, index: i32) -> bool {
+        api!(self.ffi::lua_isnumber(index)) != 0
+    }
+
+    #[inline]
+    pub fn truth(self, index: i32) -> bool {
+        api!(self.ffi::lua_toboolean(index)) != 0
+    }
+
+    /// Zero for a value that is not numeric.
+    #[inline]
+    pub fn number(self, index: i32) -> f64 {
+        api!(self.ffi::lua_tonumber(index))
+    }
+
+    /// A string, or a number, which becomes a string in its place.
+    #[inline]
+    pub fn bytes(self, index: i32) -> Option<&'a [u8]> {
+        let mut length = 0;
+        let start = api!(self.ffi::lua_tolstring(index, &mut length));
+        // SAFETY: Lua gave a string of that length, which does not move while it is on the stack.
+        (!start.is_null()).then(|| unsafe { slice::from_raw_parts(start.cast(), length) })
+    }
+
+    /// A string and nothing else.
+    #[inline]
+    pub fn string(self, index: i32) -> Option<&'a [u8]> {
+        (self.type_of(index) == Type::String).then(|| self.bytes(index)).flatten()
+    }
+
+    /// The running function's upvalue, which `push_shared` made from a `T`.
+    pub fn shared<T: Copy>(self) -> &'a Cell<T> {
+        let index = ffi::lua_upvalueindex(1);
+        assert_eq!(self.length(index), size_of::<T>());
+        // SAFETY: the block holds a `T`, and the running function keeps it alive.
+        unsafe { &*ffi::lua_touserdata(self.0, index).cast() }
+    }
+}
+
+/// Tables. Metamethods are not called unless a method says so.
+impl Lua<'_> {
+    #[inline]
+    pub fn length(self, table: i32) -> usize {
+        api!(self.ffi::lua_objlen(table))
+    }
+
+    /// False if the table surely holds nothing but an array.
+    #[inline]
+    pub fn has_fields(self, table: i32) -> bool {
+        api!(self.hooks::redlet_has_fields(table)) != 0
+    }
+
+    #[inline]
+    pub fn get_item(self, table: i32, at: i32) {
+        api!(self.ffi::lua_rawgeti_(table, at))
+    }
+
+    /// Pushes a field of the table on top of the stack, and returns its type.
+    #[inline]
+    pub fn get_field(self, name: &str) -> Type {
+        self.push_bytes(name.as_bytes());
+        api!(self.ffi::lua_rawget_(-2));
+        self.type_of(-1)
+    }
+
+    /// Pushes `table[name]`, through `__index` if need be.
+    pub fn index(self, table: i32, name: &CStr) {
+        api!(self.ffi::lua_getfield_(table, name.as_ptr()))
+    }
+
+    /// Pops a value into the table under it.
+    #[inline]
+    pub fn set_item(self, at: i32) {
+        api!(self.ffi::lua_rawseti_(-2, at))
+    }
+
+    /// Pops a value into the table under it, which has no `__newindex`.
+    #[inline]
+    pub fn set_field(self, name: &CStr) {
+        api!(self.ffi::lua_setfield(-2, name.as_ptr()))
+    }
+
+    /// Pops a key and a value into `table`.
+    #[inline]
+    pub fn set(self, table: i32) {
+        api!(self.ffi::lua_rawset(table))
+    }
+
+    /// Calls `visit` with each key and value of the table on top pushed, until it returns false.
+    /// Returns whether it reached the end.
+    #[inline]
+    pub fn each_pair(self, mut visit: impl FnMut() -> bool) -> bool {
+        let table = self.top();
+        self.push_nil();
+        while api!(self.ffi::lua_next(table)) != 0 {
+            let more = visit();
+            self.set_top(table + i32::from(more));
+            if !more {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Pushes the value's metatable, if it has one.
+    #[inline]
+    pub fn get_metatable(self, index: i32) -> bool {
+        api!(self.ffi::lua_getmetatable(index)) != 0
+    }
+
+    /// Pops the metatable of the table under it.
+    pub fn set_metatable(self) {
+        api!(self.ffi::lua_setmetatable(-2));
+    }
+
+    /// Pops the globals of the function under it.
+    pub fn set_environment(self) {
+        api!(self.ffi::lua_setfenv(-2));
+    }
+
+    /// Makes a table read-only, or writable again.
+    #[inline]
+    pub fn freeze(self, table: i32, frozen: bool) {
+        api!(self.hooks::redlet_freeze(table, frozen.into()))
+    }
+}
+
+/// Calls, arguments and errors.
+impl<'a> Lua<'a> {
+    /// Pushes the compiled function, or the message of a syntax error.
+    pub fn compile(self, source: &[u8], name: &CStr) -> bool {
+        api!(self.ffi::luaL_loadbuffer(source.as_ptr().cast(), source.len(), name.as_ptr())) == ffi::LUA_OK
+    }
+
+    pub fn call(self, arguments: i32, results: i32) {
+        api!(self.ffi::lua_call(arguments, results))
+    }
+
+    /// Leaves the results, or else the error. `handler` is the index of a function to pass that through, or 0.
+    #[inline]
+    pub fn protected_call(self, arguments: i32, results: i32, handler: i32) -> bool {
+        api!(self.ffi::lua_pcall(arguments, results, handler)) == ffi::LUA_OK
+    }
+
+    #[inline]
+    pub fn number_argument(self, at: i32) -> f64 {
+        api!(self.ffi::luaL_checknumber(at))
+    }
+
+    /// A number cut down to a C `int`.
+    pub fn int_argument(self, at: i32) -> i32 {
+        number::to_long(self.number_argument(at)) as i32
+    }
+
+    #[inline]
+    pub fn bytes_argument(self, at: i32) -> &'a [u8] {
+        self.bytes(at).unwrap_or_else(|| self.wrong_type(at, "string"))
+    }
+
+    pub fn wrong_type(self, at: i32, wanted: &str) -> ! {
+        self.bad_argument(at, format!("{wanted} expected, got {}", self.type_name(at)))
+    }
+
+    pub fn bad_argument(self, at: i32, why: impl AsRef<[u8]>) -> ! {
+        let why = CString::new(until_zero(why.as_ref())).unwrap_or_default();
+        api!(self.ffi::luaL_argerror(at, why.as_ptr()));
+        unreachable!("luaL_argerror raises")
+    }
+
+    /// Raises a message that starts with the position of the caller.
+    pub fn fail(self, message: impl AsRef<[u8]>) -> ! {
+        self.set_top(self.top().min(1));
+        api!(self.ffi::luaL_where(1));
+        self.push_bytes(message.as_ref());
+        api!(self.ffi::lua_concat(2));
+        self.raise()
+    }
+
+    /// Raises the value on top of the stack.
+    pub fn raise(self) -> ! {
+        api!(self.ffi::lua_error())
+    }
+
+    /// Raises an error that gives `reason`, unless `has_room`.
+    #[inline]
+    pub fn need_room(self, slots: i32, reason: &str) {
+        if !self.has_room(slots) {
+            self.fail(format!("stack overflow ({reason})"));
+        }
+    }
+}
