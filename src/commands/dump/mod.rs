@@ -80,15 +80,11 @@ pub fn restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Ok(Reply::OK);
     }
     cx.set(key, value, deadline.map_or(Ttl::Clear, Ttl::At));
-    set_usage(cx, key, options.idle_seconds, options.frequency);
+    if let Some(slot) = cx.find(key) {
+        options.idle_seconds.inspect(|&idle| cx.set_idle_seconds(slot, idle.try_into().unwrap_or(u32::MAX)));
+        options.frequency.inspect(|&frequency| cx.set_frequency(slot, frequency));
+    }
     cx.changed(key, Event::generic("restore"));
     type_changed.inspect(|&type_changed| cx.notify_overwritten(key, type_changed));
     Ok(Reply::OK)
-}
-
-fn set_usage(cx: &mut Context, key: &[u8], idle_seconds: Option<i64>, _frequency: Option<u8>) {
-    if let (Some(idle), Some(slot)) = (idle_seconds, cx.find(key)) {
-        let usage = &mut cx.state.dbs[cx.db].keyspace.entry_mut(slot).usage;
-        *usage = usage.saturating_sub(idle.try_into().unwrap_or(u32::MAX));
-    }
 }

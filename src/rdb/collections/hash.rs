@@ -1,86 +1,74 @@
 //! Hashes: packed, or one field after another; either with deadlines or without.
 
 use super::{LISTPACKS, is_listpack, records};
-use crate::rdb::fault::{Result, ensure};
-use crate::rdb::{Reader, Writer, listpack, older, tag};
+use crate::rdb::fault::{Fault, Result, ensure};
+use crate::rdb::listpack::{self, Entry};
+use crate::rdb::{Reader, Writer, older, tag};
 use crate::types::{Hash, Stored, Thresholds};
 
 const MAX_DEADLINE: u64 = (1 << 48) - 1;
-
-/// A hash as it is read. A stored deadline of zero means none.
-struct Filling<'a> {
-    hash: Hash,
-    thresholds: &'a Thresholds,
-}
-
-impl Filling<'_> {
-    #[inline]
-    fn add(&mut self, field: &[u8], value: &[u8]) -> Result<()> {
-        ensure(self.hash.insert(field, value, self.thresholds), "a hash has the same field twice")
-    }
-
-    fn set_deadline(&mut self, field: &[u8], deadline: u64) -> Result<()> {
-        ensure(deadline <= MAX_DEADLINE, "a hash field's deadline is out of range")?;
-        if deadline != 0 {
-            self.hash.set_deadline(field, Some(deadline as i64));
-        }
-        Ok(())
-    }
-
-    fn read_fields(&mut self, reader: &mut Reader, tag: u8) -> Result<()> {
-        // Deadlines are stored as one more than their distance from the earliest.
-        let earliest = if tag == tag::TIMED_HASH { u64::from_le_bytes(reader.array()?) } else { 1 };
-        let count = reader.count()?;
-        self.hash.make_room(count, self.thresholds);
-        for _ in 0..count {
-            let distance = if tag == tag::HASH { 0 } else { reader.length()? };
-            let field = reader.string()?;
-            self.add(&field, &reader.string()?)?;
-            if distance != 0 {
-                self.set_deadline(&field, earliest.saturating_add(distance - 1))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn read_packed(&mut self, reader: &mut Reader, tag: u8) -> Result<()> {
-        let packed = reader.string()?;
-        let entries = match tag {
-            tag::HASH_ZIPMAP => older::zipmap(&packed)?,
-            tag::HASH_ZIPLIST => older::ziplist(&packed)?,
-            _ => listpack::entries(&packed)?,
-        };
-        self.hash.make_room(entries.len() / 2, self.thresholds);
-        records(&entries)?.iter().try_for_each(|[field, value]| self.add(&field.word(), &value.word()))
-    }
-
-    fn read_timed_listpack(&mut self, reader: &mut Reader, tag: u8) -> Result<()> {
-        if tag == tag::TIMED_HASH_LISTPACK {
-            let _earliest = reader.take(8)?;
-        }
-        let packed = reader.string()?;
-        let entries = listpack::entries(&packed)?;
-        let records = records(&entries)?;
-        self.hash.make_room(records.len(), self.thresholds);
-        records.iter().try_for_each(|[field, value, _]| self.add(&field.word(), &value.word()))?;
-        // Last first, because a field goes before the others that have its deadline.
-        records.iter().rev().try_for_each(|[field, _, at]| self.set_deadline(&field.word(), at.int()? as u64))
-    }
-}
+const REPEATED_FIELD: &str = "a hash has the same field twice";
 
 pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Hash> {
-    let mut filling = Filling { hash: Hash::default(), thresholds };
-    match tag {
-        tag::HASH | tag::TIMED_HASH | tag::EARLY_TIMED_HASH => filling.read_fields(reader, tag)?,
+    let mut hash = match tag {
+        tag::HASH | tag::TIMED_HASH | tag::EARLY_TIMED_HASH => read_fields(reader, tag, thresholds)?,
         tag::TIMED_HASH_LISTPACK | tag::EARLY_TIMED_HASH_LISTPACK => {
-            filling.read_timed_listpack(reader, tag)?
+            read_timed_listpack(reader, tag, thresholds)?
         }
-        _ => filling.read_packed(reader, tag)?,
-    }
+        tag::HASH_ZIPMAP => of_records::<2>(&older::zipmap(&reader.string()?)?, thresholds)?,
+        tag::HASH_ZIPLIST => of_records::<2>(&older::ziplist(&reader.string()?)?, thresholds)?,
+        _ => of_records::<2>(&listpack::entries(&reader.string()?)?, thresholds)?,
+    };
     if tag >= tag::EARLY_TIMED_HASH {
-        filling.hash.allow_deadlines();
+        hash.allow_deadlines();
     }
-    Ok(filling.hash)
+    Ok(hash)
+}
+
+fn read_fields(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Hash> {
+    // A deadline is stored as one more than its distance from the earliest, and no deadline as zero.
+    let earliest = if tag == tag::TIMED_HASH { u64::from_le_bytes(reader.array()?) } else { 1 };
+    let (mut hash, count) = (Hash::default(), reader.count()?);
+    hash.make_room(count, thresholds);
+    for _ in 0..count {
+        let distance = if tag == tag::HASH { 0 } else { reader.length()? };
+        let field = reader.string()?;
+        ensure(hash.insert(&field, &reader.string()?, thresholds), REPEATED_FIELD)?;
+        if distance != 0 {
+            set_deadline(&mut hash, &field, earliest.saturating_add(distance - 1))?;
+        }
+    }
+    Ok(hash)
+}
+
+fn read_timed_listpack(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Hash> {
+    if tag == tag::TIMED_HASH_LISTPACK {
+        let _earliest = reader.take(8)?;
+    }
+    let packed = reader.string()?;
+    let entries = listpack::entries(&packed)?;
+    let mut hash = of_records::<3>(&entries, thresholds)?;
+    // Last first, because a field goes before the others that have its deadline.
+    for [field, _, deadline] in records(&entries)?.iter().rev() {
+        set_deadline(&mut hash, &field.word(), deadline.int()? as u64)?;
+    }
+    Ok(hash)
+}
+
+/// Each record of `N` entries starts with a field and its value.
+fn of_records<const N: usize>(entries: &[Entry], thresholds: &Thresholds) -> Result<Hash> {
+    let words =
+        Vec::from_iter(records::<N>(entries)?.iter().map(|record| [record[0].word(), record[1].word()]));
+    let pairs = Vec::from_iter(words.iter().map(|[field, value]| [&**field, &**value]));
+    Hash::from_pairs(&pairs, thresholds).ok_or(Fault::Corrupt(REPEATED_FIELD))
+}
+
+fn set_deadline(hash: &mut Hash, field: &[u8], deadline: u64) -> Result<()> {
+    ensure(deadline <= MAX_DEADLINE, "a hash field's deadline is out of range")?;
+    if deadline != 0 {
+        hash.set_deadline(field, Some(deadline as i64));
+    }
+    Ok(())
 }
 
 pub fn write(writer: &mut Writer, hash: &Hash) -> u8 {

@@ -17,7 +17,10 @@ pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Set
         _ => integers(&reader.string()?).map_err(|_| Fault::Corrupt("a set of integers is malformed"))?,
     };
     let count = members.len();
-    let set = Set::from_members(members, thresholds);
+    let set = match tag {
+        tag::SET_LISTPACK => Set::from_words(members, thresholds),
+        _ => Set::from_members(members, thresholds),
+    };
     ensure(set.len() == count, "a set has the same member twice")?;
     Ok(set)
 }
