@@ -1,11 +1,13 @@
 //! FCALL and FUNCTION.
 
-use super::libraries::{self, Libraries, Library};
+use super::libraries::{self, Libraries, Library, Policy};
 use super::running::{Invocation, run};
-use super::scripting;
+use super::{library_sources, scripting};
 use crate::commands::shared::subcommand_syntax;
+use crate::commands::{admission, dump};
 use crate::engine::{Context, RunningScript};
 use crate::protocol::{Args, Error, Reply, Result, glob};
+use crate::rdb::payload::{self, NotALibrary};
 
 /// FCALL and FCALL_RO function numkeys [key ...] [arg ...]
 pub fn fcall<const READ_ONLY: bool>(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -48,6 +50,43 @@ pub fn function_flush(cx: &mut Context, mut args: Args) -> Result<Reply> {
     Ok(Reply::OK)
 }
 
+/// FUNCTION DUMP
+pub fn function_dump(cx: &mut Context, _: Args) -> Result<Reply> {
+    let sources = library_sources(cx);
+    Ok(payload::of_libraries(sources.iter().map(|source| &source[..]), dump::format(cx)).into())
+}
+
+/// FUNCTION RESTORE serialized-value [FLUSH | APPEND | REPLACE]
+pub fn function_restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    if args.remaining() > 2 {
+        return Err(subcommand_syntax(&args));
+    }
+    let serialized = args.next()?;
+    let policy = match args.keyword().as_deref() {
+        None | Some(b"APPEND") => Policy::Append,
+        Some(b"REPLACE") => Policy::Replace,
+        Some(b"FLUSH") => Policy::Flush,
+        _ => {
+            return Err(Error::fixed(
+                "ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.",
+            ));
+        }
+    };
+    let mut data = payload::open(serialized, dump::format(cx)).ok_or(dump::BAD_PAYLOAD)?;
+    let sources = std::iter::from_fn(|| payload::next_library(&mut data).map_err(not_a_library).transpose());
+    libraries::restore(cx, sources, policy)?;
+    cx.count_changes(1);
+    Ok(Reply::OK)
+}
+
+fn not_a_library(found: NotALibrary) -> Error {
+    Error::fixed(match found {
+        NotALibrary::EarlyForm => "ERR Pre-GA function format not supported",
+        NotALibrary::OtherData => "ERR given type is not a function",
+        NotALibrary::Damaged(_) => "ERR Failed loading library payload",
+    })
+}
+
 /// FUNCTION LIST [LIBRARYNAME pattern] [WITHCODE]
 pub fn function_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (mut pattern, mut with_code) = (None, false);
@@ -87,7 +126,7 @@ fn describe(library: &Library, with_code: bool) -> Reply {
 /// FUNCTION STATS
 pub fn function_stats(cx: &mut Context, _: Args) -> Result<Reply> {
     let running = match &cx.state.script {
-        Some(script) if !script.is_function => return Err(crate::commands::admission::busy(false)),
+        Some(script) if !script.is_function => return Err(admission::busy(false)),
         script => script.as_ref().and_then(describe_running),
     };
     let libraries = &scripting(&mut cx.state).libraries;

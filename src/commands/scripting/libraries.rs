@@ -159,12 +159,13 @@ pub fn load(cx: &mut Context, source: &[u8], replace: bool) -> Result<Bytes> {
     Ok(name)
 }
 
-pub fn restore(cx: &mut Context, sources: &[Bytes], policy: Policy) -> Result<()> {
+pub fn restore(cx: &mut Context, sources: impl Iterator<Item = Result<Bytes>>, policy: Policy) -> Result<()> {
     let mut new = Libraries::default();
     if policy != Policy::Flush {
         new.interpreter = scripting(&mut cx.state).libraries.interpreter.clone();
     }
     for source in sources {
+        let source = &source?;
         let name = shebang::library_name(source)?;
         new.check_absent(&name)?;
         let runtime = new.interpreter.get(Kind::Functions, cx.state.options.version);

@@ -8,12 +8,11 @@ mod scripts;
 mod shebang;
 
 pub use functions::*;
-pub use libraries::Policy;
 pub use running::{function_kill, script_kill};
 pub use scripts::*;
 
 use cache::ScriptCache;
-use libraries::Libraries;
+use libraries::{Libraries, Policy};
 
 use crate::engine::{Context, State};
 use crate::lua::Random;
@@ -69,5 +68,5 @@ pub fn library_sources(cx: &mut Context) -> Vec<Bytes> {
 
 /// Puts these libraries in place of all the others. If one does not load, nothing changes.
 pub fn replace_libraries(cx: &mut Context, sources: &[Bytes]) -> Result<()> {
-    libraries::restore(cx, sources, Policy::Flush)
+    libraries::restore(cx, sources.iter().cloned().map(Ok), Policy::Flush)
 }

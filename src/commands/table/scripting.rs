@@ -18,6 +18,7 @@ rows! { "scripting";
     "function" -2 "7.0.0" [] [] [] => container, "";
     "function|delete" 3 "7.0.0" [WRITE NOSCRIPT] [SCRIPTING] [] => function_delete,
         "library-name", tips "request_policy:all_shards response_policy:all_succeeded";
+    "function|dump" 2 "7.0.0" [NOSCRIPT] [SCRIPTING] [] => function_dump, "";
     "function|flush" -2 "7.0.0" [WRITE NOSCRIPT] [SCRIPTING] [] => function_flush,
         "[ASYNC|SYNC]", tips "request_policy:all_shards response_policy:all_succeeded";
     "function|help" 2 "7.0.0" [LOADING STALE] [SCRIPTING] [] => help, "";
@@ -26,6 +27,8 @@ rows! { "scripting";
         "[LIBRARYNAME library-name-pattern] [WITHCODE]", tips "nondeterministic_output_order";
     "function|load" -3 "7.0.0" [WRITE DENYOOM NOSCRIPT] [SCRIPTING] [] => function_load,
         "[REPLACE] function-code", tips "request_policy:all_shards response_policy:all_succeeded";
+    "function|restore" -3 "7.0.0" [WRITE DENYOOM NOSCRIPT] [SCRIPTING] [] => function_restore,
+        "serialized-value [FLUSH|APPEND|REPLACE]", tips "request_policy:all_shards response_policy:all_succeeded";
     "function|stats" 2 "7.0.0" [NOSCRIPT ALLOW_BUSY] [SCRIPTING] [] => function_stats, "", tips "nondeterministic_output request_policy:all_shards response_policy:special";
     "script" -2 "2.6.0" [] [] [] => container, "";
     "script|debug" 3 "3.2.0" [NOSCRIPT] [SCRIPTING] [] => script_debug,
