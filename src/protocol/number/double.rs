@@ -24,9 +24,10 @@ pub fn parse_double_leniently(word: &[u8]) -> Option<f64> {
     if let Some(number) = fast_float2::parse(word).ok().filter(|number: &f64| !number.is_nan()) {
         return Some(number);
     }
-    let word = &word[..memchr::memchr(0, word).unwrap_or(word.len())];
-    let spaces = word.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
-    if word.is_empty() { Some(0.0) } else { parse_unusual(&word[spaces..]).map(|(number, _)| number) }
+    match word {
+        [] | [0, ..] => Some(0.0),
+        _ => parse_unusual(spelling::as_c_reads(word)).map(|(number, _)| number),
+    }
 }
 
 /// The number, and whether Redis finds it out of range.
@@ -82,18 +83,15 @@ fn format_digits(number: f64) -> Bytes {
 
 /// A double as C's `%.17g` shows it.
 pub fn format_double_17(number: f64) -> Bytes {
-    name_of(number).unwrap_or_else(|| {
-        let text = format!("{:.16e}", number.abs()).replace('.', "");
-        let (digits, exponent) = text.split_once('e').expect("the format has an exponent");
-        let exponent = exponent.parse().expect("the exponent is a small integer");
-        lay_out(
-            number < 0.0,
-            digits.trim_end_matches('0').as_bytes(),
-            exponent,
-            (-4..17).contains(&exponent),
-            2,
-        )
-    })
+    name_of(number).unwrap_or_else(|| lay_out_17(number < 0.0, &format!("{:.16e}", number.abs())))
+}
+
+/// Rewrites a number of 17 digits, given as in "1.5000000000000000e-7", the way `%.17g` does.
+pub(super) fn lay_out_17(negative: bool, scientific: &str) -> Bytes {
+    let text = scientific.replace('.', "");
+    let (digits, exponent) = text.split_once('e').expect("the format has an exponent");
+    let exponent = exponent.parse().expect("the exponent is a small integer");
+    lay_out(negative, digits.trim_end_matches('0').as_bytes(), exponent, (-4..17).contains(&exponent), 2)
 }
 
 /// Writes `digits`, the first of which stands for ten to the `exponent`.

@@ -2,9 +2,10 @@
 
 use std::ops::{Add, Neg, Sub};
 
-use rustc_apfloat::ieee::X87DoubleExtended as Extended;
-use rustc_apfloat::{Float, Round};
+use rustc_apfloat::ieee::{Double, X87DoubleExtended as Extended};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
+use super::double::{format_double, lay_out_17};
 use super::spelling::{self, Spelling};
 use crate::protocol::Bytes;
 
@@ -52,14 +53,43 @@ impl LongDouble {
         (self.0 * exactly(1000)).value.to_i128_r(128, Round::TowardPositive, &mut false).value
     }
 
+    /// The whole part, if it fits.
+    pub fn truncated(self) -> Option<i64> {
+        let whole = self.0.to_i128_r(64, Round::TowardZero, &mut false);
+        (!whole.status.contains(Status::INVALID_OP)).then_some(whole.value as i64)
+    }
+
+    /// The number as C's `%.17Lg` shows it.
+    pub fn format_17_digits(self) -> Bytes {
+        if !self.0.is_finite_non_zero() {
+            let double: Double = self.0.convert(&mut false).value;
+            return format_double(f64::from_bits(double.to_bits() as u64));
+        }
+        // Dividing by a power of two is multiplying by that power of five and moving the point.
+        let (significand, exponent) = (self.0.to_bits() as u64, self.binary_exponent());
+        let digits = multiplied(significand, if exponent < 0 { 5 } else { 2 }, exponent.unsigned_abs());
+        let (kept, dropped) = digits.split_at(digits.len().min(17));
+        let kept: u64 = kept.parse().expect("17 digits fit");
+        let dropped_digits = dropped.trim_end_matches('0');
+        let rounded =
+            (kept + u64::from(dropped_digits > "5" || (dropped_digits == "5" && kept % 2 == 1))).to_string();
+        let power = (rounded.len() + dropped.len()) as i32 - 1 + exponent.min(0);
+        lay_out_17(self.0.is_negative(), &format!("{rounded}e{power}"))
+    }
+
+    /// The power of two that scales the 64-bit significand of a finite number.
+    fn binary_exponent(self) -> i32 {
+        if self.0.is_zero() { 0 } else { self.0.ilogb().max(Extended::MIN_EXP) - 63 }
+    }
+
     /// A finite number with up to 17 decimal places and no exponent, as INCRBYFLOAT stores it.
     pub fn format(self) -> Bytes {
         let significand = u128::from(self.0.to_bits() as u64);
-        let exponent = if self.0.is_zero() { 0 } else { self.0.ilogb() - 63 };
+        let exponent = self.binary_exponent();
         let mut text = smallvec::SmallVec::<[u8; 48]>::new();
         let mut buffer = itoa::Buffer::new();
         if exponent > 0 {
-            text.extend(doubled(significand as u64, exponent as u32));
+            text.extend(multiplied(significand as u64, 2, exponent as u32).bytes());
         } else {
             let scaled = halved(significand * PLACES, -exponent as u32);
             if scaled == 0 {
@@ -93,14 +123,14 @@ fn halved(value: u128, times: u32) -> u128 {
     }
 }
 
-/// The decimal digits of `value` doubled so many `times`.
-fn doubled(value: u64, mut times: u32) -> Vec<u8> {
+/// The decimal digits of `value` multiplied so many `times` by `factor`, which is at most 5.
+fn multiplied(value: u64, factor: u128, mut times: u32) -> String {
     const LIMB: u128 = 10u128.pow(18);
     let mut limbs = vec![u128::from(value) % LIMB, u128::from(value) / LIMB];
     while times > 0 {
-        let (step, mut carry) = (times.min(59), 0);
+        let (step, mut carry) = (times.min(25), 0);
         for limb in &mut limbs {
-            let product = (*limb << step) + carry;
+            let product = *limb * factor.pow(step) + carry;
             (*limb, carry) = (product % LIMB, product / LIMB);
         }
         limbs.extend((carry > 0).then_some(carry));
@@ -108,6 +138,18 @@ fn doubled(value: u64, mut times: u32) -> Vec<u8> {
     }
     let digits: String = limbs.iter().rev().map(|limb| format!("{limb:018}")).collect();
     digits.trim_start_matches('0').into()
+}
+
+impl From<i64> for LongDouble {
+    fn from(number: i64) -> LongDouble {
+        LongDouble(Extended::from_i128(number.into()).value)
+    }
+}
+
+impl From<f64> for LongDouble {
+    fn from(number: f64) -> LongDouble {
+        LongDouble(Double::from_bits(number.to_bits().into()).convert(&mut false).value)
+    }
 }
 
 impl Add for LongDouble {
@@ -171,5 +213,15 @@ mod tests {
             ["0.0001", "1.5", "-0.0001", "inf"].map(|word| read(word).to_millis()),
             [1, 1500, 0, i128::MAX]
         );
+    }
+
+    #[test]
+    fn seventeen_digits_are_rounded_from_the_exact_value() {
+        for text in ["0.3", "1e+30", "1e+400", "-1e-4000", "-inf", "-0", "12.5"] {
+            assert_eq!(read(text).format_17_digits(), text.into());
+        }
+        assert_eq!(LongDouble::from(i64::MAX).format_17_digits(), "9.2233720368547758e+18".into());
+        assert_eq!(LongDouble::from(0.1).format_17_digits(), "0.10000000000000001".into());
+        assert_eq!(["-2.9", "1e19", "inf"].map(|word| read(word).truncated()), [Some(-2), None, None]);
     }
 }

@@ -39,6 +39,18 @@ pub fn int(word: &[u8]) -> Result<i64> {
     }
 }
 
+/// A stream ID's part, an array index or a cursor: anything that C's `strtoull` reads in full, except
+/// a negative integer in its canonical spelling.
+#[inline]
+pub fn parse_unsigned(word: &[u8]) -> Option<u64> {
+    if let Some(number) = parse_int(word) {
+        return number.try_into().ok();
+    }
+    let (negative, digits) = spelling::split_sign(spelling::as_c_reads(word));
+    let size: u64 = str::from_utf8(digits).ok().filter(|digits| !digits.starts_with('+'))?.parse().ok()?;
+    Some(if negative { size.wrapping_neg() } else { size })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -50,6 +62,17 @@ mod tests {
         }
         for word in ["", "-", "-0", "+1", "01", " 1", "1 ", "1.0", "9223372036854775808"] {
             assert_eq!(parse_int(word.as_bytes()), None, "{word:?}");
+        }
+    }
+
+    #[test]
+    fn an_unsigned_integer_has_many() {
+        for (word, number) in [(" +05", 5), ("-0", 0), ("-01", u64::MAX), ("18446744073709551615", u64::MAX)]
+        {
+            assert_eq!(parse_unsigned(word.as_bytes()), Some(number));
+        }
+        for word in ["", "-1", "++1", "1 ", "18446744073709551616"] {
+            assert_eq!(parse_unsigned(word.as_bytes()), None, "{word:?}");
         }
     }
 }

@@ -12,7 +12,13 @@ pub struct Spelling<'a> {
     exponent: i64,
 }
 
-fn split_sign(word: &[u8]) -> (bool, &[u8]) {
+/// What C's number readers see of `word`: no leading space, and nothing from a zero byte on.
+pub fn as_c_reads(word: &[u8]) -> &[u8] {
+    let word = &word[..memchr::memchr(0, word).unwrap_or(word.len())];
+    &word[word.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count()..]
+}
+
+pub fn split_sign(word: &[u8]) -> (bool, &[u8]) {
     match word {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),

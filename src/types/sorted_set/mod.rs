@@ -139,6 +139,13 @@ impl SortedSet {
     #[inline]
     pub fn expect_members(&mut self, count: usize, thresholds: &Thresholds) {
         if count as i64 > thresholds.zset_max_listpack_entries {
+            self.leave_listpack();
+        }
+    }
+
+    /// Takes the encoding that Redis calls skiplist, for good.
+    pub fn leave_listpack(&mut self) {
+        if self.is_listpack() {
             self.enlarge().counts_as_listpack = false;
         }
     }
@@ -198,7 +205,7 @@ impl SortedSet {
         if self.len() as i64 >= thresholds.zset_max_listpack_entries
             || member.len() as i64 > thresholds.zset_max_listpack_value
         {
-            self.enlarge().counts_as_listpack = false;
+            self.leave_listpack();
         }
         let score = self.as_stored(score);
         match &mut self.0 {

@@ -1,1 +1,0 @@
-//! The sorted_sets commands.
