@@ -36,7 +36,7 @@ pub fn push(lua: Lua, reply: &Reply, protocol: Protocol) {
             push_keyed(lua, items.iter().map(|item| (item, const { &Reply::Bool(true) })));
         }),
         (Reply::Pairs(items), Resp3) | (Reply::PairMap(items), Resp2) => {
-            push_array(lua, items.chunks(2), |pair| push_replies(lua, pair, protocol));
+            push_array(lua, items.len() / 2, items.chunks(2), |pair| push_replies(lua, pair, protocol));
         }
         (
             Reply::Array(items)
@@ -59,13 +59,15 @@ pub fn wrapped(lua: Lua, field: &CStr, push_value: impl FnOnce()) {
 }
 
 fn push_replies(lua: Lua, items: &[Reply], protocol: Protocol) {
-    push_array(lua, items.iter(), |item| push(lua, item, protocol));
+    let has_holes =
+        protocol == Resp3 && items.iter().any(|item| matches!(item, Reply::Nil | Reply::NilArray));
+    push_array(lua, if has_holes { 0 } else { items.len() }, items.iter(), |item| push(lua, item, protocol));
 }
 
 #[inline]
-fn push_array<T>(lua: Lua, items: impl ExactSizeIterator<Item = T>, push_item: impl Fn(T)) {
+fn push_array<T>(lua: Lua, room: usize, items: impl Iterator<Item = T>, push_item: impl Fn(T)) {
     make_room(lua);
-    lua.push_table(items.len(), 0);
+    lua.push_array(room);
     for (item, at) in items.zip(1..) {
         push_item(item);
         lua.set_item(at);

@@ -11,6 +11,8 @@ mod number;
 mod runtime;
 mod sandbox;
 mod session;
+#[cfg(test)]
+mod tests;
 mod to_reply;
 mod vm;
 

@@ -19,6 +19,12 @@ pub fn to_long(value: f64) -> i64 {
     if value < TWO_TO_63 { value as i64 } else { i64::MIN }
 }
 
+/// `(int)value`: the least value when it is out of range.
+#[inline]
+pub fn to_int(value: f64) -> i32 {
+    i32::try_from(to_long(value)).unwrap_or(i32::MIN)
+}
+
 /// `(unsigned long)value`.
 pub fn to_unsigned_long(value: f64) -> u64 {
     if value >= TWO_TO_63 { (to_long(value - TWO_TO_63) ^ i64::MIN) as u64 } else { to_long(value) as u64 }

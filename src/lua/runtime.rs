@@ -147,7 +147,7 @@ fn pass_arguments(lua: Lua, call: &Call, kind: Kind) -> i32 {
 
 #[inline]
 fn push_words(lua: Lua, words: Argv) {
-    lua.push_table(words.len(), 0);
+    lua.push_array(words.len());
     for (word, at) in words.iter().zip(1..) {
         lua.push_bytes(word);
         lua.set_item(at);

@@ -63,13 +63,13 @@ fn write_value(lua: Lua, depth: usize, out: &mut ByteBuf) {
 /// A table is an array if its keys are exactly 1 to some n.
 fn write_table(lua: Lua, depth: usize, out: &mut ByteBuf) {
     lua.need_room(3, "in function table_is_an_array");
-    let (mut count, mut greatest) = (0, Some(0));
+    let (mut count, mut greatest) = (0, Some(0.0));
     lua.each_pair(|| {
         count += 1;
         greatest = greatest.and_then(|greatest| Some(super::array_index(lua, -2)?.max(greatest)));
         true
     });
-    if greatest == Some(count) {
+    if greatest == Some(count.into()) {
         written(encode::write_array_len(out, count as u32));
         for at in 1..=count {
             lua.get_item(-1, at);

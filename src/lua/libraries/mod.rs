@@ -65,9 +65,10 @@ fn check_output(lua: Lua, output: &[u8]) {
     lua.check_memory(output.len());
 }
 
-/// The key at `index`, if it is a whole number that an array could have.
+/// The key at `index`, if it is a whole number from 1 up.
 #[inline]
-fn array_index(lua: Lua, index: i32) -> Option<i32> {
-    let key = (lua.type_of(index) == Type::Number).then(|| lua.number(index))?;
-    Some(key as i32).filter(|&whole| whole >= 1 && f64::from(whole) == key)
+fn array_index(lua: Lua, index: i32) -> Option<f64> {
+    (lua.type_of(index) == Type::Number)
+        .then(|| lua.number(index))
+        .filter(|&key| key >= 1.0 && key.floor() == key)
 }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Functions, add, add_texts, register};
 use crate::lua::from_reply::{self, wrapped};
+use crate::lua::number::to_int;
 use crate::lua::sandbox::{Kind, Release};
 use crate::lua::vm::{Lua, Type};
 use crate::lua::{sha1hex, until_zero};
@@ -183,12 +184,6 @@ extern "C-unwind" fn hash(lua: Lua) -> i32 {
     1
 }
 
-/// The first argument as a C `int`: zero if it is not numeric.
-fn first_int(lua: Lua) -> i32 {
-    let value = lua.number(1);
-    if value < -f64::from(i32::MIN) { value as i32 } else { i32::MIN }
-}
-
 extern "C-unwind" fn log(lua: Lua) -> i32 {
     if lua.top() < 2 {
         raise(lua, "ERR redis.log() requires two arguments or more.");
@@ -196,7 +191,7 @@ extern "C-unwind" fn log(lua: Lua) -> i32 {
     if !lua.is_numeric(1) {
         raise(lua, "ERR First argument must be a number (log level).");
     }
-    let level @ 0..=3 = first_int(lua) else { raise(lua, "ERR Invalid log level.") };
+    let level @ 0..=3 = to_int(lua.number(1)) else { raise(lua, "ERR Invalid log level.") };
     let words: Vec<_> = (2..=lua.top()).filter_map(|at| lua.bytes(at)).collect();
     lua.check_memory(words.iter().map(|word| word.len()).sum());
     lua.session(|session| session.host().log(level as u8, words.join(&b' ')));
@@ -207,7 +202,7 @@ extern "C-unwind" fn setresp(lua: Lua) -> i32 {
     if lua.top() != 1 {
         raise(lua, "ERR redis.setresp() requires one argument.");
     }
-    let protocol = match first_int(lua) {
+    let protocol = match to_int(lua.number(1)) {
         2 => Protocol::Resp2,
         3 => Protocol::Resp3,
         _ => raise(lua, "ERR RESP version must be 2 or 3."),
@@ -221,7 +216,7 @@ extern "C-unwind" fn set_repl(lua: Lua) -> i32 {
     if lua.top() != 1 {
         raise(lua, "ERR redis.set_repl() requires one argument.");
     }
-    if !(0..=3).contains(&first_int(lua)) {
+    if !(0..=3).contains(&to_int(lua.number(1))) {
         raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
     }
     0

@@ -139,6 +139,13 @@ impl Lua<'_> {
         api!(self.ffi::lua_createtable(hint(items), hint(fields)))
     }
 
+    /// Pushes a table of the size that adding `items` one by one gives, as Redis does. The size decides
+    /// what `#` says once there are holes.
+    #[inline]
+    pub fn push_array(self, items: usize) {
+        self.push_table(if items == 0 { 0 } else { items.next_power_of_two() }, 0)
+    }
+
     /// Pushes a function, which takes the top `upvalues` values with it.
     pub fn push_function(self, function: Function, upvalues: i32) {
         // SAFETY: `Lua` is a transparent wrapper of the pointer that a C function takes.

@@ -94,9 +94,14 @@ impl Encoder<'_> {
         let (mut count, mut greatest) = (0i32, 0);
         let all_indexes = lua.each_pair(|| {
             count += 1;
-            array_index(lua, -2).map(|key| greatest = key.max(greatest)).is_some()
+            let Some(key) = array_index(lua, -2) else { return false };
+            if key > f64::from(greatest) {
+                // As in Redis, a key too large for an `int` gives way to any that follows it.
+                greatest = number::to_int(key);
+            }
+            true
         });
-        if !all_indexes || greatest == 0 {
+        if !all_indexes || greatest <= 0 {
             return None;
         }
         if sparse_ratio == 0 || greatest <= count.wrapping_mul(sparse_ratio) || greatest <= sparse_safe {
