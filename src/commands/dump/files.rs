@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::{format, loading};
+use crate::commands::scripting::{library_sources, replace_libraries};
 use crate::engine::{Context, DATABASES, Interrupted, Keyspace};
 use crate::protocol::Bytes;
 use crate::rdb::file::{self, FileReader, FileWriter, Item};
@@ -68,11 +69,15 @@ impl Dataset {
     /// Values are shared with the engine until it changes them, so only the keys are copied.
     pub fn of(cx: &mut Context) -> Dataset {
         let keyspaces = cx.state.dbs.iter().map(|db| db.keyspace.clone()).collect();
-        Dataset { keyspaces, ..Dataset::empty_for(cx) }
+        Dataset { keyspaces, libraries: library_sources(cx), ..Dataset::empty_for(cx) }
     }
 
     /// Puts this data in place of a new engine's.
     pub fn install(self, cx: &mut Context) -> Result<(), FileError> {
+        if !self.libraries.is_empty() {
+            replace_libraries(cx, &self.libraries)
+                .map_err(|error| FileError::Refused(format!("a function library does not load: {error}")))?;
+        }
         for (db, keyspace) in self.keyspaces.into_iter().enumerate() {
             cx.in_db(db, |cx| cx.replace_keyspace(keyspace));
         }
