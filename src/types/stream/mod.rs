@@ -1,0 +1,180 @@
+//! The stream: a log of entries, and the groups that read it.
+
+mod group;
+mod id;
+mod log;
+mod node;
+mod producers;
+
+use std::collections::BTreeMap;
+
+pub use group::{Consumer, Group, Pending};
+pub use id::Id;
+pub use log::{Log, Threshold, Trim};
+pub use node::{Entry, MAX_BYTES, Node};
+pub use producers::{Limits, Producers, content_token};
+
+use super::{Stored, Thresholds};
+use crate::protocol::{Argv, Bytes};
+
+#[derive(Clone, Default)]
+pub struct Stream {
+    pub log: Log,
+    /// No ID at or below this can be added.
+    pub last_id: Id,
+    /// The highest ID deleted by name. Trimming does not count.
+    pub max_deleted_id: Id,
+    pub entries_added: u64,
+    pub groups: BTreeMap<Bytes, Group>,
+    pub producers: Producers,
+}
+
+/// What deleting an entry does about the groups that still need it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum References {
+    /// They keep its ID pending.
+    #[default]
+    Keep,
+    /// They forget it.
+    Delete,
+    /// It stays until every group has read and acknowledged it.
+    MustBeAcknowledged,
+}
+
+impl References {
+    /// Readies the groups for an entry to go, or returns false if it must stay.
+    fn let_go(self, groups: &mut BTreeMap<Bytes, Group>, id: Id) -> bool {
+        match self {
+            References::Keep => true,
+            References::Delete => {
+                groups.values_mut().for_each(|group| _ = group.acknowledge(id));
+                true
+            }
+            References::MustBeAcknowledged => {
+                groups.values().all(|group| id <= group.last_delivered && !group.pending().contains_key(&id))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Deletion {
+    Deleted,
+    Missing,
+    StillNeeded,
+}
+
+impl Stream {
+    pub fn new(thresholds: &Thresholds) -> Stream {
+        Stream { producers: Producers::new(Limits::configured(thresholds)), ..Stream::default() }
+    }
+
+    /// Adds an entry whose ID is above `last_id`.
+    pub fn add(&mut self, id: Id, words: Argv, thresholds: &Thresholds) {
+        self.log.push(id, words, thresholds);
+        self.last_id = id;
+        self.entries_added = self.entries_added.wrapping_add(1);
+    }
+
+    pub fn delete(&mut self, id: Id, references: References) -> Deletion {
+        if !references.let_go(&mut self.groups, id) {
+            return Deletion::StillNeeded;
+        }
+        if !self.log.remove(id) {
+            return Deletion::Missing;
+        }
+        self.max_deleted_id = self.max_deleted_id.max(id);
+        Deletion::Deleted
+    }
+
+    /// Returns how many entries went.
+    pub fn trim(&mut self, trim: Trim, references: References) -> usize {
+        let mut may_go = |id| references.let_go(&mut self.groups, id);
+        self.log.trim(trim, if references == References::Keep { None } else { Some(&mut may_go) })
+    }
+
+    /// What can be said about positions in the stream as it is now.
+    pub fn census(&self) -> Census {
+        Census {
+            len: self.log.len() as u64,
+            added: self.entries_added,
+            first: self.log.first_id().unwrap_or_default(),
+            last: self.last_id,
+            max_deleted: self.max_deleted_id,
+        }
+    }
+}
+
+/// The counts and bounds from which a group's progress is worked out.
+#[derive(Clone, Copy)]
+pub struct Census {
+    len: u64,
+    added: u64,
+    first: Id,
+    last: Id,
+    max_deleted: Id,
+}
+
+impl Census {
+    /// How many entries had been added up to `id`. That is known only at the ends of the stream.
+    pub fn added_up_to(self, id: Id) -> Option<u64> {
+        if self.added == 0 || (self.len == 0 && id <= self.last) {
+            Some(self.added)
+        } else if id != Id::MIN && id < self.max_deleted {
+            None
+        } else if id >= self.last {
+            (id == self.last).then_some(self.added)
+        } else {
+            let unbroken = self.max_deleted == Id::MIN || self.max_deleted < self.first;
+            let gone = self.added.wrapping_sub(self.len);
+            (unbroken && id <= self.first).then(|| gone.wrapping_add(u64::from(id == self.first)))
+        }
+    }
+
+    /// A group's count of entries read, if no deletion ahead of the group has spoiled it.
+    fn trusted_count(self, group: &Group) -> Option<u64> {
+        let gap_ahead = self.len > 0 && self.max_deleted != Id::MIN && group.last_delivered <= self.max_deleted;
+        group.entries_read.filter(|_| !gap_ahead)
+    }
+
+    /// How many entries a group has yet to be given, if that is known.
+    pub fn lag(self, group: &Group) -> Option<u64> {
+        if self.added == 0 || self.len == 0 {
+            return Some(0);
+        }
+        if group.last_delivered < self.first && self.max_deleted < self.first {
+            return Some(self.len);
+        }
+        let read = self.trusted_count(group).or_else(|| self.added_up_to(group.last_delivered))?;
+        Some(self.added.wrapping_sub(read))
+    }
+
+    /// Moves a group on to the next entry, `id`.
+    pub fn advance(self, group: &mut Group, id: Id) {
+        match self.trusted_count(group).filter(|_| group.last_delivered >= self.first) {
+            Some(read) => group.entries_read = Some(read.wrapping_add(1)),
+            None if self.added > 0 => group.entries_read = self.added_up_to(id),
+            None => {}
+        }
+        group.last_delivered = id;
+    }
+}
+
+impl Stored for Stream {
+    fn is_spent(&self) -> bool {
+        false
+    }
+
+    fn encoding(&self) -> &'static str {
+        "stream"
+    }
+
+    fn heap_size(&self) -> usize {
+        let groups: usize = self.groups.values().map(Group::size).sum();
+        size_of::<Stream>() + self.log.size() + groups + self.producers.size()
+    }
+
+    fn length(&self) -> usize {
+        self.log.len()
+    }
+}
