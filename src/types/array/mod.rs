@@ -127,9 +127,13 @@ impl Array {
             let Entry::Occupied(mut entry) = self.slices.entry(number) else { break };
             let slice = entry.get_mut();
             self.slices_size -= slice.size();
-            let used: smallvec::SmallVec<[usize; 8]> = slice.range(offsets).map(|(offset, _)| offset).collect();
+            let used: smallvec::SmallVec<[usize; 8]> =
+                slice.range(offsets).map(|(offset, _)| offset).collect();
             self.count -= used.len();
-            used.into_iter().rev().filter_map(|offset| slice.remove(offset, shape)).for_each(|old| self.pool.free(old));
+            used.into_iter()
+                .rev()
+                .filter_map(|offset| slice.remove(offset, shape))
+                .for_each(|old| self.pool.free(old));
             if slice.len() > 0 {
                 self.slices_size += slice.size();
             } else {
@@ -201,7 +205,11 @@ impl Array {
                 Slice::Dense { cells, .. } => (&mut dense, cells.len()),
                 Slice::Sparse { room, .. } => (&mut sparse, *room),
             };
-            *usage = Usage { slices: usage.slices + 1, room: usage.room + room, elements: usage.elements + slice.len() };
+            *usage = Usage {
+                slices: usage.slices + 1,
+                room: usage.room + room,
+                elements: usage.elements + slice.len(),
+            };
         }
         (dense, sparse)
     }
@@ -232,7 +240,8 @@ mod tests {
     #[test]
     fn an_array_agrees_with_a_plain_map() {
         let thresholds = Thresholds { array_slice_size: 256, ..Thresholds::default() };
-        let (mut rng, mut array, mut model) = (fastrand::Rng::with_seed(4), Array::default(), BTreeMap::new());
+        let (mut rng, mut array, mut model) =
+            (fastrand::Rng::with_seed(4), Array::default(), BTreeMap::new());
         for step in 0..5000 {
             let low = [0, 1 << 40, MAX_INDEX - 900][rng.usize(..3)] + rng.u64(..600);
             let (high, before) = (low + (rng.u64(..=300) >> rng.u32(..9)), model.len());

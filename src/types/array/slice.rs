@@ -29,7 +29,8 @@ pub struct Shape {
 
 impl Shape {
     pub fn new(size: usize, thresholds: &Thresholds) -> Shape {
-        let (max_sparse, min_dense) = (thresholds.array_sparse_kmax as usize, thresholds.array_sparse_kmin as usize);
+        let (max_sparse, min_dense) =
+            (thresholds.array_sparse_kmax as usize, thresholds.array_sparse_kmin as usize);
         Shape { size, max_sparse, min_dense }
     }
 }
@@ -135,7 +136,8 @@ impl Slice {
                 *len -= 1;
                 let wasteful = cells.len() > MIN_WINDOW.max(4 * shape.min_dense);
                 if wasteful && *len <= shape.min_dense && shape.max_sparse > 0 {
-                    let cells: Vec<_> = self.range(0..shape.size).map(|(offset, cell)| (offset as u16, cell)).collect();
+                    let cells: Vec<_> =
+                        self.range(0..shape.size).map(|(offset, cell)| (offset as u16, cell)).collect();
                     *self = Slice::Sparse { room: cells.len(), cells };
                 }
                 Some(old)

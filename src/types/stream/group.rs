@@ -91,14 +91,16 @@ impl Group {
     pub fn add_consumer(&mut self, name: &[u8], now: i64) -> bool {
         let new = !self.consumers.contains_key(name);
         if new {
-            self.consumers.insert(name.into(), Consumer { seen_at: now, active_at: None, pending: BTreeSet::new() });
+            self.consumers
+                .insert(name.into(), Consumer { seen_at: now, active_at: None, pending: BTreeSet::new() });
         }
         new
     }
 
     /// Notes that a consumer has asked for entries. Returns whether it is new.
     pub fn see_consumer(&mut self, name: &[u8], now: i64) -> bool {
-        self.consumers.get_mut(name).map(|consumer| consumer.seen_at = now).is_none() && self.add_consumer(name, now)
+        self.consumers.get_mut(name).map(|consumer| consumer.seen_at = now).is_none()
+            && self.add_consumer(name, now)
     }
 
     pub fn mark_active(&mut self, name: &[u8], now: i64) {
@@ -158,6 +160,8 @@ impl Group {
 
     pub fn size(&self) -> usize {
         let per_entry = size_of::<(Id, Pending)>() + size_of::<(Turn, Id)>() + size_of::<Id>();
-        size_of::<(Bytes, Group)>() + self.consumers.len() * size_of::<(Bytes, Consumer)>() + self.pending.len() * per_entry
+        size_of::<(Bytes, Group)>()
+            + self.consumers.len() * size_of::<(Bytes, Consumer)>()
+            + self.pending.len() * per_entry
     }
 }

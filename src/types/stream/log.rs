@@ -189,7 +189,8 @@ mod tests {
             log.push(id, words, &thresholds);
             model.insert(id, words.concat());
             let [low, high] = [(); 2].map(|_| *rng.choice(model.keys()).unwrap());
-            let found = log.range(low, high).rev().map(|entry| (entry.id, entry.collect::<Vec<_>>().concat()));
+            let found =
+                log.range(low, high).rev().map(|entry| (entry.id, entry.collect::<Vec<_>>().concat()));
             let wanted = model.iter().rev().filter(|(id, _)| (low..=high).contains(id));
             assert!(found.eq(wanted.map(|(id, words)| (*id, words.clone()))));
             if rng.bool() {

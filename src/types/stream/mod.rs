@@ -133,7 +133,8 @@ impl Census {
 
     /// A group's count of entries read, if no deletion ahead of the group has spoiled it.
     fn trusted_count(self, group: &Group) -> Option<u64> {
-        let gap_ahead = self.len > 0 && self.max_deleted != Id::MIN && group.last_delivered <= self.max_deleted;
+        let gap_ahead =
+            self.len > 0 && self.max_deleted != Id::MIN && group.last_delivered <= self.max_deleted;
         group.entries_read.filter(|_| !gap_ahead)
     }
 

@@ -33,7 +33,10 @@ impl Limits {
     pub const MAX: Limits = Limits { duration: 86_400, max_size: 10_000 };
 
     pub fn configured(thresholds: &Thresholds) -> Limits {
-        Limits { duration: thresholds.stream_idmp_duration as u64, max_size: thresholds.stream_idmp_maxsize as u64 }
+        Limits {
+            duration: thresholds.stream_idmp_duration as u64,
+            max_size: thresholds.stream_idmp_maxsize as u64,
+        }
     }
 
     /// The last moment at which the record of an entry is within the duration.
@@ -52,7 +55,10 @@ struct Producer {
 
 impl Producer {
     fn expired(&self, now: i64) -> usize {
-        self.order.iter().take_while(|token| self.records.get(token).is_some_and(|record| record.1 <= now)).count()
+        self.order
+            .iter()
+            .take_while(|token| self.records.get(token).is_some_and(|record| record.1 <= now))
+            .count()
     }
 
     fn forget_oldest(&mut self, count: usize) -> usize {
@@ -104,26 +110,35 @@ impl Producers {
         producer.order.push_back(token.into());
         self.added = self.added.wrapping_add(1);
         self.records += 1;
-        self.records -= producer.forget_oldest(producer.order.len().saturating_sub(self.limits.max_size as usize));
+        self.records -=
+            producer.forget_oldest(producer.order.len().saturating_sub(self.limits.max_size as usize));
     }
 
     /// Each producer that has records, with its tokens and their entries, oldest first.
-    pub fn tracked(&self, now: i64) -> impl Iterator<Item = (&Bytes, impl ExactSizeIterator<Item = (&Bytes, Id)>)> {
+    pub fn tracked(
+        &self,
+        now: i64,
+    ) -> impl Iterator<Item = (&Bytes, impl ExactSizeIterator<Item = (&Bytes, Id)>)> {
         let producers = self.by_name.iter().map(move |(name, producer)| {
             let tokens = producer.order.range(producer.expired(now)..);
-            (name, tokens.map(|token| (token, producer.records.get(token).map_or(Id::MIN, |record| record.0))))
+            (
+                name,
+                tokens.map(|token| (token, producer.records.get(token).map_or(Id::MIN, |record| record.0))),
+            )
         });
         producers.filter(|(_, records)| records.len() > 0)
     }
 
     pub fn size(&self) -> usize {
-        self.by_name.len() * size_of::<(Bytes, Producer)>() + self.records * size_of::<(Bytes, Bytes, Id, i64)>()
+        self.by_name.len() * size_of::<(Bytes, Producer)>()
+            + self.records * size_of::<(Bytes, Bytes, Id, i64)>()
     }
 }
 
 /// The token of an entry that is known by its contents. The order of its fields does not count.
 pub fn content_token(words: Argv) -> [u8; 16] {
-    let pair_hash = |pair: &[&[u8]]| xxhash_rust::xxh3::xxh3_128_with_seed(pair[1], xxhash_rust::xxh3::xxh3_64(pair[0]));
+    let pair_hash =
+        |pair: &[&[u8]]| xxhash_rust::xxh3::xxh3_128_with_seed(pair[1], xxhash_rust::xxh3::xxh3_64(pair[0]));
     words.chunks_exact(2).map(pair_hash).fold(0, u128::wrapping_add).to_le_bytes()
 }
 
