@@ -2,6 +2,7 @@
 //!
 //! Everything read here is untrusted: no length is believed before the bytes behind it are seen.
 
+mod array;
 mod collections;
 mod fault;
 pub mod file;
@@ -9,6 +10,7 @@ mod listpack;
 mod older;
 pub mod payload;
 mod reader;
+mod stream;
 mod value;
 mod writer;
 
@@ -56,14 +58,20 @@ mod tag {
     pub const SORTED_SET_ZIPLIST: u8 = 12;
     pub const HASH_ZIPLIST: u8 = 13;
     pub const LIST_OF_ZIPLISTS: u8 = 14;
+    pub const STREAM: u8 = 15;
     pub const HASH_LISTPACK: u8 = 16;
     pub const SORTED_SET_LISTPACK: u8 = 17;
     pub const LIST_OF_LISTPACKS: u8 = 18;
+    pub const STREAM_WITH_COUNTS: u8 = 19;
     pub const SET_LISTPACK: u8 = 20;
+    pub const STREAM_WITH_ACTIVITY: u8 = 21;
     pub const EARLY_TIMED_HASH: u8 = 22;
     pub const EARLY_TIMED_HASH_LISTPACK: u8 = 23;
     pub const TIMED_HASH: u8 = 24;
     pub const TIMED_HASH_LISTPACK: u8 = 25;
+    pub const STREAM_WITH_PRODUCERS: u8 = 26;
+    pub const STREAM_WITH_RELEASES: u8 = 27;
+    pub const ARRAY: u8 = 28;
 
     pub const MODULE_KEY_DATA: u8 = 243;
     pub const SLOT_SIZES: u8 = 244;

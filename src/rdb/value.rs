@@ -2,7 +2,7 @@
 
 use super::collections::{hash, list, set, sorted_set};
 use super::fault::{Fault, Result};
-use super::{Reader, Writer, tag};
+use super::{Reader, Writer, array, stream, tag};
 use crate::protocol::Bytes;
 use crate::types::{Thresholds, Value};
 
@@ -32,6 +32,12 @@ pub fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Result<Value> {
         | tag::HASH_ZIPLIST
         | tag::HASH_LISTPACK
         | tag::EARLY_TIMED_HASH..=tag::TIMED_HASH_LISTPACK => hash::read(reader, tag, thresholds)?.into(),
+        tag::STREAM
+        | tag::STREAM_WITH_COUNTS
+        | tag::STREAM_WITH_ACTIVITY
+        | tag::STREAM_WITH_PRODUCERS
+        | tag::STREAM_WITH_RELEASES => stream::read(reader, tag, loading)?.into(),
+        tag::ARRAY => array::read(reader, thresholds)?.into(),
         tag::EARLY_MODULE_VALUE | tag::MODULE_VALUE | tag::MODULE_KEY_DATA => return Err(Fault::Module),
         _ => return Err(Fault::Corrupt("a value has an unknown type")),
     })
@@ -39,7 +45,7 @@ pub fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Result<Value> {
 
 /// Writes the value's tag, then the key if there is one, then the value.
 #[inline]
-pub fn write(writer: &mut Writer, key: Option<&[u8]>, value: &Value, _now: i64) {
+pub fn write(writer: &mut Writer, key: Option<&[u8]>, value: &Value, now: i64) {
     let tag_at = writer.bytes.len();
     writer.byte(0);
     key.inspect(|key| writer.string(key));
@@ -53,6 +59,7 @@ pub fn write(writer: &mut Writer, key: Option<&[u8]>, value: &Value, _now: i64) 
         Value::Set(value) => set::write(writer, value),
         Value::SortedSet(value) => sorted_set::write(writer, value),
         Value::Hash(value) => hash::write(writer, value),
-        Value::Stream(_) | Value::Array(_) => tag::END,
+        Value::Stream(value) => stream::write(writer, value, now),
+        Value::Array(value) => array::write(writer, value),
     };
 }

@@ -127,7 +127,7 @@ pub fn argrep(cx: &mut Context, mut args: Args) -> Result<Reply> {
         .map(|(index, element)| (index, element.into_bytes()))
         .filter(|(_, value)| search.selects(value));
     Ok(Reply::array(found.take(search.limit).map(|(index, value)| match search.with_values {
-        true => vec![unsigned(index), value.into()].into(),
+        true => Reply::Array(vec![unsigned(index), value.into()]),
         false => unsigned(index),
     })))
 }

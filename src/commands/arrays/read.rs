@@ -49,7 +49,9 @@ pub fn arscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
         _ => return Err(Error::arity("arscan")),
     };
     let found = elements(cx.get(key)?, start, end).take(limit);
-    Ok(Reply::array(found.map(|(index, element)| vec![unsigned(index), element.into_bytes().into()])))
+    Ok(Reply::array(
+        found.map(|(index, element)| Reply::Array(vec![unsigned(index), element.into_bytes().into()])),
+    ))
 }
 
 /// ARLASTITEMS key count [REV]

@@ -137,5 +137,5 @@ pub fn xautoclaim(cx: &mut Context, mut args: Args) -> Result<Reply> {
         report_new_consumer(cx, key);
     }
     bookkeeping_changed(cx, key, claim.changes());
-    Ok(vec![cursor.unwrap_or(Id::MIN).into(), claim.claimed.into(), claim.dropped.into()].into())
+    Ok(Reply::Array(vec![cursor.unwrap_or(Id::MIN).into(), claim.claimed.into(), claim.dropped.into()]))
 }

@@ -97,7 +97,7 @@ fn overview(stream: &Stream, now: i64) -> Fields {
 fn group_in_full(name: &Bytes, group: &Group, census: Census, count: usize) -> Reply {
     let pending = group.pending().iter().take(count).map(|(&id, pending)| {
         let owner = pending.owner().cloned().unwrap_or_default();
-        vec![id.into(), owner.into(), pending.delivered_at().into(), pending.deliveries.into()]
+        Reply::Array(vec![id.into(), owner.into(), pending.delivered_at().into(), pending.deliveries.into()])
     });
     let consumers =
         group.consumers().iter().map(|(name, consumer)| consumer_in_full(name, consumer, group, count));
@@ -115,7 +115,7 @@ fn group_in_full(name: &Bytes, group: &Group, census: Census, count: usize) -> R
 fn consumer_in_full(name: &Bytes, consumer: &Consumer, group: &Group, count: usize) -> Reply {
     let pending = consumer.pending().iter().take(count).map(|&id| {
         let pending = &group.pending()[&id];
-        vec![id.into(), pending.delivered_at().into(), pending.deliveries.into()]
+        Reply::Array(vec![id.into(), pending.delivered_at().into(), pending.deliveries.into()])
     });
     Reply::map([
         ("name", Reply::from(name)),

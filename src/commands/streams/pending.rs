@@ -106,7 +106,7 @@ impl<'a> Query<'a> {
                 Some(owner) => (owner.clone(), pending.idle(now).max(0)),
                 None => (Bytes::EMPTY, -1),
             };
-            Some(vec![id.into(), owner.into(), idle.into(), pending.deliveries.into()])
+            Some(Reply::Array(vec![id.into(), owner.into(), idle.into(), pending.deliveries.into()]))
         };
         let range = self.start..=self.end;
         match self.consumer.map(|name| group.consumers().get(name)) {

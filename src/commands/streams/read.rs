@@ -229,7 +229,7 @@ impl Delivery<'_> {
                 self.redeliver(id);
                 entry.into()
             }
-            None => vec![id.into(), Reply::NilArray].into(),
+            None => Reply::Array(vec![id.into(), Reply::NilArray]),
         };
         ids.into_iter().map(entry).collect()
     }

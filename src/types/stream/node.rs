@@ -111,21 +111,27 @@ impl Node {
 
     /// Adds an entry above every other that is not deleted. `words` has at least one pair.
     pub fn push(&mut self, id: Id, words: Argv) {
-        let shares = self.fields().eq(words.iter().step_by(2).copied());
-        let (ms, pairs) = (id.ms.wrapping_sub(self.first.ms), words.len() as i64 / 2);
+        if self.fields().eq(words.iter().step_by(2).copied()) {
+            return self.push_values(id, words.iter().skip(1).step_by(2).copied());
+        }
+        let pairs = words.len() as i64 / 2;
+        self.start_entry(id, pairs as u64);
+        words.iter().for_each(|word| self.put_word(word));
+        self.listpack_size += listpack_int_size(pairs) + listpack_int_size(2 * pairs + 4);
+    }
+
+    /// Like `push`, for an entry that has a value for each of the shared fields.
+    pub fn push_values<'a>(&mut self, id: Id, values: impl ExactSizeIterator<Item = &'a [u8]>) {
+        self.start_entry(id, 0);
+        self.listpack_size += listpack_int_size(values.len() as i64 + 3);
+        values.for_each(|value| self.put_word(value));
+    }
+
+    fn start_entry(&mut self, id: Id, own_fields: u64) {
+        let ms = id.ms.wrapping_sub(self.first.ms);
         self.starts.push_back(self.data.len() as u32);
         self.last = id;
-        self.put_number(ms);
-        self.put_number(id.seq);
-        if shares {
-            self.put_number(0);
-            words.iter().skip(1).step_by(2).for_each(|value| self.put_word(value));
-            self.listpack_size += listpack_int_size(pairs + 3);
-        } else {
-            self.put_number(pairs as u64);
-            words.iter().for_each(|word| self.put_word(word));
-            self.listpack_size += listpack_int_size(pairs) + listpack_int_size(2 * pairs + 4);
-        }
+        [ms, id.seq, own_fields].into_iter().for_each(|number| self.put_number(number));
         let flags_and_id = [0, ms as i64, id.seq.wrapping_sub(self.first.seq) as i64];
         self.listpack_size += flags_and_id.map(listpack_int_size).iter().sum::<usize>();
     }
