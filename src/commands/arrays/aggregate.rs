@@ -57,9 +57,7 @@ pub fn arop(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let values = elements(cx.get(key)?, start.min(end), start.max(end)).map(|(_, element)| element);
     let shown = |number: Option<LongDouble>| number.map(LongDouble::format_17_digits).into();
     Ok(match operation {
-        Operation::Sum => shown(
-            values.filter_map(as_number).fold(None, |sum, next| Some(sum.unwrap_or(LongDouble::ZERO) + next)),
-        ),
+        Operation::Sum => shown(values.filter_map(as_number).reduce(|sum, next| sum + next)),
         Operation::Extreme(beats) => shown(
             values.filter_map(as_number).reduce(|best, next| if beats(&next, &best) { next } else { best }),
         ),

@@ -19,7 +19,7 @@ pub struct Log {
 #[derive(Clone, Copy, Debug)]
 pub struct Trim {
     pub threshold: Threshold,
-    /// Stop at the first node that cannot go as a whole.
+    /// Stop at the first node that cannot go as a whole, unless entries must be looked at one by one anyway.
     pub approximate: bool,
     /// Stop at the first node that would take the number removed past this.
     pub limit: usize,
@@ -131,7 +131,8 @@ impl Log {
                 Threshold::MaxLen(max) => self.len - node.len() >= max,
                 Threshold::MinId(min) => node.last_id() < min,
             };
-            if before - self.len + node.len() > trim.limit || (trim.approximate && !whole) {
+            if before - self.len + node.len() > trim.limit || (trim.approximate && !whole && may_go.is_none())
+            {
                 break;
             }
             from = Bound::Excluded(first);
@@ -151,10 +152,11 @@ impl Log {
                     position += 1;
                 }
             }
-            if whole && node.is_empty() {
-                self.remove_node(first);
-            } else if !whole && may_go.is_none() {
+            if !whole {
                 break;
+            }
+            if node.is_empty() {
+                self.remove_node(first);
             }
         }
         before - self.len
