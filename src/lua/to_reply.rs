@@ -1,5 +1,7 @@
 //! The value that a script returns, as a reply.
 
+use std::ffi::CStr;
+
 use super::libraries::ALREADY_COUNTED;
 use super::session::Session;
 use super::vm::{Lua, Type};
@@ -97,19 +99,24 @@ impl Converter<'_> {
 
     /// The reply that a field of the table asks for, if any does.
     fn special(&mut self) -> Option<Reply> {
-        self.field("err", Type::String, Self::error)
-            .or_else(|| self.field("ok", Type::String, |this| Some(Reply::Status(this.line(until_zero)))))
-            .or_else(|| self.field("double", Type::Number, |this| Some(Reply::Double(this.lua.number(-1)))))
+        self.field(c"err", Type::String, Self::error)
+            .or_else(|| self.field(c"ok", Type::String, |this| Some(Reply::Status(this.line(until_zero)))))
+            .or_else(|| self.field(c"double", Type::Number, |this| Some(Reply::Double(this.lua.number(-1)))))
             .or_else(|| {
-                self.field("big_number", Type::String, |this| Some(Reply::BigNumber(this.line(|all| all))))
+                self.field(c"big_number", Type::String, |this| Some(Reply::BigNumber(this.line(|all| all))))
             })
-            .or_else(|| self.field("verbatim_string", Type::Table, Self::verbatim))
-            .or_else(|| self.field("map", Type::Table, |this| Some(Reply::Map(this.entries(&[-2, -1])))))
-            .or_else(|| self.field("set", Type::Table, |this| Some(Reply::Set(this.entries(&[-2])))))
+            .or_else(|| self.field(c"verbatim_string", Type::Table, Self::verbatim))
+            .or_else(|| self.field(c"map", Type::Table, |this| Some(Reply::Map(this.entries(&[-2, -1])))))
+            .or_else(|| self.field(c"set", Type::Table, |this| Some(Reply::Set(this.entries(&[-2])))))
     }
 
     /// Calls `read` with a field on top of the stack, if it has the type `wanted`.
-    fn field<T>(&mut self, name: &str, wanted: Type, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    fn field<T>(
+        &mut self,
+        name: &CStr,
+        wanted: Type,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
         let found = if self.lua.get_field(name) == wanted { read(self) } else { None };
         self.lua.pop(1);
         found
@@ -133,7 +140,7 @@ impl Converter<'_> {
             &text[..text.iter().rposition(|byte| !matches!(byte, b'\r' | b'\n')).map_or(0, |last| last + 1)]
         });
         self.lua.push_copy(-2);
-        self.lua.get_field(ALREADY_COUNTED.to_str().ok()?);
+        self.lua.get_field(ALREADY_COUNTED);
         self.counted = self.lua.truth(-1);
         self.lua.pop(2);
         Some(Reply::Error(Error::new(&*text)))
@@ -142,9 +149,9 @@ impl Converter<'_> {
     fn verbatim(&mut self) -> Option<Reply> {
         let mut head = *b"   :";
         let format =
-            self.field("format", Type::String, |this| Some(this.copy(until_zero(this.lua.bytes(-1)?))))?;
+            self.field(c"format", Type::String, |this| Some(this.copy(until_zero(this.lua.bytes(-1)?))))?;
         head[..3].iter_mut().zip(format.iter()).for_each(|(to, from)| *to = *from);
-        self.field("string", Type::String, |this| {
+        self.field(c"string", Type::String, |this| {
             Some(Reply::Verbatim(this.copy(&[&head, this.lua.bytes(-1)?].concat())))
         })
     }

@@ -196,7 +196,6 @@ GREEDY = [
     LONG_TEXTS + "return struct.pack(('s'):rep(3000), unpack(t))",
     LONG_TEXTS + "return table.concat(t)",
     LONG_TEXTS + "return redis.call('rpush', 'k', unpack(t))",
-    LONG_TEXTS + "redis.log(redis.LOG_DEBUG, unpack(t))",
 ]
 
 

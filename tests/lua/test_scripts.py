@@ -102,3 +102,9 @@ def test_log_goes_to_pythons_logging(r, caplog):
     assert [(record.levelname, record.getMessage()) for record in caplog.records] == [
         ("WARNING", "took 3 tries")
     ]
+
+
+@pytest.mark.redlet_only
+def test_a_long_log_message_is_cut(r, caplog):
+    r.eval("redis.log(redis.LOG_WARNING, ('x'):rep(1e6))", 0)
+    assert caplog.messages == ["x" * 16384]

@@ -91,30 +91,27 @@ extern "C-unwind" fn unpack(lua: Lua) -> i32 {
 }
 
 extern "C-unwind" fn unpack_one(lua: Lua) -> i32 {
-    unpack_values(lua, 1, optional_offset(lua, 2))
+    unpack_values(lua, 1, lua.long_argument_or(2, 0))
 }
 
 extern "C-unwind" fn unpack_limit(lua: Lua) -> i32 {
-    unpack_values(lua, lua.int_argument(2), optional_offset(lua, 3))
-}
-
-fn optional_offset(lua: Lua, at: i32) -> i32 {
-    if lua.is_nil(at) { 0 } else { lua.int_argument(at) }
+    unpack_values(lua, lua.long_argument(2), lua.long_argument_or(3, 0))
 }
 
 /// With neither a limit nor an offset, pushes every value. Otherwise the next offset comes first: -1 at the end.
-fn unpack_values(lua: Lua, limit: i32, offset: i32) -> i32 {
+fn unpack_values(lua: Lua, limit: i64, offset: i64) -> i32 {
     let data = lua.bytes_argument(1);
     let (length, everything) = (data.len(), limit == 0 && offset == 0);
+    let shown = offset as i32;
     if offset < 0 || limit < 0 {
-        lua.fail(format!("Invalid request to unpack with offset of {offset} and limit of {length}."));
+        lua.fail(format!("Invalid request to unpack with offset of {shown} and limit of {length}."));
     }
     let Some(rest) = data.get(offset as usize..) else {
-        lua.fail(format!("Start offset {offset} greater than input length {length}."))
+        lua.fail(format!("Start offset {shown} greater than input length {length}."))
     };
     lua.set_top(1);
     let mut reader = Reader { lua, rest };
-    while !reader.rest.is_empty() && (everything || lua.top() <= limit) {
+    while !reader.rest.is_empty() && (everything || i64::from(lua.top()) <= limit) {
         reader.value();
     }
     if !everything {

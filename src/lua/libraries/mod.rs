@@ -23,7 +23,7 @@ type Functions<'a> = &'a [(&'a CStr, Function)];
 /// Adds the libraries to the globals, which are on top of the stack.
 pub fn open(lua: Lua, kind: Kind, release: Release) {
     add(lua, standard::BASE);
-    for (name, functions) in [("string", standard::STRING), ("math", random::FUNCTIONS)] {
+    for (name, functions) in [(c"string", standard::STRING), (c"math", random::FUNCTIONS)] {
         lua.get_field(name);
         add(lua, functions);
         lua.pop(1);

@@ -18,6 +18,9 @@ pub const ALREADY_COUNTED: &CStr = c"ignore_error_stats_update";
 /// A command can be slow, so it brings the next poll nearer than a jump does.
 const TICKS_PER_COMMAND: isize = 16;
 
+/// Messages wait in memory until the script ends.
+const LONGEST_LOG_MESSAGE: usize = 16 << 10;
+
 const RUNNING: Functions = &[
     (c"call", call),
     (c"pcall", pcall),
@@ -193,8 +196,9 @@ extern "C-unwind" fn log(lua: Lua) -> i32 {
     }
     let level @ 0..=3 = to_int(lua.number(1)) else { raise(lua, "ERR Invalid log level.") };
     let words: Vec<_> = (2..=lua.top()).filter_map(|at| lua.bytes(at)).collect();
-    lua.check_memory(words.iter().map(|word| word.len()).sum());
-    lua.session(|session| session.host().log(level as u8, words.join(&b' ')));
+    let spaced = words.iter().flat_map(|word| b" ".iter().chain(*word));
+    let message = spaced.skip(1).take(LONGEST_LOG_MESSAGE).copied().collect();
+    lua.session(|session| session.host().log(level as u8, message));
     0
 }
 

@@ -22,15 +22,15 @@ extern "C-unwind" fn pcall(lua: Lua) -> i32 {
         return lua.top();
     }
     if lua.type_of(2) == Type::Table {
+        // As in Redis, a field that is not text stays on as a third result.
         lua.index(2, c"err");
         if matches!(lua.type_of(3), Type::String | Type::Number) {
             lua.replace(2);
         }
     }
-    lua.set_top(2);
     lua.push_bool(false);
     lua.replace(1);
-    2
+    lua.top()
 }
 
 /// Makes room for its first result beforehand. Lua's own overruns its frame when there are many others.

@@ -131,7 +131,7 @@ extern "C-unwind" fn pack(lua: Lua) -> i32 {
 
 extern "C-unwind" fn unpack(lua: Lua) -> i32 {
     let (mut format, data) = (Format::new(lua), lua.bytes_argument(2));
-    let start = if lua.is_nil(3) { 1 } else { number::to_long(lua.number_argument(3)) as usize };
+    let start = lua.long_argument_or(3, 1) as usize;
     let mut offset =
         start.checked_sub(1).unwrap_or_else(|| lua.bad_argument(3, "offset must be 1 or greater"));
     let arguments = lua.top();

@@ -106,7 +106,7 @@ impl Guard {
     /// Sets the next poll, sooner if ticks have been slow. Returns whether a pause is due.
     pub fn pace(&self) -> bool {
         let now = Instant::now();
-        let last = self.pace.get().unwrap_or(Pace { polled: now, paused: now, ticks: 1 });
+        let last = self.pace.get().unwrap_or(Pace { polled: now, paused: now, ticks: FIRST_TICKS / 4 });
         let ticks = if now - last.polled > PAUSE_EVERY { 1 } else { MOST_TICKS.min(2 * last.ticks) };
         self.pace.set(Some(Pace { polled: now, ticks, ..last }));
         self.ticks.set(ticks);

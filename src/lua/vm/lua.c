@@ -4,6 +4,8 @@
 
 #define luaall_c
 #define LUA_CORE
+/* So that string.format has 64 bits for %d on Windows too. */
+#define LUA_USELONGLONG
 
 #include <ctype.h>
 #include <stdint.h>
@@ -34,7 +36,17 @@ const char *redlet_find(const char *text, size_t length, const char *wanted, siz
 #define lua_number2str redlet_write_number
 #define lua_str2number redlet_read_number
 #define strcoll strcmp
-#define within(c, first, last) ((unsigned)(c) - (first) <= (unsigned)(last) - (first))
+
+static int ascii_islower(int c) { return c >= 'a' && c <= 'z'; }
+static int ascii_isupper(int c) { return c >= 'A' && c <= 'Z'; }
+static int ascii_isalpha(int c) { return ascii_islower(c) || ascii_isupper(c); }
+static int ascii_isalnum(int c) { return ascii_isalpha(c) || (c >= '0' && c <= '9'); }
+static int ascii_iscntrl(int c) { return (c >= 0 && c < ' ') || c == 127; }
+static int ascii_ispunct(int c) { return c > ' ' && c < 127 && !ascii_isalnum(c); }
+static int ascii_isspace(int c) { return (c >= '\t' && c <= '\r') || c == ' '; }
+static int ascii_tolower(int c) { return ascii_isupper(c) ? c - 'A' + 'a' : c; }
+static int ascii_toupper(int c) { return ascii_islower(c) ? c - 'a' + 'A' : c; }
+
 #undef isalnum
 #undef isalpha
 #undef iscntrl
@@ -44,15 +56,15 @@ const char *redlet_find(const char *text, size_t length, const char *wanted, siz
 #undef isupper
 #undef tolower
 #undef toupper
-#define islower(c) within(c, 'a', 'z')
-#define isupper(c) within(c, 'A', 'Z')
-#define isalpha(c) (islower(c) || isupper(c))
-#define isalnum(c) (isalpha(c) || within(c, '0', '9'))
-#define iscntrl(c) (within(c, 0, 31) || (c) == 127)
-#define ispunct(c) (within(c, '!', '~') && !isalnum(c))
-#define isspace(c) (within(c, '\t', '\r') || (c) == ' ')
-#define tolower(c) (isupper(c) ? (c) + 32 : (c))
-#define toupper(c) (islower(c) ? (c) - 32 : (c))
+#define isalnum ascii_isalnum
+#define isalpha ascii_isalpha
+#define iscntrl ascii_iscntrl
+#define islower ascii_islower
+#define ispunct ascii_ispunct
+#define isspace ascii_isspace
+#define isupper ascii_isupper
+#define tolower ascii_tolower
+#define toupper ascii_toupper
 
 static void format_float(char *out, const char *format, double number) {
   sprintf(out, format, number);

@@ -250,8 +250,8 @@ impl Lua<'_> {
 
     /// Pushes a field of the table on top of the stack, and returns its type.
     #[inline]
-    pub fn get_field(self, name: &str) -> Type {
-        self.push_bytes(name.as_bytes());
+    pub fn get_field(self, name: &CStr) -> Type {
+        self.push_bytes(name.to_bytes());
         api!(self.ffi::lua_rawget_(-2));
         self.type_of(-1)
     }
@@ -340,9 +340,17 @@ impl<'a> Lua<'a> {
         api!(self.ffi::luaL_checknumber(at))
     }
 
+    pub fn long_argument(self, at: i32) -> i64 {
+        number::to_long(self.number_argument(at))
+    }
+
+    pub fn long_argument_or(self, at: i32, default: i64) -> i64 {
+        if self.is_nil(at) { default } else { self.long_argument(at) }
+    }
+
     /// A number cut down to a C `int`.
     pub fn int_argument(self, at: i32) -> i32 {
-        number::to_long(self.number_argument(at)) as i32
+        self.long_argument(at) as i32
     }
 
     #[inline]

@@ -82,7 +82,8 @@ impl Encoder<'_> {
     fn marked_length(&self) -> Option<i32> {
         let lua = self.lua;
         lua.get_metatable(-1).then_some(())?;
-        lua.index(-1, ARRAY_MARK);
+        // Not through `__index`: a script's code must not start this far down the stack.
+        lua.get_field(ARRAY_MARK);
         let marked = lua.truth(-1);
         lua.pop(2);
         marked.then(|| lua.length(-1) as i32)
