@@ -2,8 +2,10 @@
 
 use super::table::flags::flag;
 use super::table::{self, Command};
+use super::{acl, cluster_rules, faults, server};
 use crate::engine::Context;
-use crate::protocol::{Argv, Error, Protocol, Result};
+use crate::engine::faults::Failure;
+use crate::protocol::{Argv, Error, Protocol, Result, text};
 
 /// The row for a command, whatever its number of words.
 #[inline]
@@ -45,17 +47,75 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     if !command.accepts(argv.len()) {
         return Err(Error::arity(command.name));
     }
-    let client = cx.client();
-    if command.has(flag::NO_MULTI) && client.transaction.is_some() {
+    if command.has(flag::ADMIN)
+        && matches!(command.name, "debug" | "module|load" | "module|loadex" | "module|unload")
+    {
+        return Err(server::disabled_error(&text(argv[0]).to_lowercase()));
+    }
+    if cx.state.must_authenticate(cx.client) && !command.has(flag::NO_AUTH) {
+        return Err(Error::fixed("NOAUTH Authentication required."));
+    }
+    if command.has(flag::NO_MULTI) && cx.client().transaction.is_some() {
         return Err(Error::fixed("ERR Command not allowed inside a transaction"));
     }
-    if client.subscriptions.any() && client.protocol == Protocol::Resp2 {
+    check_permission(cx, command, argv)?;
+    if cx.state.options.cluster_rules {
+        cluster_rules::admit(cx, command, argv)?;
+    }
+    if cx.state.config.maxmemory > 0 {
+        cx.state.out_of_memory = !cx.make_room();
+        if cx.state.out_of_memory && needs_memory(cx, command) {
+            return Err(Error::OUT_OF_MEMORY);
+        }
+    }
+    if lacks_replicas(cx) && flags_with_queue(cx, command) & flag::WRITE != 0 {
+        return Err(NO_REPLICAS);
+    }
+    if cx.client().subscriptions.any() && cx.client().protocol == Protocol::Resp2 {
         check_subscriber(command)?;
     }
-    match &cx.state.script {
-        Some(script) if !command.has(flag::ALLOW_BUSY) => Err(busy(script.is_function)),
-        _ => Ok(()),
+    if let Some(script) = cx.state.script.as_ref().filter(|_| !command.has(flag::ALLOW_BUSY)) {
+        return Err(busy(script.is_function));
     }
+    if cx.state.monitors.contains(&cx.client) && (command.has(flag::READONLY) || replicates(command)) {
+        return Err(Error::fixed("ERR Replica can't interact with the keyspace"));
+    }
+    Ok(())
+}
+
+#[inline]
+pub fn check_permission(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
+    acl::check(cx, command, argv).map_err(|denied| {
+        let lead = if cx.in_script { "ERR ACL failure in script:" } else { "NOPERM" };
+        Error::new(format!("{lead} {}", denied.report(cx)))
+    })
+}
+
+/// A command's flags; for EXEC, those of the commands it will run.
+pub fn flags_with_queue(cx: &Context, command: &Command) -> u32 {
+    let transaction = cx.client().transaction.as_ref().filter(|_| command.name == "exec");
+    transaction.map_or(command.flags, |transaction| transaction.flags)
+}
+
+/// Queueing any command takes memory.
+fn needs_memory(cx: &Context, command: &Command) -> bool {
+    let is_queued =
+        cx.client().transaction.is_some() && !matches!(command.name, "exec" | "discard" | "quit" | "reset");
+    is_queued || flags_with_queue(cx, command) & flag::DENYOOM != 0
+}
+
+pub const NO_REPLICAS: Error = Error::fixed("NOREPLICAS Not enough good replicas to write.");
+
+/// Whether min-replicas-to-write asks for replicas, of which there are never any.
+#[inline]
+pub fn lacks_replicas(cx: &Context) -> bool {
+    cx.state.config.min_replicas_to_write > 0 && cx.state.config.min_replicas_max_lag > 0
+}
+
+/// Whether Redis might pass the command on to a replica, which is what read-only contexts forbid.
+#[inline]
+pub fn replicates(command: &Command) -> bool {
+    command.has(flag::WRITE) || matches!(command.name, "publish" | "spublish" | "pfcount")
 }
 
 /// The error that other clients get while a script or function runs too long.
@@ -85,22 +145,39 @@ pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Res
     if command.has(flag::NOSCRIPT) {
         return Err(Error::fixed("ERR This Redis command is not allowed from script"));
     }
-    let Some(script) = &mut cx.state.script else { return Ok(()) };
-    let replicates =
-        || command.has(flag::WRITE) || matches!(command.name, "publish" | "spublish" | "pfcount");
-    if script.read_only && replicates() {
+    check_permission(cx, command, argv)?;
+    let Some(script) = &cx.state.script else { return Ok(()) };
+    if script.read_only && replicates(command) {
         return Err(Error::fixed("ERR Write commands are not allowed from read-only scripts."));
     }
-    script.wrote |= command.has(flag::WRITE);
+    if command.has(flag::WRITE) && lacks_replicas(cx) {
+        return Err(NO_REPLICAS);
+    }
+    // Once a script has written it may finish, because stopping it half way would be worse.
+    if is_out_of_memory(cx) && command.has(flag::DENYOOM) && !script.allows_oom && !script.wrote {
+        return Err(Error::OUT_OF_MEMORY);
+    }
+    if cx.state.options.cluster_rules {
+        cluster_rules::admit_from_script(cx, command, argv)?;
+    }
+    if !cx.state.faults.is_empty()
+        && let Some(Failure::Reply(error)) = faults::strike(cx, command, argv)
+    {
+        return Err(error);
+    }
+    if let Some(script) = &mut cx.state.script {
+        script.wrote |= command.has(flag::WRITE);
+    }
     Ok(())
 }
 
 /// Whether the client's ACL user may run this command, with these keys and channels.
-pub fn is_permitted(_cx: &Context, _command: &Command, _argv: Argv) -> bool {
-    true
+pub fn is_permitted(cx: &Context, command: &Command, argv: Argv) -> bool {
+    acl::check(cx, command, argv).is_ok()
 }
 
-/// Whether more memory is in use than maxmemory allows, with nothing left to evict.
-pub fn is_out_of_memory(_cx: &Context) -> bool {
-    false
+/// Whether, when the running command arrived, memory was over maxmemory with nothing left to evict.
+#[inline]
+pub fn is_out_of_memory(cx: &Context) -> bool {
+    cx.state.config.maxmemory > 0 && cx.state.out_of_memory
 }

@@ -2,10 +2,16 @@
 
 use std::time::Instant;
 
-use super::admission;
-use super::table::Command;
+use super::table::{self, Command};
+use super::{admission, faults, observers, timers, transactions};
+use crate::engine::faults::Failure;
 use crate::engine::{Context, ReplyMode, Stopwatch};
 use crate::protocol::{Args, Argv, Error, OwnedArgv, Reply, Result, text};
+
+/// A command's first calls are timed exactly; after that, a rough clock is right on average.
+const CALLS_TIMED_EXACTLY: u64 = 8;
+/// The rough clock cannot tell apart times below this many microseconds.
+const ROUGH_CLOCK_LIMIT: u64 = 10_000;
 
 /// Runs or queues a command for `cx`'s client, which must not be blocked.
 ///
@@ -15,7 +21,7 @@ use crate::protocol::{Args, Argv, Error, OwnedArgv, Reply, Result, text};
 pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
     cx.forget_time();
     if cx.tick_is_due() {
-        tick(cx);
+        timers::tick(cx);
     }
     let now = cx.rough_now();
     let client = cx.client_mut();
@@ -29,20 +35,17 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
         Ok(command) => queue_or_run(cx, command, argv),
         Err(error) => reject(cx, None, error),
     };
-    if cx.state.blocking.has_ready_keys() && !cx.is_busy() {
-        cx.serve_blocked(run_again);
+    if cx.state.blocking.has_ready_keys() || cx.state.tracking.is_on() || cx.state.pause.is_some() {
+        timers::after_command(cx);
     }
-    let client = cx.client_mut();
-    let mode = client.reply_mode;
-    client.reply_mode = match mode {
-        ReplyMode::SkipNext => ReplyMode::Skip,
-        ReplyMode::Skip => ReplyMode::On,
-        lasting => lasting,
-    };
-    match &reply {
-        Reply::Several(replies) => (!replies.is_empty()).then_some(reply),
-        _ => (mode == ReplyMode::On).then_some(reply),
+    let client = cx.client();
+    if client.reply_mode != ReplyMode::On
+        || client.failure_due.is_some()
+        || matches!(reply, Reply::Several(_))
+    {
+        return cx.state.outgoing(cx.client, reply);
     }
+    Some(reply)
 }
 
 #[inline]
@@ -51,14 +54,26 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
     if let Err(error) = admission::admit(cx, command, argv) {
         return reject(cx, Some(command), error);
     }
+    if cx.state.pause.is_some() && timers::postpone(cx, command, argv) {
+        return Reply::NONE;
+    }
+    match (!cx.state.faults.is_empty()).then(|| faults::strike(cx, command, argv)).flatten() {
+        Some(Failure::Reply(error)) => return reject(cx, Some(command), error),
+        Some(Failure::Hangup(how)) => {
+            cx.state.hang_up(cx.client, how);
+            return Reply::NONE;
+        }
+        None => {}
+    }
     match &mut cx.client_mut().transaction {
         Some(transaction)
             if !matches!(command.name, "exec" | "discard" | "multi" | "watch" | "quit" | "reset") =>
         {
             if !transaction.failed {
+                transaction.flags |= command.flags;
                 transaction.queue.push((command.id, OwnedArgv::new(argv)));
             }
-            Reply::status("QUEUED")
+            Reply::QUEUED
         }
         _ => run(cx, command, argv),
     }
@@ -71,10 +86,12 @@ fn reject(cx: &mut Context, command: Option<&Command>, mut error: Error) -> Repl
         transaction.failed = true;
     }
     if command.is_some_and(|command| command.name == "exec") {
-        super::transactions::close(cx);
+        transactions::close(cx);
         let reason = text(error.text());
-        let reason = reason.strip_prefix("ERR ").unwrap_or(&reason);
-        error = Error::new(format!("EXECABORT Transaction discarded because of: {reason}"));
+        if !reason.starts_with("CROSSSLOT") {
+            let reason = reason.strip_prefix("ERR ").unwrap_or(&reason);
+            error = Error::new(format!("EXECABORT Transaction discarded because of: {reason}"));
+        }
     }
     count_rejection(cx, command, error).into()
 }
@@ -88,35 +105,58 @@ fn count_rejection(cx: &mut Context, command: Option<&Command>, error: Error) ->
     error
 }
 
+/// Counts the error of a command that has been called.
+#[cold]
+pub(super) fn count_failure(cx: &mut Context, argv: Argv, error: &Error) {
+    if let Ok(command) = admission::resolve(cx, argv) {
+        cx.state.stats.command(command.id).failed += 1;
+    }
+    if !std::mem::take(&mut cx.error_counted) {
+        cx.state.stats.count_error(error);
+    }
+}
+
 /// Runs a command that has been admitted.
 #[inline]
 pub(super) fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
-    let stats = cx.state.stats.command(command.id);
-    stats.calls += 1;
-    let stopwatch =
-        if stats.calls <= 16 { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
-    let result = (command.handler)(cx, Args::new(argv, command.depth));
-    cx.drop_unfilled();
+    let observed = observers::are_present(cx);
+    if observed {
+        observers::before(cx, command, argv);
+    }
+    let state = &mut *cx.state;
+    let exactly = state.stats.command(command.id).calls < CALLS_TIMED_EXACTLY
+        || (state.config.slowlog_log_slower_than as u64) < ROUGH_CLOCK_LIMIT
+        || state.config.latency_monitor_threshold > 0;
+    let stopwatch = if exactly { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
+    let reply = call(cx, command, argv);
     let microseconds = stopwatch.stop(&mut cx.wall_time);
     let stats = cx.state.stats.command(command.id);
+    stats.calls += 1;
     stats.microseconds += microseconds;
+    observers::timed(cx, command, argv, microseconds);
+    if observed {
+        observers::after(cx, command, argv, &reply, microseconds);
+    }
+    reply
+}
+
+#[inline]
+fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+    let result = (command.handler)(cx, Args::new(argv, command.depth));
+    cx.drop_unfilled();
     result.unwrap_or_else(|error| {
-        cx.state.stats.command(command.id).failed += 1;
-        if !std::mem::take(&mut cx.error_counted) {
-            cx.state.stats.count_error(&error);
-        }
+        count_failure(cx, argv, &error);
         Reply::Error(error)
     })
 }
 
-/// Runs a command that was blocked. It has been counted once already.
-fn run_again(cx: &mut Context, argv: Argv) -> Reply {
-    let again = |command: &'static Command| {
-        let calls = &mut cx.state.stats.command(command.id).calls;
-        *calls = calls.saturating_sub(1);
-        run(cx, command, argv)
-    };
-    super::table::find(argv[0]).map_or(Reply::NilArray, again)
+/// Runs a command that was blocked. It has been counted and shown to observers once already.
+pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
+    let Some(command) = table::find(argv[0]) else { return Reply::NilArray };
+    match admission::check_permission(cx, command, argv) {
+        Ok(()) => call(cx, command, argv),
+        Err(error) => reject(cx, Some(command), error),
+    }
 }
 
 /// `redis.call`. A command that is refused and one that fails are both an `Err`.
@@ -132,17 +172,4 @@ pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
         Reply::Error(error) => Err(error),
         reply => Ok(reply),
     }
-}
-
-/// The work that Redis does on a timer: expiring unread keys and ending blocked commands' waits.
-///
-/// There is no thread for it. Commands do it as they pass, and so must every caller that is waiting.
-pub fn tick(cx: &mut Context) {
-    if cx.is_busy() {
-        return;
-    }
-    cx.forget_time();
-    cx.state.last_tick = cx.rough_now();
-    cx.expire_due_everywhere();
-    cx.serve_blocked(run_again);
 }

@@ -1,11 +1,17 @@
 //! The commands: one table, one dispatcher, and a module for each family.
 
 pub mod admission;
+pub mod cluster_rules;
+pub mod controls;
 pub mod dispatch;
+pub mod faults;
+mod observers;
 pub mod session;
 pub mod shared;
 pub mod table;
+mod timers;
 
+pub mod acl;
 mod arrays;
 mod bitmaps;
 mod connection;
@@ -25,4 +31,5 @@ mod streams;
 mod strings;
 mod transactions;
 
-pub use dispatch::{execute, tick};
+pub use dispatch::execute;
+pub use timers::tick;

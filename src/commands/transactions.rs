@@ -1,6 +1,6 @@
 //! MULTI, EXEC, DISCARD, WATCH and UNWATCH. The dispatcher does the queueing.
 
-use super::{dispatch, table};
+use super::{acl, dispatch, table};
 use crate::engine::{Context, Transaction};
 use crate::protocol::{Args, Error, Reply, Result};
 
@@ -25,8 +25,13 @@ pub fn exec(cx: &mut Context, _: Args) -> Result<Reply> {
         return Ok(Reply::NilArray);
     }
     cx.in_transaction = true;
-    let queue = transaction.queue.iter();
-    let replies = Reply::array(queue.map(|(id, argv)| dispatch::run(cx, &table::all()[*id], &argv.words())));
+    let replies = Reply::array(transaction.queue.iter().map(|(id, argv)| {
+        let (command, argv) = (&table::all()[*id], argv.words());
+        match acl::check_now(cx, command, &argv) {
+            Ok(()) => dispatch::run(cx, command, &argv),
+            Err(refusal) => Error::new(refusal).into(),
+        }
+    }));
     cx.in_transaction = false;
     Ok(replies)
 }

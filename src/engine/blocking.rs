@@ -68,6 +68,10 @@ impl Blocking {
         timeout.into_iter().chain(self.by_retry_time.first().map(|first| first.0)).min()
     }
 
+    pub fn with_timeout(&self) -> usize {
+        self.by_deadline.len()
+    }
+
     #[inline]
     pub fn has_ready_keys(&self) -> bool {
         !self.ready.is_empty()
@@ -94,9 +98,19 @@ impl State {
         Some(blocked)
     }
 
-    /// Answers a blocked client as if its time had run out. Returns whether it was blocked.
-    pub fn time_out(&mut self, client: ClientKey) -> bool {
-        self.unblock(client).map(|blocked| self.answer(client, blocked.wait.on_timeout)).is_some()
+    /// How many keys have a waiter that must hear if they are deleted.
+    pub fn keys_awaited_to_go(&self) -> usize {
+        let minds = |client: &ClientKey| {
+            self.clients[*client].blocked.as_ref().is_some_and(|on| on.wait.wakes_when_gone)
+        };
+        let waiters = self.dbs.iter().flat_map(|db| db.waiters.entries());
+        waiters.filter(|(_, waiters)| waiters.clients.iter().any(minds)).count()
+    }
+
+    fn time_out(&mut self, client: ClientKey) {
+        if let Some(blocked) = self.unblock(client) {
+            self.answer(client, blocked.wait.on_timeout);
+        }
     }
 }
 

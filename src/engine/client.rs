@@ -53,8 +53,6 @@ pub struct Transaction {
     pub failed: bool,
     /// The flags of every queued command together.
     pub flags: u32,
-    /// A fault that matched a queued command and waits for EXEC, to lose its reply.
-    pub fault: Option<Failure>,
 }
 
 #[derive(Default)]
@@ -83,6 +81,8 @@ pub struct Client {
     /// The command that CLIENT PAUSE is holding back.
     pub postponed: Option<Box<OwnedArgv>>,
     pub subscriptions: Subscriptions,
+    /// An injected fault that waits to take the place of a command's reply.
+    pub failure_due: Option<Failure>,
     pub hangup: Option<Hangup>,
     /// Late replies and pushes, each with its rough size.
     pub(super) outbox: VecDeque<(Reply, usize)>,

@@ -68,7 +68,7 @@ impl Context<'_> {
     }
 
     #[inline]
-    pub(super) fn first_usage(&self) -> u32 {
+    pub fn first_usage(&self) -> u32 {
         if self.state.config.maxmemory_policy.counts_frequency() {
             self.counted(NEW_KEY_FREQUENCY)
         } else {

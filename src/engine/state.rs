@@ -12,7 +12,7 @@ use super::blocking::{Blocking, Waiters};
 use super::clock::rough_wall_time;
 use super::config::Config;
 use super::diagnostics::Diagnostics;
-use super::faults::Fault;
+use super::faults::{Failure, Fault};
 use super::footprint::Footprint;
 use super::pubsub::PubSub;
 use super::recording::Recorder;
@@ -76,6 +76,11 @@ pub struct State {
     pub offline: usize,
     /// SHUTDOWN was given, and there has been no restart since.
     pub shut_down: bool,
+    pub restarts: u64,
+    /// As found when the running command was admitted.
+    pub out_of_memory: bool,
+    /// Under cluster rules, the slot of the running command, transaction or script.
+    pub cluster_slot: Option<u16>,
     pub last_tick: i64,
     /// The keys that the running command has added empty.
     pub(super) created: Vec<(usize, Bytes)>,
@@ -179,12 +184,38 @@ impl State {
         }
     }
 
+    /// What a client gets of a command's reply, after CLIENT REPLY and injected faults.
+    #[cold]
+    pub fn outgoing(&mut self, key: ClientKey, reply: Reply) -> Option<Reply> {
+        let client = &mut self.clients[key];
+        if client.is_blocked() {
+            return None;
+        }
+        let mode = client.reply_mode;
+        client.reply_mode = match mode {
+            ReplyMode::SkipNext => ReplyMode::Skip,
+            ReplyMode::Skip => ReplyMode::On,
+            lasting => lasting,
+        };
+        // A queued command has not run yet: the reply to lose is that of its EXEC.
+        let has_run = client.transaction.is_none();
+        match (client.failure_due.take_if(|_| has_run), reply) {
+            (Some(Failure::Hangup(how)), _) => {
+                self.hang_up(key, how);
+                None
+            }
+            (Some(Failure::Reply(error)), _) => Some(error.into()),
+            // Confirmations of subscriptions are pushes, which CLIENT REPLY does not silence.
+            (None, Reply::Several(replies)) => (!replies.is_empty()).then_some(Reply::Several(replies)),
+            (None, reply) => (mode == ReplyMode::On).then_some(reply),
+        }
+    }
+
     /// Sends the reply to a command that had blocked.
     pub fn answer(&mut self, client: ClientKey, reply: Reply) {
-        if self.clients[client].reply_mode == ReplyMode::On {
-            self.deliver(client, reply, 0);
-        } else {
-            self.clients[client].peer.waker.wake_by_ref();
+        match self.outgoing(client, reply) {
+            Some(reply) => self.deliver(client, reply, 0),
+            None => self.clients[client].peer.waker.wake_by_ref(),
         }
     }
 

@@ -29,6 +29,7 @@ pub struct Stats {
     pub expired_keys: u64,
     pub expired_subkeys: u64,
     pub evicted_keys: u64,
+    pub evicted_scripts: u64,
     pub peak_memory: usize,
     pub denials: BTreeMap<&'static str, u64>,
     pub error_replies: u64,
@@ -54,6 +55,10 @@ impl Stats {
         if self.errors.len() < MAX_ERROR_CODES || self.errors.contains_key(code) {
             *self.errors.entry(code.into()).or_default() += 1;
         }
+    }
+
+    pub fn last_save_second(&self) -> i64 {
+        self.saved_at.unwrap_or(self.started_at) / 1000
     }
 
     /// CONFIG RESETSTAT.

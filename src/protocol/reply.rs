@@ -41,6 +41,7 @@ pub enum Reply {
 
 impl Reply {
     pub const OK: Reply = Reply::Status(Bytes::short(b"OK"));
+    pub const QUEUED: Reply = Reply::Status(Bytes::short(b"QUEUED"));
     pub const EMPTY: Reply = Reply::Array(Vec::new());
     pub const NONE: Reply = Reply::Several(Vec::new());
 

@@ -1,5 +1,16 @@
 //! Commands about the connection itself.
 
+mod client;
+mod handshake;
+mod listing;
+mod tracking;
+
+pub use client::*;
+pub use handshake::*;
+pub use listing::*;
+pub use tracking::*;
+
+use super::cluster_rules;
 use super::shared::db_index;
 use crate::engine::{Context, Hangup, ReplyMode};
 use crate::protocol::{Args, Bytes, Error, Protocol, Reply, Result};
@@ -21,7 +32,11 @@ pub fn echo(_: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SELECT index
 pub fn select(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    cx.db = db_index(args.int_in(i32::MIN.into()..=i32::MAX.into())?)?;
+    let index = args.int_in(i32::MIN.into()..=i32::MAX.into())?;
+    if index != 0 {
+        cluster_rules::refuse(cx, "SELECT")?;
+    }
+    cx.db = db_index(index)?;
     if !cx.in_script {
         cx.client_mut().db = cx.db;
     }
@@ -37,30 +52,11 @@ pub fn quit(cx: &mut Context, _: Args) -> Result<Reply> {
 /// RESET
 pub fn reset(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.state.release(cx.client);
+    let authenticated = !cx.state.acl.requires_authentication();
     let client = cx.client_mut();
+    (client.user, client.authenticated, client.no_evict, client.no_touch) =
+        (None, authenticated, false, false);
     (client.db, client.protocol, client.name, client.reply_mode) =
         (0, Protocol::Resp2, Bytes::EMPTY, ReplyMode::On);
     Ok(Reply::status("RESET"))
-}
-
-/// HELLO [protover [AUTH username password] [SETNAME clientname]]
-pub fn hello(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    if args.remaining() > 0 {
-        cx.client_mut().protocol = match args
-            .int_or(i64::MIN..=i64::MAX, "ERR Protocol version is not an integer or out of range")?
-        {
-            2 => Protocol::Resp2,
-            3 => Protocol::Resp3,
-            _ => return Err(Error::fixed("NOPROTO unsupported protocol version")),
-        };
-    }
-    Ok(Reply::map([
-        ("server", Reply::from("redis")),
-        ("version", cx.state.options.version.to_string().into()),
-        ("proto", (cx.client().protocol as i64).into()),
-        ("id", cx.client().id.into()),
-        ("mode", "standalone".into()),
-        ("role", "master".into()),
-        ("modules", Reply::EMPTY),
-    ]))
 }

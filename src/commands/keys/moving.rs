@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 
+use crate::commands::cluster_rules;
 use crate::commands::shared::db_index;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result};
@@ -47,6 +48,7 @@ fn rename_key(cx: &mut Context, mut args: Args, replace: bool) -> Result<bool> {
 
 /// MOVE key db
 pub fn move_key(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    cluster_rules::refuse(cx, "MOVE")?;
     let (key, db) = (args.next()?, db_index(args.int_in(i32::MIN.into()..=i32::MAX.into())?)?);
     if db == cx.db {
         return Err(SAME_KEY);
@@ -72,6 +74,9 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
             b"DB" => db = db_index(args.int_in(i32::MIN.into()..=i32::MAX.into())?)?,
             _ => return Err(Error::SYNTAX),
         }
+    }
+    if db != 0 {
+        cluster_rules::refuse(cx, "Copying to another database")?;
     }
     if db == cx.db && from == to {
         return Err(SAME_KEY);

@@ -13,3 +13,14 @@ pub fn config_set(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (pairs, []) = args.rest().as_chunks::<2>() else { return Err(Error::SYNTAX) };
     cx.state.configure(pairs).map(|()| Reply::OK)
 }
+
+/// CONFIG RESETSTAT
+pub fn config_resetstat(cx: &mut Context, _: Args) -> Result<Reply> {
+    cx.state.stats.reset();
+    Ok(Reply::OK)
+}
+
+/// CONFIG REWRITE
+pub fn config_rewrite(_: &mut Context, _: Args) -> Result<Reply> {
+    Err(Error::fixed("ERR The server is running without a config file"))
+}

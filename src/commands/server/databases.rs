@@ -1,5 +1,6 @@
 //! Commands on whole databases.
 
+use crate::commands::cluster_rules;
 use crate::commands::shared::db_index;
 use crate::engine::{Context, DATABASES, Keyspace};
 use crate::protocol::{Args, Reply, Result};
@@ -33,6 +34,7 @@ fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Resul
 
 /// SWAPDB index1 index2
 pub fn swapdb(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    cluster_rules::refuse(cx, "SWAPDB")?;
     let int = i32::MIN.into()..=i32::MAX.into();
     let first = args.int_or(int.clone(), "ERR invalid first DB index")?;
     let second = args.int_or(int, "ERR invalid second DB index")?;

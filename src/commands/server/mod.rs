@@ -2,16 +2,48 @@
 
 mod config;
 mod databases;
+mod hot_keys;
+mod info;
+mod introspection;
+mod memory;
+mod slowlog;
+mod standalone;
 
 pub use config::*;
 pub use databases::*;
+pub use hot_keys::*;
+pub use info::*;
+pub use introspection::*;
+pub use memory::*;
+pub use slowlog::*;
+pub use standalone::*;
 
 use crate::engine::Context;
-use crate::protocol::{Args, Bytes, Reply, Result};
+use crate::protocol::{Args, Bytes, Error, Reply, Result};
 
 /// TIME
 pub fn time(cx: &mut Context, _: Args) -> Result<Reply> {
     // The one command that sees time pass inside a script.
     let now = cx.state.clock.now();
     Ok(Reply::array([now / 1_000_000, now % 1_000_000].map(Bytes::from_int)))
+}
+
+/// MONITOR
+pub fn monitor(cx: &mut Context, _: Args) -> Result<Reply> {
+    if !cx.may_block() {
+        return Err(Error::fixed("ERR MONITOR isn't allowed for DENY BLOCKING client"));
+    }
+    if cx.state.monitors.contains(&cx.client) {
+        return Ok(Reply::NONE);
+    }
+    cx.state.monitors.push(cx.client);
+    Ok(Reply::OK)
+}
+
+/// LOLWUT [VERSION version]. It draws no picture.
+pub fn lolwut(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    if args.remaining() >= 2 && args.eat("VERSION") {
+        args.int()?;
+    }
+    Ok(Reply::verbatim(format!("Redis ver. {}\n", cx.state.options.version)))
 }

@@ -25,6 +25,10 @@ pub mod category {
         KEYSPACE READ WRITE SET SORTEDSET LIST HASH STRING ARRAY BITMAP HYPERLOGLOG GEO STREAM PUBSUB ADMIN
         FAST SLOW BLOCKING DANGEROUS CONNECTION TRANSACTION SCRIPTING
     );
+
+    pub fn named(name: &[u8]) -> Option<u32> {
+        NAMES.iter().position(|own| own.as_bytes().eq_ignore_ascii_case(name)).map(|bit| 1 << bit)
+    }
 }
 
 /// The lower-case names of the bits that are set.

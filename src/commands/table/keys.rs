@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::commands::keys::*;
+use crate::commands::server::{migrate, wait, waitaof};
 use crate::commands::shared::{container, help};
 
 rows! { "generic";
@@ -17,6 +18,8 @@ rows! { "generic";
         "key";
     "keys" 2 "1.0.0" [READONLY] [KEYSPACE DANGEROUS] [] => matching_keys,
         "pattern", tips "request_policy:all_shards nondeterministic_output_order";
+    "migrate" -6 "2.6.0" [WRITE] [KEYSPACE DANGEROUS] [key(3, RW | ACCESS | DELETE), after("KEYS", -2, -1, RW | ACCESS | DELETE | INCOMPLETE)] => migrate,
+        "host port <key|\"\"> destination-db timeout [COPY] [REPLACE] [AUTH password|AUTH2 username password] [KEYS key [key ...]]", tips "nondeterministic_output";
     "move" 3 "1.0.0" [WRITE FAST] [KEYSPACE] [key(1, RW | ACCESS | UPDATE)] => move_key,
         "key db";
     "object" -2 "2.2.3" [] [] [] => container, "";
@@ -54,4 +57,8 @@ rows! { "generic";
         "key";
     "unlink" -2 "4.0.0" [WRITE FAST] [KEYSPACE] [keys(1, -1, 1, RM | DELETE)] => unlink,
         "key [key ...]", tips "request_policy:multi_shard response_policy:agg_sum";
+    "wait" 3 "3.0.0" [BLOCKING] [CONNECTION] [] => wait,
+        "numreplicas timeout", tips "request_policy:all_shards response_policy:agg_min";
+    "waitaof" 4 "7.2.0" [BLOCKING] [CONNECTION] [] => waitaof,
+        "numlocal numreplicas timeout", tips "request_policy:all_shards response_policy:agg_min";
 }

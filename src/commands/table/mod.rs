@@ -39,8 +39,10 @@ macro_rules! families {
     ($($family:ident)*) => { &[$($family::ROWS),*] };
 }
 
+mod acl;
 mod arrays;
 mod bitmaps;
+mod cluster;
 mod connection;
 mod dump;
 mod geo;
@@ -68,7 +70,7 @@ use crate::protocol::{Args, Reply, Result};
 
 const FAMILIES: &[&[Row]] = families!(
     strings keys transactions hashes lists sets sorted_sets scripting connection pubsub
-    streams bitmaps hyperloglog geo sort dump arrays server
+    streams bitmaps hyperloglog geo sort dump arrays server acl cluster
 );
 
 pub type Handler = fn(&mut Context, Args) -> Result<Reply>;
@@ -187,4 +189,9 @@ pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
         Some(bar) => find(&name[..bar])?.subcommand(&name[bar + 1..]),
         None => find(name),
     }
+}
+
+/// The commands and subcommands that a release of Redis has.
+pub fn of_release(version: Version) -> impl Iterator<Item = &'static Command> {
+    all().iter().filter(move |command| version.has(command.since))
 }

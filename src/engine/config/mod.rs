@@ -139,24 +139,24 @@ impl Config {
     }
 
     fn set(&mut self, setting: &Setting, value: &[u8]) -> Result<(), String> {
-        let value = setting.kind.parse(value, &self.read(setting))?;
+        let shown = setting.kind.parse(value, &self.read(setting))?;
         if let Home::Field(field) = setting.home {
-            *field(self) = number::parse_int(&value).unwrap_or(i64::MAX);
+            *field(self) = number::parse_int(&shown).unwrap_or(i64::MAX);
         } else {
-            self.apply(setting.name(), &value);
-            self.texts.insert(setting.name(), value);
+            self.apply(setting.name(), value, &shown);
+            self.texts.insert(setting.name(), shown);
         }
         self.check_arrays(setting.name()).map_err(String::from)
     }
 
-    fn apply(&mut self, name: &str, value: &[u8]) {
+    fn apply(&mut self, name: &str, given: &[u8], shown: &[u8]) {
         match name {
             "notify-keyspace-events" => {
-                self.notify_keyspace_events = Classes::parse(value).unwrap_or_default()
+                self.notify_keyspace_events = Classes::parse(given).unwrap_or_default()
             }
-            "maxmemory-policy" => self.maxmemory_policy = Policy::named(value),
+            "maxmemory-policy" => self.maxmemory_policy = Policy::named(shown),
             "client-output-buffer-limit" => {
-                let pubsub_hard_limit = value.rsplit(|&byte| byte == b' ').nth(2);
+                let pubsub_hard_limit = shown.rsplit(|&byte| byte == b' ').nth(2);
                 self.push_backlog_limit = pubsub_hard_limit.and_then(number::parse_int).unwrap_or_default();
             }
             _ => {}

@@ -1,0 +1,260 @@
+//! INFO. A field that has no meaning here holds what a fresh, lone Redis shows.
+
+use std::fmt::Write;
+
+use sha1::{Digest, Sha1};
+
+use super::memory::used_and_peak;
+use crate::commands::{scripting, table};
+use crate::engine::eviction::STARTUP_MEMORY;
+use crate::engine::pubsub::Topic;
+use crate::engine::{Client, Context};
+use crate::protocol::{Args, Reply, Result, text};
+
+type Section = fn(&mut Context, &mut String);
+
+/// Each section, and whether it is shown by default.
+const SECTIONS: [(&str, Section, bool); 12] = [
+    ("Server", server, true),
+    ("Clients", clients, true),
+    ("Memory", memory, true),
+    ("Persistence", persistence, true),
+    ("Stats", stats, true),
+    ("Replication", replication, true),
+    ("CPU", cpu, true),
+    ("Modules", |_, _| {}, true),
+    ("Commandstats", commandstats, false),
+    ("Errorstats", errorstats, true),
+    ("Cluster", |_, out| *out += "cluster_enabled:0\r\n", true),
+    ("Keyspace", keyspace, true),
+];
+
+/// INFO [section ...]
+pub fn info(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let wanted = args.rest();
+    let is_wanted = |name: &str| wanted.iter().any(|word| word.eq_ignore_ascii_case(name.as_bytes()));
+    let (all, default) =
+        (is_wanted("all") || is_wanted("everything"), wanted.is_empty() || is_wanted("default"));
+    cx.expire_due_everywhere();
+    let mut out = String::with_capacity(4096);
+    for (name, write, _) in
+        SECTIONS.iter().filter(|section| all || (default && section.2) || is_wanted(section.0))
+    {
+        _ = write!(out, "{}# {name}\r\n", if out.is_empty() { "" } else { "\r\n" });
+        write(cx, &mut out);
+    }
+    Ok(Reply::verbatim(out))
+}
+
+macro_rules! fields {
+    ($out:ident; $($name:ident: $value:expr),* $(,)?) => {
+        $(_ = write!($out, concat!(stringify!($name), ":{}\r\n"), $value);)*
+    };
+}
+
+/// Forty hex digits that stay the same until the engine restarts.
+fn identity(cx: &Context, purpose: &str) -> String {
+    let source = format!("{purpose} {} {} {:p}", cx.state.stats.started_at, cx.state.restarts, &*cx.state);
+    Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn server(cx: &mut Context, out: &mut String) {
+    let (uptime, hz) = ((cx.now() - cx.state.stats.started_at).max(0) / 1000, cx.state.config.get("hz"));
+    let address = cx.client().addresses().1;
+    fields! { out;
+        redis_version: cx.state.options.version,
+        redlet_version: env!("CARGO_PKG_VERSION"),
+        redis_git_sha1: "00000000",
+        redis_git_dirty: 0,
+        redis_mode: "standalone",
+        os: format_args!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+        arch_bits: usize::BITS,
+        process_id: std::process::id(),
+        process_supervised: "no",
+        run_id: identity(cx, "run"),
+        tcp_port: address.rsplit(':').next().unwrap_or_default(),
+        server_time_usec: cx.now_micros(),
+        uptime_in_seconds: uptime,
+        uptime_in_days: uptime / 86_400,
+        hz: text(&hz),
+        configured_hz: text(&hz),
+        lru_clock: cx.now() / 1000 % (1 << 24),
+        executable: "redlet",
+        config_file: "",
+        io_threads_active: 0,
+    }
+}
+
+fn clients(cx: &mut Context, out: &mut String) {
+    let state = &cx.state;
+    let count = |test: fn(&Client) -> bool| state.connected().filter(|(_, client)| test(client)).count();
+    fields! { out;
+        connected_clients: count(|_| true),
+        cluster_connections: 0,
+        maxclients: state.config.maxclients,
+        client_recent_max_input_buffer: 0,
+        client_recent_max_output_buffer: state.connected().map(|(_, client)| client.backlog().1).max().unwrap_or(0),
+        blocked_clients: count(Client::is_blocked),
+        tracking_clients: state.tracking.trackers.len(),
+        pubsub_clients: count(|client| client.subscriptions.any()),
+        watching_clients: count(|client| !client.watched.is_empty()),
+        clients_in_timeout_table: state.blocking.with_timeout(),
+        total_watched_keys: state.dbs.iter().map(|db| db.watchers.len()).sum::<usize>(),
+        total_blocking_keys: state.dbs.iter().map(|db| db.waiters.len()).sum::<usize>(),
+        total_blocking_keys_on_nokey: state.keys_awaited_to_go(),
+    }
+}
+
+fn human(bytes: usize) -> String {
+    match (bytes.max(1).ilog2() / 10).min(4) as usize {
+        0 => format!("{bytes}B"),
+        unit => format!("{:.2}{}", bytes as f64 / 1024f64.powi(unit as i32), ["K", "M", "G", "T"][unit - 1]),
+    }
+}
+
+fn memory(cx: &mut Context, out: &mut String) {
+    let ((used, peak), lua) = (used_and_peak(&mut cx.state), scripting::cache_counters(cx));
+    let with_human_form = [
+        ("used_memory", used),
+        ("used_memory_rss", used),
+        ("used_memory_peak", peak),
+        ("used_memory_lua", lua.scripts_vm),
+        ("used_memory_vm_total", lua.scripts_vm + lua.functions_vm),
+        ("used_memory_scripts", lua.script_sources + lua.library_sources),
+        ("maxmemory", cx.state.config.maxmemory as usize),
+    ];
+    for (name, bytes) in with_human_form {
+        _ = write!(out, "{name}:{bytes}\r\n{name}_human:{}\r\n", human(bytes));
+    }
+    fields! { out;
+        used_memory_peak_perc: format_args!("{:.2}%", 100.0 * used as f64 / peak as f64),
+        used_memory_overhead: STARTUP_MEMORY,
+        used_memory_startup: STARTUP_MEMORY,
+        used_memory_dataset: cx.state.dataset_memory(),
+        used_memory_vm_eval: lua.scripts_vm,
+        used_memory_scripts_eval: lua.script_sources,
+        number_of_cached_scripts: lua.cached_scripts,
+        number_of_functions: lua.functions,
+        number_of_libraries: lua.libraries,
+        used_memory_vm_functions: lua.functions_vm,
+        used_memory_functions: lua.library_sources,
+        maxmemory_policy: text(&cx.state.config.get("maxmemory-policy")),
+        mem_fragmentation_ratio: "1.00",
+        mem_fragmentation_bytes: 0,
+        mem_not_counted_for_evict: 0,
+        mem_clients_normal: cx.state.connected().map(|(_, client)| client.backlog().1).sum::<usize>(),
+        active_defrag_running: 0,
+        lazyfree_pending_objects: 0,
+        lazyfreed_objects: 0,
+    }
+}
+
+fn persistence(cx: &mut Context, out: &mut String) {
+    fields! { out;
+        loading: 0,
+        async_loading: 0,
+        rdb_changes_since_last_save: cx.state.stats.changes,
+        rdb_bgsave_in_progress: 0,
+        rdb_last_save_time: cx.state.stats.last_save_second(),
+        rdb_last_bgsave_status: "ok",
+        rdb_last_bgsave_time_sec: -1,
+        rdb_current_bgsave_time_sec: -1,
+        rdb_saves: cx.state.stats.saves,
+        aof_enabled: u8::from(*cx.state.config.get("appendonly") == *b"yes"),
+        aof_rewrite_in_progress: 0,
+        aof_rewrite_scheduled: 0,
+        aof_last_bgrewrite_status: "ok",
+        aof_last_write_status: "ok",
+    }
+}
+
+fn stats(cx: &mut Context, out: &mut String) {
+    let (state, stats) = (&cx.state, &cx.state.stats);
+    let denials = |reason| stats.denials.get(reason).unwrap_or(&0);
+    let prefixes = state.tracking.trackers.values().flat_map(|tracker| &tracker.prefixes);
+    fields! { out;
+        total_connections_received: stats.connections,
+        total_commands_processed: stats.commands.iter().map(|command| command.calls).sum::<u64>(),
+        instantaneous_ops_per_sec: 0,
+        total_net_input_bytes: 0,
+        total_net_output_bytes: 0,
+        rejected_connections: stats.rejected_connections,
+        sync_full: 0,
+        expired_subkeys: stats.expired_subkeys,
+        expired_keys: stats.expired_keys,
+        evicted_keys: stats.evicted_keys,
+        evicted_clients: 0,
+        evicted_scripts: stats.evicted_scripts,
+        keyspace_hits: stats.keyspace_hits,
+        keyspace_misses: stats.keyspace_misses,
+        pubsub_channels: state.pubsub.subscribers(Topic::Channel).len(),
+        pubsub_patterns: state.pubsub.subscribers(Topic::Pattern).len(),
+        pubsubshard_channels: state.pubsub.subscribers(Topic::Shard).len(),
+        latest_fork_usec: 0,
+        total_forks: 0,
+        tracking_total_keys: state.tracking.readers.len(),
+        tracking_total_items: state.tracking.readers.entries().iter().map(|entry| entry.1.len()).sum::<usize>(),
+        tracking_total_prefixes: std::collections::BTreeSet::from_iter(prefixes).len(),
+        total_error_replies: stats.error_replies,
+        client_output_buffer_limit_disconnections: stats.output_buffer_disconnections,
+        acl_access_denied_auth: denials("auth"),
+        acl_access_denied_cmd: denials("command"),
+        acl_access_denied_key: denials("key"),
+        acl_access_denied_channel: denials("channel"),
+    }
+}
+
+fn replication(cx: &mut Context, out: &mut String) {
+    fields! { out;
+        role: "master",
+        connected_slaves: 0,
+        master_failover_state: "no-failover",
+        master_replid: identity(cx, "replication"),
+        master_replid2: "0".repeat(40),
+        master_repl_offset: 0,
+        second_repl_offset: -1,
+        repl_backlog_active: 0,
+    }
+}
+
+fn cpu(cx: &mut Context, out: &mut String) {
+    let microseconds: u64 = cx.state.stats.commands.iter().map(|command| command.microseconds).sum();
+    fields! { out; used_cpu_sys: "0.000000", used_cpu_user: format_args!("{:.6}", microseconds as f64 / 1e6) }
+}
+
+fn commandstats(cx: &mut Context, out: &mut String) {
+    for (command, stats) in table::all().iter().zip(&cx.state.stats.commands) {
+        let (name, calls, usec, rejected, failed) =
+            (command.name, stats.calls, stats.microseconds, stats.rejected, stats.failed);
+        if calls + rejected + failed > 0 {
+            let mean = usec as f64 / calls.max(1) as f64;
+            _ = write!(out, "cmdstat_{name}:calls={calls},usec={usec},usec_per_call={mean:.2},");
+            _ = write!(out, "rejected_calls={rejected},failed_calls={failed}\r\n");
+        }
+    }
+}
+
+fn errorstats(cx: &mut Context, out: &mut String) {
+    for (code, count) in &cx.state.stats.errors {
+        _ = write!(out, "errorstat_{}:count={count}\r\n", text(code).replace(['#', ':'], "_"));
+    }
+}
+
+fn keyspace(cx: &mut Context, out: &mut String) {
+    let now = cx.now();
+    for (number, keyspace) in cx.state.dbs.iter().map(|db| &db.keyspace).enumerate() {
+        let (keys, deadlines, hashes) =
+            (keyspace.table().len(), keyspace.deadlines(), keyspace.field_deadlines().len());
+        // Redis's average is from a sample too.
+        let sample = deadlines.iter().step_by(deadlines.len() / 100 + 1);
+        let mean =
+            sample.clone().map(|timer| i128::from(timer.0 - now)).sum::<i128>() / sample.len().max(1) as i128;
+        if keys > 0 {
+            _ = write!(
+                out,
+                "db{number}:keys={keys},expires={},avg_ttl={mean},subexpiry={hashes}\r\n",
+                deadlines.len()
+            );
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! COMMAND: the table, as clients see it.
+
+use crate::commands::admission;
+use crate::commands::table::flags::{self, category, flag};
+use crate::commands::table::key_specs::{Extent, KeySpec, Start, key_flags};
+use crate::commands::table::{self, Command};
+use crate::engine::{Context, Version};
+use crate::protocol::{Args, Argv, Error, Reply, Result, glob};
+
+fn top_level(version: Version) -> impl Iterator<Item = &'static Command> {
+    table::of_release(version).filter(|command| command.depth == 1)
+}
+
+fn subcommands(command: &Command, version: Version) -> impl Iterator<Item = &'static Command> {
+    command.subcommands().iter().filter(move |sub| version.has(sub.since))
+}
+
+/// The commands with these names, or all of them.
+fn named(names: Argv, version: Version) -> Vec<Option<&'static Command>> {
+    let find = |name: &&[u8]| table::find_by_full_name(name).filter(|command| version.has(command.since));
+    if names.is_empty() { top_level(version).map(Some).collect() } else { names.iter().map(find).collect() }
+}
+
+/// COMMAND, and COMMAND INFO [command-name ...]
+pub fn command_info(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let version = cx.state.options.version;
+    Ok(Reply::array(
+        named(args.rest(), version).into_iter().map(|found| found.map(|command| info(command, version))),
+    ))
+}
+
+fn info(command: &Command, version: Version) -> Reply {
+    let movable = if command.has_movable_keys() { flag::MOVABLEKEYS } else { 0 };
+    let mut fields =
+        vec![command.name.into(), command.arity.into(), statuses(command.flags | movable, flag::NAMES)];
+    fields.extend(fixed_key_range(command.key_specs).map(Reply::from));
+    let categories = flags::names(command.categories(), category::NAMES);
+    fields.push(Reply::set(categories.map(|name| Reply::status(format!("@{name}")))));
+    if version.has(Version(7, 0, 0)) {
+        let subcommands = Vec::from_iter(subcommands(command, version).map(|sub| info(sub, version)));
+        fields.extend([
+            Reply::set(command.tips.split_terminator(' ')),
+            Reply::set(command.key_specs.iter().map(key_spec)),
+            if subcommands.is_empty() { Reply::Set(subcommands) } else { Reply::Array(subcommands) },
+        ]);
+    }
+    fields.into()
+}
+
+fn statuses(bits: u32, names: &'static [&str]) -> Reply {
+    let shown = |name: String| Reply::status(if name.len() == 2 { name.to_uppercase() } else { name });
+    Reply::set(flags::names(bits, names).map(shown))
+}
+
+/// The first key, the last key and the step, as far as the specs make one unbroken run.
+fn fixed_key_range(specs: &[KeySpec]) -> [i32; 3] {
+    let mut range = [0; 3];
+    for spec in specs {
+        let (Start::Index(first), Extent::Range { last, step, .. }) = (spec.start, spec.extent) else {
+            continue;
+        };
+        let last = if last < 0 { last } else { first as i32 + last };
+        if range[0] == 0 {
+            range = [first as i32, last, step as i32];
+        } else if range[1] + 1 == first as i32 {
+            range[1] = last;
+        }
+    }
+    range
+}
+
+fn key_spec(spec: &KeySpec) -> Reply {
+    let part = |kind: &str, fields: &[(&str, Reply)]| {
+        Reply::map([("type", Reply::from(kind)), ("spec", Reply::map(fields.iter().cloned()))])
+    };
+    let begin_search = match spec.start {
+        Start::Index(index) => part("index", &[("index", index.into())]),
+        Start::Keyword(word, from) => {
+            part("keyword", &[("keyword", word.into()), ("startfrom", from.into())])
+        }
+        Start::Unknown => part("unknown", &[]),
+    };
+    let find_keys = match (spec.start, spec.extent) {
+        (Start::Unknown, _) => part("unknown", &[]),
+        (_, Extent::Range { last, step, limit }) => {
+            part("range", &[("lastkey", last.into()), ("keystep", step.into()), ("limit", limit.into())])
+        }
+        (_, Extent::Counted { step }) => {
+            part("keynum", &[("keynumidx", 0.into()), ("firstkey", 1.into()), ("keystep", step.into())])
+        }
+    };
+    let flags = statuses(spec.flags, key_flags::NAMES);
+    Reply::map([("flags", flags), ("begin_search", begin_search), ("find_keys", find_keys)])
+}
+
+/// COMMAND COUNT
+pub fn command_count(cx: &mut Context, _: Args) -> Result<Reply> {
+    Ok(top_level(cx.state.options.version).count().into())
+}
+
+/// COMMAND LIST [FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern>]
+pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let mut commands = Vec::from_iter(table::of_release(cx.state.options.version));
+    if args.eat("FILTERBY") {
+        match (args.keyword().as_deref(), args.next()?) {
+            (Some(b"MODULE"), _) => commands.clear(),
+            (Some(b"ACLCAT"), name) => {
+                commands.retain(|command| command.categories() & category::named(name).unwrap_or(0) != 0)
+            }
+            (Some(b"PATTERN"), pattern) => {
+                commands.retain(|command| glob::matches_any_case(pattern, command.name.as_bytes()))
+            }
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    args.end()?;
+    Ok(Reply::array(commands.iter().map(|command| command.name)))
+}
+
+/// COMMAND DOCS [command-name ...]. A command's summary is its syntax line.
+pub fn command_docs(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let version = cx.state.options.version;
+    Ok(docs(named(args.rest(), version).into_iter().flatten().collect(), version))
+}
+
+fn docs(commands: Vec<&Command>, version: Version) -> Reply {
+    Reply::map(commands.into_iter().map(|command| {
+        let usage = format!("{} {}", command.name.replace('|', " ").to_uppercase(), command.syntax);
+        let own = [
+            ("summary", usage.trim_end().into()),
+            ("since", command.since.to_string().into()),
+            ("group", command.group.into()),
+        ];
+        let inner = command
+            .is_container()
+            .then(|| ("subcommands", docs(subcommands(command, version).collect(), version)));
+        (command.name, Reply::map(own.into_iter().chain(inner)))
+    }))
+}
+
+/// COMMAND GETKEYS command [arg ...]
+pub fn command_getkeys(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    Ok(Reply::array(keys_of(cx, args.rest())?.into_iter().map(|(key, _)| key)))
+}
+
+/// COMMAND GETKEYSANDFLAGS command [arg ...]
+pub fn command_getkeysandflags(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let keys = keys_of(cx, args.rest())?.into_iter();
+    Ok(Reply::array(keys.map(|(key, flags)| vec![key.into(), statuses(flags, key_flags::NAMES)])))
+}
+
+fn keys_of<'a>(cx: &Context, argv: Argv<'a>) -> Result<Vec<(&'a [u8], u32)>> {
+    let command = admission::resolve(cx, argv).map_err(|_| Error::fixed("ERR Invalid command specified"))?;
+    if command.key_specs.iter().all(|spec| spec.flags & key_flags::NOT_KEY != 0) {
+        return Err(Error::fixed("ERR The command has no key arguments"));
+    }
+    if !command.accepts(argv.len()) {
+        return Err(Error::fixed("ERR Invalid number of arguments specified for command"));
+    }
+    let keys = command.keys(argv).unwrap_or_default().into_vec();
+    if keys.is_empty() && !command.has(flag::NO_MANDATORY_KEYS) {
+        return Err(Error::fixed("ERR Invalid arguments specified for command"));
+    }
+    Ok(keys)
+}
