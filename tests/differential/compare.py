@@ -5,11 +5,13 @@ from collections import defaultdict
 from itertools import zip_longest
 from typing import NamedTuple
 
+from support.replay import quoted
+
 from .cases import LISTENERS
 from .catalog import name_of
 from .player import STILL_BLOCKED
 from .unrepeatable import kind, relayed, repeatable, repeatable_pushes
-from .wire import Many, is_error, quoted, show
+from .wire import Many, is_error, show
 
 
 class Difference(NamedTuple):

@@ -4,9 +4,10 @@ import socket
 import struct
 from typing import NamedTuple
 
+from support.replay import quoted
+
 CLOSED = "closed"
 SILENT = "no reply"
-ESCAPES = {10: "\\n", 13: "\\r", 9: "\\t", 34: '\\"', 92: "\\\\"}
 
 
 class Many(NamedTuple):
@@ -18,10 +19,6 @@ class Many(NamedTuple):
 
 def is_error(reply):
     return isinstance(reply, str) and reply.startswith("-")
-
-
-def quoted(data):
-    return '"' + "".join(ESCAPES.get(b) or (chr(b) if 32 <= b < 127 else f"\\x{b:02x}") for b in data) + '"'
 
 
 def show(reply):
