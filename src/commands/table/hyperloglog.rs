@@ -1,4 +1,14 @@
 use super::prelude::*;
+use crate::commands::hyperloglog::*;
 
 rows! { "hyperloglog";
+    "pfadd" -2 "2.8.9" [WRITE DENYOOM FAST] [HYPERLOGLOG] [key(1, RW | INSERT)] => pfadd,
+        "key [element [element ...]]";
+    "pfcount" -2 "2.8.9" [READONLY] [HYPERLOGLOG] [keys(1, -1, 1, RW | ACCESS)] => pfcount,
+        "key [key ...]";
+    "pfdebug" 3 "2.8.9" [WRITE DENYOOM ADMIN] [HYPERLOGLOG] [key(2, RW | ACCESS)] => pfdebug,
+        "subcommand key";
+    "pfmerge" -2 "2.8.9" [WRITE DENYOOM] [HYPERLOGLOG] [key(1, RW | ACCESS | INSERT), keys(2, -1, 1, RO | ACCESS)] => pfmerge,
+        "destkey [sourcekey [sourcekey ...]]";
+    "pfselftest" 1 "2.8.9" [ADMIN] [HYPERLOGLOG] [] => pfselftest, "";
 }

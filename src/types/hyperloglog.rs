@@ -1,1 +1,0 @@
-//! HyperLogLog, stored in a string.
