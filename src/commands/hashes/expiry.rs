@@ -29,14 +29,12 @@ impl Change {
 
     /// Returns the answer about this field, which is positive if it changed.
     fn apply(self, hash: &mut Hash, field: &[u8]) -> i64 {
-        match (self, hash.deadline(field)) {
-            (_, None) => return NO_FIELD,
-            (Change::Persist, Some(None)) => return NO_DEADLINE,
-            (Change::Persist, _) => hash.set_deadline(field, None),
-            (Change::Expire(deadline), _) => hash.set_deadline(field, Some(deadline)),
-            (Change::Delete, _) => return hash.remove(field).map_or(NO_FIELD, |_| DELETED),
-        }
-        DONE
+        let answer = match self {
+            Change::Persist => hash.set_deadline(field, None).map(|old| old.map_or(NO_DEADLINE, |_| DONE)),
+            Change::Expire(deadline) => hash.set_deadline(field, Some(deadline)).map(|_| DONE),
+            Change::Delete => hash.remove(field).map(|_| DELETED),
+        };
+        answer.unwrap_or(NO_FIELD)
     }
 
     fn event(self) -> Event {

@@ -12,13 +12,15 @@ fn with_sets<T>(cx: &mut Context, keys: Argv, work: impl FnOnce(Vec<&Set>) -> T)
     Ok(work(cx.get_all::<Set>(keys)?.into_iter().map(|set| set.unwrap_or(&empty)).collect()))
 }
 
-fn combine(cx: &mut Context, keys: Argv, operation: Operation) -> Result<Set> {
-    let thresholds = cx.thresholds();
-    with_sets(cx, keys, |sets| operation(sets, &thresholds))
+fn answer(cx: &mut Context, keys: Argv, operation: Operation) -> Result<Reply> {
+    // Only integers have an order here, and past a few other members a table is quicker to fill.
+    let thresholds = Thresholds { set_max_listpack_entries: 32, ..cx.thresholds() };
+    with_sets(cx, keys, |sets| Reply::set(operation(sets, &thresholds).iter()))
 }
 
 fn store(cx: &mut Context, mut args: Args, operation: Operation, event: &'static str) -> Result<Reply> {
-    let (destination, result) = (args.next()?, combine(cx, args.rest(), operation)?);
+    let (destination, thresholds) = (args.next()?, cx.thresholds());
+    let result = with_sets(cx, args.rest(), |sets| operation(sets, &thresholds))?;
     let len = result.len();
     if len > 0 {
         cx.set(destination, result, Ttl::Clear);
@@ -49,12 +51,12 @@ pub fn sintercard(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SUNION key [key ...]
 pub fn sunion(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(Reply::set(combine(cx, args.rest(), Set::union)?.iter()))
+    answer(cx, args.rest(), Set::union)
 }
 
 /// SDIFF key [key ...]
 pub fn sdiff(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(Reply::set(combine(cx, args.rest(), Set::difference)?.iter()))
+    answer(cx, args.rest(), Set::difference)
 }
 
 /// SINTERSTORE destination key [key ...]

@@ -40,18 +40,20 @@ impl Large {
         self.deadlines.get(field).copied()
     }
 
+    /// Returns the deadline that the field had.
     #[inline]
-    pub fn set_deadline(&mut self, field: &[u8], deadline: Option<i64>) {
-        if !self.deadlines.is_empty()
-            && let Some(slot) = self.deadlines.slot(field)
-        {
+    pub fn set_deadline(&mut self, field: &[u8], deadline: Option<i64>) -> Option<i64> {
+        let slot = if self.deadlines.is_empty() { None } else { self.deadlines.slot(field) };
+        let old = slot.map(|slot| {
             let (field, old) = self.deadlines.remove_slot(slot);
             self.queue.remove(&(old, field));
-        }
+            old
+        });
         if let Some(deadline) = deadline {
             let (slot, _) = self.deadlines.slot_or_insert(field, || deadline);
             self.queue.insert((deadline, self.deadlines.entries()[slot].0.clone()));
         }
+        old
     }
 
     #[inline]

@@ -56,6 +56,13 @@ fn find<'a>(packed: &'a Packed, field: &[u8]) -> Option<Record<'a>> {
     packed.find(field).map(|(place, [_, value])| Record { place, value, deadline: None })
 }
 
+fn insert_in_order(packed: &mut Packed, field: &[u8], value: &[u8], deadline: Option<i64>) {
+    let Some(deadline) = deadline else { return packed.splice(packed.end(), 0, &[field, value, b""]) };
+    let later = packed.find_by(|[_, _, other]| read_deadline(other).is_none_or(|other| other >= deadline));
+    let place = later.map_or(packed.end(), |(place, _)| place);
+    packed.splice(place, 0, &[field, value, &deadline.to_le_bytes()]);
+}
+
 impl Default for Hash {
     fn default() -> Hash {
         Hash(Repr::Packed(Packed::default()))
@@ -231,27 +238,24 @@ impl Hash {
         }
     }
 
-    /// Sets or removes the deadline of a field, if there is such a field.
-    pub fn set_deadline(&mut self, field: &[u8], deadline: Option<i64>) {
+    /// Sets or removes the deadline of a field, if there is such a field. Returns what `deadline` gave before.
+    pub fn set_deadline(&mut self, field: &[u8], deadline: Option<i64>) -> Option<Option<i64>> {
         if deadline.is_some() {
             self.allow_deadlines();
         }
         match &mut self.0 {
             Repr::Packed(packed) => {
-                let moves = |record: &Record| record.deadline.or(deadline).is_some();
-                let Some(Record { place, value, .. }) = find(packed, field).filter(moves) else { return };
-                let value = Bytes::from(value);
-                packed.splice(place, 3, &[]);
-                let Some(deadline) = deadline else {
-                    return packed.splice(packed.end(), 0, &[field, &value, b""]);
-                };
-                let later = packed
-                    .find_by(|[_, _, other]| read_deadline(other).is_none_or(|other| other >= deadline));
-                let place = later.map_or(packed.end(), |(place, _)| place);
-                packed.splice(place, 0, &[field, &value, &deadline.to_le_bytes()]);
+                let Record { place, value, deadline: old } = find(packed, field)?;
+                if old.or(deadline).is_some() {
+                    let value = Bytes::from(value);
+                    packed.splice(place, 3, &[]);
+                    insert_in_order(packed, field, &value, deadline);
+                }
+                Some(old)
             }
-            Repr::Large(large) if large.fields.slot(field).is_none() => {}
-            Repr::Large(large) => Arc::make_mut(large).set_deadline(field, deadline),
+            Repr::Large(large) => {
+                large.fields.slot(field).map(|_| Arc::make_mut(large).set_deadline(field, deadline))
+            }
         }
     }
 
