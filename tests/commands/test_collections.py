@@ -22,6 +22,13 @@ def test_spop_takes_each_member_exactly_once(r, size, prefix):
     assert sorted([*popped, *r.smembers("s")]) == sorted(members)
 
 
+@pytest.mark.parametrize(("count", "encoding"), [(499, b"hashtable"), (500, b"listpack")])
+def test_popping_five_sixths_of_a_large_set_makes_it_small(r, count, encoding):
+    r.sadd("s", *names(600))
+    r.spop("s", count)
+    assert (r.scard("s"), r.object("encoding", "s")) == (600 - count, encoding)
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_a_positive_count_never_repeats_a_member(r, size):
     r.sadd("s", *names(size))

@@ -79,7 +79,7 @@ pub fn smembers(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SPOP key [count]
 pub fn spop(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, mut rng) = (args.next()?, cx.rng().fork());
+    let (key, mut rng, thresholds) = (args.next()?, cx.rng().fork(), cx.thresholds());
     if args.remaining() == 0 {
         let Some(set) = cx.get_mut::<Set>(key)? else { return Ok(Reply::Nil) };
         let index = rng.usize(..set.len());
@@ -93,6 +93,10 @@ pub fn spop(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (chosen, entries) = (distinct_indexes(&mut rng, count, set.len()), set.entries());
     let popped = Reply::set(chosen.iter().map(|&index| &entries[index].0));
     chosen.iter().rev().for_each(|&index| set.remove_at(index));
+    // Redis builds what is left anew when it is this little, so a large set may become a small one.
+    if set.table().is_some() && chosen.len() >= 5 * set.len() {
+        *set = Set::from_words(set.iter(), &thresholds);
+    }
     report(cx, key, "spop", chosen.len());
     Ok(popped)
 }
