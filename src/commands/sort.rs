@@ -119,9 +119,15 @@ fn before_zero_byte(word: &[u8]) -> &[u8] {
 
 /// The rows of the answer: the elements within LIMIT, or what the GET patterns find for each.
 fn sorted(cx: &mut Context, key: &[u8], options: &Options) -> Result<Vec<Option<Bytes>>> {
+    // Redis sorts only the large encoding of a sorted set, and leaves it so.
+    if cx.value(key).and_then(SortedSet::of).is_some_and(SortedSet::is_listpack)
+        && let Some(sorted_set) = cx.get_mut::<SortedSet>(key)?
+    {
+        sorted_set.leave_listpack();
+    }
     // A set has no order of its own, so Redis sorts one regardless where the result must be repeatable.
     let must_repeat = options.store.is_some() || cx.in_script;
-    let elements = match cx.value(key) {
+    let elements = match cx.peek(key) {
         None => Vec::new(),
         Some(Value::Set(set)) if options.unsorted && must_repeat => {
             let (members, &Options { limit, descending, store, .. }) = (set.iter().collect(), options);
@@ -148,10 +154,12 @@ fn in_own_order(value: &Value, options: &Options) -> Result<Vec<Bytes>> {
     let len = value.stored().length();
     let window = options.window(len);
     let range = if options.descending { len - window.end..len - window.start } else { window.clone() };
-    let mut elements = match (value, SortedSet::of(value)) {
-        (Value::Set(set), _) => return Ok(set.iter().take(window.end).skip(window.start).collect()),
-        (Value::List(list), _) => list.range(range),
-        (_, Some(sorted_set)) => sorted_set.range(range).map(|(member, _)| Bytes::from(member)).collect(),
+    let mut elements = match value {
+        Value::Set(set) => return Ok(set.iter().take(window.end).skip(window.start).collect()),
+        Value::List(list) => list.range(range),
+        Value::SortedSet(sorted_set) => {
+            sorted_set.range(range).map(|(member, _)| Bytes::from(member)).collect()
+        }
         _ => return Err(Error::WRONG_TYPE),
     };
     if options.descending {
