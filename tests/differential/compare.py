@@ -52,10 +52,15 @@ def differences(case, wanted, gotten):
             replies = replies[:-1] + [repeatable(last, words, case.compact, queued) for last in replies[-1:]]
             sides.append((replies, pushes))
         if sides[0] != sides[1]:
-            a, b = next(
-                (a, b) for a, b in zip_longest(want.frames, got.frames, fillvalue="nothing") if a != b
-            )
-            yield Difference(position, name_of(relayed(words)), a, b)
+            yield Difference(position, name_of(relayed(words)), *first_unequal(want.frames, got.frames))
+
+
+def first_unequal(wanted, gotten):
+    """The first frames that differ. Of one that is missing or extra, the other side has "nothing"."""
+    want, got = next((a, b) for a, b in zip_longest(wanted, gotten, fillvalue="nothing") if a != b)
+    if len(wanted) == len(gotten):
+        return want, got
+    return (want, "nothing") if len(wanted) > len(gotten) else ("nothing", got)
 
 
 def spelled(word):

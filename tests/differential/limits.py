@@ -58,6 +58,19 @@ def is_answered_twice(words):
     return "GET" in map(str.upper, words) and any(len(word) != 16 for word in after(words, "IFDEQ", "IFDNE"))
 
 
+def keeps_unordered_elements(words):
+    options = {word.upper() for word in words}
+    if "BY" not in options or words[1].startswith("list"):
+        return False
+    if "ALPHA" in options and {"STORE", "LIMIT"} & options:
+        return True
+    return (
+        "LIMIT" in options
+        and not words[1].startswith("zset")
+        and any("*" not in w for w in after(words, "BY"))
+    )
+
+
 REFUSED = {
     # These would allocate up to 512 MB, or reply without end.
     "setrange setbit": lambda w: is_large_offset(w[2:3]),
@@ -75,8 +88,8 @@ REFUSED = {
     "blpop brpop blmove brpoplpush bzpopmin bzpopmax": lambda w: is_short_timeout(w[-1]),
     "blmpop bzmpop": lambda w: any(map(is_short_timeout, w[1:2])),
     "wait waitaof": lambda w: any_between(w[1:-1], 1, 2**63),
-    # This would store ties in the order of a hash table.
-    "sort": lambda w: {"BY", "ALPHA", "STORE"} <= {*map(str.upper, w)} and not w[1].startswith("list"),
+    # These would keep some of the ties that BY leaves in the order of a hash table.
+    "sort sort_ro": keeps_unordered_elements,
     # These would cut off the tester's own connections, or outlast the case.
     "acl|setuser": lambda w: w[2:3] not in ([], [USERS[1]]),
     "acl|deluser": lambda w: "default" in w,

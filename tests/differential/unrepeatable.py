@@ -69,6 +69,18 @@ def flattened(reply, *_):
     return sorted(re.findall(r'"(?:\\.|[^"\\])*"|[^][{}:, ]+|[][{}]', show(reply)))
 
 
+def without_notes(reply, *_):
+    """Key specifications come with remarks in prose. Subcommands come in any order."""
+    return flattened(re.sub(r'"notes"[:,] "(?:\\.|[^"\\])*", ', "", show(reply)))
+
+
+def without_modules(reply, *_):
+    """The vector-set commands belong to a module that real Redis has built in."""
+    if not is_many(reply):
+        return reply
+    return in_any_order(Many(reply.kind, [name for name in reply.items if not name.lower().startswith(b"v")]))
+
+
 def unless_compact(rule):
     return lambda reply, words, compact: reply if compact else rule(reply, words, compact)
 
@@ -88,7 +100,7 @@ def sort_result(reply, words, compact):
     upper = [word.upper() for word in words]
     if "BY" not in upper or words[1].startswith("list") or (compact and "ALPHA" not in upper):
         return reply
-    return kind(reply) if "LIMIT" in upper else in_any_order(reply)
+    return in_any_order(reply)
 
 
 def clock(unit_ms, *, absolute):
@@ -130,14 +142,14 @@ def hello(reply, *_):
 
 RULES = {
     "the order of a hash table": {
-        "keys sunion sinter sdiff pubsub|channels pubsub|shardchannels acl|cat": in_any_order,
+        "keys sunion sinter sdiff pubsub|channels pubsub|shardchannels": in_any_order,
         "smembers hkeys hvals": unless_compact(in_any_order),
         "hgetall": unless_compact(pairs_in_any_order),
         "config|get": pairs_in_any_order,
         "scan": scanned,
         "hscan sscan zscan": unless_compact(scanned),
         "sort sort_ro": sort_result,
-        "function|list command|info command|getkeysandflags": flattened,
+        "function|list command|getkeysandflags": flattened,
     },
     "a random choice": {"randomkey spop srandmember hrandfield zrandmember acl|genpass": shape},
     "the clock": {
@@ -150,12 +162,14 @@ RULES = {
     },
     "the server's build, history and memory": {
         "hello": hello,
+        "acl|cat": without_modules,
         "client|id client|info client|list info lolwut memory|usage memory|stats memory|doctor "
         "memory|malloc-stats latency|doctor latency|histogram slowlog|get slowlog|len acl|log "
         "module|list command|count command|list role": kind,
     },
     "one value has many valid payloads (tests/rdb sends them both ways)": {"dump function|dump": kind},
     "Redis's prose, which redlet does not copy": {
+        "command|info": without_notes,
         "command|docs acl|help client|help command|help config|help function|help hotkeys|help latency|help "
         "memory|help module|help object|help pubsub|help script|help slowlog|help "
         "xgroup|help xinfo|help": kind,
