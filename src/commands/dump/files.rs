@@ -62,7 +62,7 @@ impl Dataset {
             release: cx.state.options.version.to_string(),
             format: format(cx),
             loading: loading(cx),
-            usage: (cx.rough_now() / 1000) as u32,
+            usage: cx.first_usage(),
         }
     }
 
