@@ -93,7 +93,8 @@ class Play:
         for step in steps:
             name = step.connection
             waits = self.may_block(step)
-            if batch and (waits or name != batch[0].connection or name_of(step.words) in LOGINS):
+            alone = waits or name in LISTENERS or name_of(step.words) in LOGINS
+            if batch and (alone or name != batch[0].connection):
                 self.pipeline(batch)
                 batch = []
             if name not in self.connections:
@@ -102,7 +103,8 @@ class Play:
                 self.release(waiter)
             if waits:
                 self.start_waiting(step)
-            elif name in LISTENERS:
+            # CLIENT CACHING holds for one command, which must not be the marker.
+            elif name in LISTENERS and name_of(step.words) != "client|caching":
                 self.listen(step)
             else:
                 batch.append(step)

@@ -12,6 +12,7 @@ from .limits import after, any_between
 from .wire import Many, is_error, show
 
 SLACK_MS = 3000
+ELSEWHERE = (b"v", b"cluster", b"asking", b"readonly", b"readwrite")
 
 
 class Near:
@@ -61,10 +62,6 @@ def pairs_in_any_order(reply, *_):
     return in_any_order(reply, width=2)
 
 
-def all_in_any_order(reply, *_):
-    return in_any_order(Many(reply.kind, [*map(all_in_any_order, reply.items)])) if is_many(reply) else reply
-
-
 def flattened(reply, *_):
     return sorted(re.findall(r'"(?:\\.|[^"\\])*"|[^][{}:, ]+|[][{}]', show(reply)))
 
@@ -75,10 +72,12 @@ def without_notes(reply, *_):
 
 
 def without_modules(reply, *_):
-    """The vector-set commands belong to a module that real Redis has built in."""
+    """Redis also lists the commands of clustering and of its built-in module, the vector sets."""
     if not is_many(reply):
         return reply
-    return in_any_order(Many(reply.kind, [name for name in reply.items if not name.lower().startswith(b"v")]))
+    return in_any_order(
+        Many(reply.kind, [name for name in reply.items if not name.lower().startswith(ELSEWHERE)])
+    )
 
 
 def unless_compact(rule):
@@ -211,6 +210,9 @@ def repeatable_pushes(frames):
     ]
     names = sorted(show(frame.items[1]) for frame in leaving)
     counts = [(frame.kind, frame.items[0], frame.items[2]) for frame in leaving]
+    # How broadcast invalidations are grouped depends on the turns of the server's event loop.
+    listed = [frame.items[1] for frame in invalidations]
+    invalidated = {key for keys in listed for key in (keys.items if is_many(keys) else [keys])}
     # SORT looks up the elements of even a sorted set in hash-table order.
     misses = sorted(show(frame) for frame in matches if "keymiss" in show(frame))
     by_pattern = sorted((f for f in matches if "keymiss" not in show(f)), key=lambda frame: frame.items[1])
@@ -219,5 +221,5 @@ def repeatable_pushes(frames):
         counts,
         misses,
         by_pattern,
-        sorted(map(repr, map(all_in_any_order, invalidations))),
+        invalidated,
     ]

@@ -1,6 +1,6 @@
 //! Sets: packed integers, a listpack, or one member after another.
 
-use super::is_listpack;
+use super::{for_listpack, is_listpack};
 use crate::protocol::{Bytes, number};
 use crate::rdb::fault::{Fault, Result, ensure};
 use crate::rdb::{Format, Reader, Writer, listpack, tag};
@@ -18,7 +18,7 @@ pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Set
     };
     let count = members.len();
     let set = match tag {
-        tag::SET_LISTPACK => Set::from_words(members, thresholds),
+        tag::SET_LISTPACK => Set::from_words(members, &for_listpack(thresholds)),
         _ => Set::from_members(members, thresholds),
     };
     ensure(set.len() == count, "a set has the same member twice")?;

@@ -1,6 +1,6 @@
 //! Sorted sets: packed, or one member and score after another.
 
-use super::{LISTPACKS, is_listpack, records};
+use super::{LISTPACKS, for_listpack, is_listpack, records};
 use crate::protocol::number;
 use crate::rdb::fault::{Fault, Result, ensure};
 use crate::rdb::listpack::{self, Entry};
@@ -24,7 +24,7 @@ pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Sor
         Entry::Int(whole) => Ok((member.word(), whole as f64)),
         Entry::Text(text) => Ok((member.word(), number::parse_double(text).ok_or(BAD_SCORE)?)),
     });
-    build(scored.collect::<Result<_>>()?, thresholds)
+    build(scored.collect::<Result<_>>()?, &for_listpack(thresholds))
 }
 
 fn score(reader: &mut Reader, tag: u8) -> Result<f64> {
