@@ -60,9 +60,11 @@ def is_answered_twice(words):
 
 def keeps_unordered_elements(words):
     options = {word.upper() for word in words}
+    if {"BY", "ALPHA", "LIMIT"} <= options:
+        return True  # Redis's partial sort is not stable.
     if "BY" not in options or words[1].startswith("list"):
         return False
-    if "ALPHA" in options and {"STORE", "LIMIT"} & options:
+    if {"ALPHA", "STORE"} <= options:
         return True
     return (
         "LIMIT" in options
@@ -90,6 +92,10 @@ REFUSED = {
     "wait waitaof": lambda w: any_between(w[1:-1], 1, 2**63),
     # These would keep some of the ties that BY leaves in the order of a hash table.
     "sort sort_ro": keeps_unordered_elements,
+    # This would list the commands of clustering and modules too.
+    "command|info": lambda w: len(w) == 2,
+    # Redis's arithmetic overflows here, and it overwrites some element; redlet refuses the index.
+    "lset": lambda w: any_between(w[2:3], 2**62, 2**63) or any_between(w[2:3], -(2**63), -(2**62)),
     # These would cut off the tester's own connections, or outlast the case.
     "acl|setuser": lambda w: w[2:3] not in ([], [USERS[1]]),
     "acl|deluser": lambda w: "default" in w,
