@@ -37,13 +37,13 @@ pub fn compile(pattern: &[u8], any_case: bool) -> Result<Regex> {
 #[derive(Clone, Copy)]
 struct Flags {
     any_case: bool,
-    /// Anchors match at line breaks, and a dot does not.
+    /// A dot, or a negated set, does not match a line break.
     by_line: bool,
 }
 
 impl Flags {
     fn around(self, text: &str) -> String {
-        format!("(?{}{}:{text})", if self.any_case { "i" } else { "" }, if self.by_line { "m" } else { "s" })
+        format!("(?{}{}:{text})", if self.any_case { "i" } else { "" }, if self.by_line { "-s" } else { "s" })
     }
 }
 
@@ -111,6 +111,8 @@ impl Parser<'_> {
             byte if self.quoting => literal(byte),
             b'(' => return self.group(flags),
             b'[' => self.set(flags)?,
+            // A byte given by its number has no other case.
+            b'\\' if self.rest.starts_with(b"x") => return self.escape(),
             b'\\' => self.escape()?,
             byte @ (b'.' | b'^' | b'$') => char::from(byte).into(),
             byte => literal(byte),
@@ -207,6 +209,7 @@ impl Parser<'_> {
             // Either end of the value counts as a word's edge, whatever is next to it.
             b'b' => r"\b|\A|\z".into(),
             b'e' => literal(0x1b),
+            b'Q' if self.rest.is_empty() => literal(0),
             b'Q' => {
                 self.quoting = true;
                 String::new()

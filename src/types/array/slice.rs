@@ -138,7 +138,7 @@ impl Slice {
                 if wasteful && *len <= shape.min_dense && shape.max_sparse > 0 {
                     let cells: Vec<_> =
                         self.range(0..shape.size).map(|(offset, cell)| (offset as u16, cell)).collect();
-                    *self = Slice::Sparse { room: cells.len(), cells };
+                    *self = Slice::Sparse { cells, room: shape.min_dense };
                 }
                 Some(old)
             }

@@ -117,10 +117,8 @@ impl Group {
 
     /// Makes an entry pending for a consumer that exists, whoever had it before.
     pub fn assign(&mut self, id: Id, owner: &Bytes, delivered_at: i64, deliveries: u64) {
-        let delivered_at = delivered_at.max(0);
-        // An entry whose time stays the same keeps its place among those of that time.
-        let kept = self.take(id).map(|pending| pending.turn).filter(|turn| turn.0 == delivered_at);
-        let turn = kept.unwrap_or_else(|| self.next_turn(delivered_at));
+        self.take(id);
+        let turn = self.next_turn(delivered_at.max(0));
         self.consumers.get_mut(owner).map(|consumer| consumer.pending.insert(id));
         self.put(id, Pending { owner: Some(owner.clone()), turn, deliveries });
     }
