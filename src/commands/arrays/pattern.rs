@@ -37,7 +37,7 @@ pub fn compile(pattern: &[u8], any_case: bool) -> Result<Regex> {
 #[derive(Clone, Copy)]
 struct Flags {
     any_case: bool,
-    /// A dot, or a negated set, does not match a line break.
+    /// A dot does not match a line break.
     by_line: bool,
 }
 
@@ -110,9 +110,7 @@ impl Parser<'_> {
         let text = match self.next().ok_or(INVALID)? {
             byte if self.quoting => literal(byte),
             b'(' => return self.group(flags),
-            b'[' => self.set(flags)?,
-            // A byte given by its number has no other case.
-            b'\\' if self.rest.starts_with(b"x") => return self.escape(),
+            b'[' => self.set()?,
             b'\\' => self.escape()?,
             byte @ (b'.' | b'^' | b'$') => char::from(byte).into(),
             byte => literal(byte),
@@ -231,12 +229,8 @@ impl Parser<'_> {
     }
 
     /// The inside of square brackets, where a backslash is only itself.
-    fn set(&mut self, flags: Flags) -> Result<String, Fault> {
-        let mut text = String::from(match (self.eat("^"), flags.by_line) {
-            (false, _) => "[",
-            (true, false) => "[^",
-            (true, true) => "[^\\n",
-        });
+    fn set(&mut self) -> Result<String, Fault> {
+        let mut text = String::from(if self.eat("^") { "[^" } else { "[" });
         let mut first = true;
         loop {
             self.rest = match self.rest {
