@@ -186,7 +186,7 @@ mod tests {
         let (mut rng, mut log, mut model) = (fastrand::Rng::with_seed(3), Log::default(), BTreeMap::new());
         for step in 1..3000 {
             let value = vec![b'v'; rng.usize(..200)];
-            let words: &[&[u8]] = &[b"a", &value, b"b", b""][..2 * rng.usize(1..3)];
+            let words: &[&[u8]] = &[&b"a"[..], &value, b"b", b""][..2 * rng.usize(1..3)];
             let id = Id::new(step * 50, rng.u64(..) >> rng.u32(..64));
             log.push(id, words, &thresholds);
             model.insert(id, words.concat());
