@@ -4,10 +4,14 @@ use super::*;
 use crate::protocol::Error;
 
 /// Answers every command with its last word, and panics at one called "panic".
-#[derive(Default)]
 struct Echo {
     random: Random,
     pauses_left: u32,
+    memory_limit: usize,
+}
+
+fn host() -> Echo {
+    Echo { random: Random::default(), pauses_left: u32::MAX, memory_limit: 1 << 20 }
 }
 
 impl Host for Echo {
@@ -32,7 +36,7 @@ impl Host for Echo {
     }
 
     fn memory_limit(&self) -> usize {
-        1 << 20
+        self.memory_limit
     }
 }
 
@@ -40,30 +44,52 @@ fn runtime() -> Runtime {
     Runtime::new(Kind::Scripts, [8, 8, 0])
 }
 
-fn run(runtime: &mut Runtime, source: &str, pauses_left: u32) -> Result<Reply> {
+fn run(runtime: &mut Runtime, source: &str, mut host: Echo) -> Result<Reply> {
     let code = runtime.compile(source.as_bytes())?;
     let call = Call { code: &code, function: code.chunk, name: b"test", keys: &[], arguments: &[] };
-    runtime.run(&call, &mut Echo { pauses_left, ..Echo::default() }).reply
+    runtime.run(&call, &mut host).reply
 }
 
 #[test]
 fn a_panic_in_a_command_passes_through_pcall_and_leaves_lua_usable() {
     let mut runtime = runtime();
     let script = "pcall(coroutine.wrap(function() redis.call('panic') end)) return 'caught'";
-    assert!(catch_unwind(AssertUnwindSafe(|| run(&mut runtime, script, u32::MAX))).is_err());
-    assert_eq!(run(&mut runtime, "return redis.call('echo', 1.5)", u32::MAX), Ok("1.5".into()));
+    assert!(catch_unwind(AssertUnwindSafe(|| run(&mut runtime, script, host()))).is_err());
+    assert_eq!(run(&mut runtime, "return redis.call('echo', 1.5)", host()), Ok("1.5".into()));
 }
 
 #[test]
 fn a_stopped_script_is_told_where_it_was() {
-    let error = run(&mut runtime(), "local n = 0\nwhile true do n = n + 1 end", 2).unwrap_err();
+    let error =
+        run(&mut runtime(), "local n = 0\nwhile true do n = n + 1 end", Echo { pauses_left: 2, ..host() })
+            .unwrap_err();
     assert_eq!(error.to_string(), "ERR stopped script: test, on @user_script:2.");
 }
 
 #[test]
 fn garbage_does_not_use_up_the_memory_limit() {
     let script = "for i = 1, 1e5 do local t = {('x'):rep(100) .. i} end return 1";
-    assert_eq!(run(&mut runtime(), script, u32::MAX), Ok(1.into()));
+    assert_eq!(run(&mut runtime(), script, host()), Ok(1.into()));
+}
+
+#[test]
+fn running_out_of_memory_at_any_allocation_leaves_lua_usable() {
+    let script = "
+        local packer = coroutine.wrap(function(...) while true do coroutine.yield(cmsgpack.pack(...)) end end)
+        local _, t = pcall(cmsgpack.unpack, packer(cjson.decode('{\"a\":[1,2,\"three\"]}'), ('x'):rep(60):byte(1, -1)))
+        local upper = loadstring('return (...):gsub(\"%a+\", string.upper)')
+        return redis.call('echo', (upper(cjson.encode(t))))";
+    let expected = Ok(r#"{"A":[1,2,"THREE"]}"#.into());
+    let mut failures = 0;
+    for memory_limit in (0..16_000).step_by(16) {
+        let mut runtime = runtime();
+        match run(&mut runtime, script, Echo { memory_limit, ..host() }) {
+            Err(error) if error.to_string().contains("lua-memory-limit") => failures += 1,
+            reply => assert_eq!(reply, expected),
+        }
+        assert_eq!(run(&mut runtime, script, host()), expected);
+    }
+    assert!((100..1000).contains(&failures), "{failures}");
 }
 
 #[test]
@@ -82,10 +108,10 @@ fn coverage_counts_the_lines_that_have_code() {
     ]
     .join("\n");
     let mut runtime = runtime();
-    run(&mut runtime, &script, u32::MAX).unwrap();
+    run(&mut runtime, &script, host()).unwrap();
     coverage::switch(true);
     for _ in 0..2 {
-        run(&mut runtime, &script, u32::MAX).unwrap();
+        run(&mut runtime, &script, host()).unwrap();
     }
     coverage::switch(false);
     let hits = coverage::take().remove(script.as_bytes()).unwrap();
