@@ -1,7 +1,7 @@
 //! Compiles scripts and libraries, and runs them.
 
 use super::failure::{self, Failure};
-use super::sandbox::{self, Kind, Release};
+use super::sandbox::{self, Kind, LibraryGlobals, Release};
 use super::session::Session;
 use super::vm::{Handle, Lua, Vm};
 use super::{Host, Registered, coverage, note, to_reply, until_zero};
@@ -15,6 +15,7 @@ pub struct Runtime {
     vm: Vm,
     kind: Kind,
     release: Release,
+    library_globals: Option<LibraryGlobals>,
 }
 
 /// A script or library, compiled by some runtime.
@@ -48,7 +49,7 @@ impl Runtime {
         sandbox::build(lua, kind, release);
         lua.push_function(failure::handler, 0);
         lua.set_collecting(true);
-        Runtime { vm, kind, release }
+        Runtime { vm, kind, release, library_globals: None }
     }
 
     /// The bytes that Lua holds.
@@ -95,18 +96,17 @@ impl Runtime {
 
     /// Runs a library's chunk, and returns the functions that it registers.
     pub fn load_library(&mut self, code: &Code, host: &mut dyn Host) -> Result<Vec<Registered>> {
-        let (session, release) = (Session::new(host, self.kind), self.release);
+        let globals =
+            *self.library_globals.get_or_insert_with(|| LibraryGlobals::new(self.vm.lua(), self.release));
+        let session = Session::new(host, self.kind);
         session.registered.replace(Some(Vec::new()));
         self.vm.with_stack(|lua| {
             lua.set_top(HANDLER);
-            sandbox::push_loading_globals(lua, release);
             lua.push_kept(code.chunk);
-            lua.push_copy(-2);
-            lua.set_environment();
+            globals.begin_loading(lua);
             let loaded = execute(lua, &session, code, 0);
             lua.pop(1);
-            sandbox::finish_loading(lua);
-            lua.pop(1);
+            globals.end_loading(lua);
             let functions = session.registered.take().unwrap_or_default();
             if let Err(failure) = loaded {
                 functions.iter().for_each(|function| lua.release(function.callback));

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use super::libraries::{self, redis};
 use super::until_zero;
-use super::vm::{Lua, Type};
+use super::vm::{Handle, Lua, Type};
 
 /// EVAL's scripts and function libraries live in separate runtimes, with slightly different globals.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,30 +48,55 @@ pub fn build(lua: Lua, kind: Kind, release: Release) {
     lua.pop(3);
 }
 
-/// Pushes the globals of a library that is being loaded: only `redis`, and little of that.
-pub fn push_loading_globals(lua: Lua, release: Release) {
-    lua.push_table(0, 1);
-    redis::push_for_loading(lua, release);
-    refuse_unknown_names(lua);
-    lua.freeze(-1, true);
-    lua.set_field(c"redis");
-    refuse_unknown_names(lua);
-    lua.freeze(-1, true);
+/// The one table of globals that all function libraries have. Its contents change while one is loading.
+#[derive(Clone, Copy)]
+pub struct LibraryGlobals {
+    table: Handle,
+    early_redis: Handle,
 }
 
-/// Gives the library whose globals are on top of the stack all that its functions may use.
-pub fn finish_loading(lua: Lua) {
-    let globals = lua.top();
-    lua.freeze(globals, false);
-    lua.push_copy(Lua::GLOBALS);
-    lua.each_pair(|| {
-        lua.push_copy(-2);
-        lua.insert(-2);
-        lua.set(globals);
-        true
-    });
-    lua.pop(1);
-    lua.freeze(globals, true);
+impl LibraryGlobals {
+    pub fn new(lua: Lua, release: Release) -> LibraryGlobals {
+        let keep_sealed = || {
+            refuse_unknown_names(lua);
+            lua.freeze(-1, true);
+            lua.keep()
+        };
+        lua.push_table(0, 0);
+        let table = keep_sealed();
+        redis::push_for_loading(lua, release);
+        LibraryGlobals { table, early_redis: keep_sealed() }
+    }
+
+    /// Gives the globals to the chunk on top of the stack, with nothing in them but a little of `redis`.
+    pub fn begin_loading(self, lua: Lua) {
+        self.fill(
+            lua,
+            |name| if name == b"redis" { lua.push_kept(self.early_redis) } else { lua.push_nil() },
+        );
+        lua.push_kept(self.table);
+        lua.set_environment();
+    }
+
+    pub fn end_loading(self, lua: Lua) {
+        self.fill(lua, |_| lua.push_copy(-2));
+    }
+
+    /// Sets each name of the sandbox to what `push_value` pushes. Under that name is its usual value.
+    fn fill(self, lua: Lua, push_value: impl Fn(&[u8])) {
+        lua.push_kept(self.table);
+        let table = lua.top();
+        lua.freeze(table, false);
+        lua.push_copy(Lua::GLOBALS);
+        lua.each_pair(|| {
+            lua.push_copy(-2);
+            push_value(lua.bytes(-1).unwrap_or_default());
+            lua.set(table);
+            true
+        });
+        lua.freeze(table, true);
+        lua.pop(2);
+    }
 }
 
 fn refuse_unknown_names(lua: Lua) {

@@ -108,8 +108,9 @@ pub fn find_or_add(state: &mut State, source: &[u8], arrival: Arrival) -> Result
     let slot = cache.add(source, version)?;
     let program = cache.take_up(slot);
     if arrival == Arrival::Evaluated && version.has(EVICTS_SINCE) {
-        cache.evict();
+        let evicted = cache.evict();
         cache.evaluated.push(slot);
+        state.stats.evicted_scripts += u64::from(evicted);
     }
     Ok(program)
 }

@@ -90,6 +90,9 @@ fn check_flags(cx: &mut Context, flags: Flags, read_only: bool) -> Result<()> {
     if !needs_no_memory(flags) && admission::is_out_of_memory(cx) {
         return Err(Error::OUT_OF_MEMORY);
     }
+    if !flags.has(Flags::NO_WRITES) && admission::lacks_replicas(cx) {
+        return Err(admission::NO_REPLICAS);
+    }
     if flags.has(Flags::NO_CLUSTER) && cx.state.options.cluster_rules {
         return Err(Error::fixed("ERR Can not run script on cluster, 'no-cluster' flag is set."));
     }
