@@ -53,8 +53,9 @@ impl ScriptCache {
         self.by_sha.get(&sha[..]).copied()
     }
 
-    pub fn contains(&self, sha: &[u8]) -> bool {
-        self.slot(sha).is_some()
+    /// Looks at a script without counting that as a use.
+    pub fn peek(&self, sha: &[u8]) -> Option<&Program> {
+        self.slot(sha).map(|slot| &*self.entries[slot].program)
     }
 
     #[inline]

@@ -14,9 +14,10 @@ pub use scripts::*;
 use cache::ScriptCache;
 use libraries::{Libraries, Policy};
 
+use crate::commands::table::{Command, flags::flag};
 use crate::engine::{Context, State};
-use crate::lua::Random;
-use crate::protocol::{Bytes, Result};
+use crate::lua::{Flags, Random};
+use crate::protocol::{Argv, Bytes, Result};
 
 /// What an engine keeps for scripting.
 #[derive(Default)]
@@ -30,6 +31,24 @@ struct Scripting {
 fn scripting(state: &mut State) -> &mut Scripting {
     let slot = state.scripting.get_or_insert_with(|| Box::new(Scripting::default()));
     slot.downcast_mut().expect("the slot is scripting's alone")
+}
+
+/// The flags WRITE and DENYOOM, as the script or function that this command would run declares them.
+///
+/// `None` for any other command, and for a script that declares nothing.
+pub fn declared_flags(cx: &Context, command: &Command, argv: Argv) -> Option<u32> {
+    let kept = || cx.state.scripting.as_ref()?.downcast_ref::<Scripting>();
+    let flags = match command.name {
+        "eval" | "eval_ro" => shebang::script_flags(argv.get(1)?).ok()?,
+        "evalsha" | "evalsha_ro" => kept()?.scripts.peek(argv.get(1)?)?.flags,
+        "fcall" | "fcall_ro" => kept()?.libraries.function(argv.get(1)?)?.flags,
+        _ => None,
+    }?;
+    let unless = |waived, flag| if waived { 0 } else { flag };
+    Some(
+        unless(flags.has(Flags::NO_WRITES), flag::WRITE)
+            | unless(running::needs_no_memory(flags), flag::DENYOOM),
+    )
 }
 
 /// The figures that INFO shows. Sizes are in bytes.

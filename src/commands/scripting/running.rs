@@ -81,7 +81,7 @@ pub fn run(cx: &mut Context, program: &Program, invocation: Invocation) -> Resul
     outcome.reply
 }
 
-fn needs_no_memory(flags: Flags) -> bool {
+pub fn needs_no_memory(flags: Flags) -> bool {
     flags.has(Flags::ALLOW_OOM) || flags.has(Flags::NO_WRITES)
 }
 

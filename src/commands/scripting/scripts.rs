@@ -37,7 +37,7 @@ pub fn script_load(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// SCRIPT EXISTS sha1 [sha1 ...]
 pub fn script_exists(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let scripts = &scripting(&mut cx.state).scripts;
-    Ok(Reply::array(args.rest().iter().map(|sha| scripts.contains(sha))))
+    Ok(Reply::array(args.rest().iter().map(|sha| scripts.peek(sha).is_some())))
 }
 
 /// SCRIPT FLUSH [ASYNC | SYNC]
