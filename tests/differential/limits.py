@@ -110,4 +110,4 @@ def bit_types(words):
 
 def allows(name, words):
     rule = REFUSED_BY_NAME.get(name)
-    return not (rule and rule(words))
+    return not (rule and rule(list(words)))
