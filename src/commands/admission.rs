@@ -2,8 +2,8 @@
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{acl, cluster_rules, faults, server};
-use crate::engine::Context;
+use super::{acl, cluster_rules, faults, releases, server};
+use crate::engine::{Context, Version};
 use crate::engine::faults::Failure;
 use crate::protocol::{Argv, Error, Protocol, Result, text};
 
@@ -12,12 +12,15 @@ use crate::protocol::{Argv, Error, Protocol, Result, text};
 pub fn resolve(cx: &Context, argv: Argv) -> Result<&'static Command> {
     let exists = |command: &&Command| cx.state.options.version.has(command.since);
     let Some(command) = argv.first().and_then(|name| table::find(name)).filter(exists) else {
-        return Err(unknown_command(argv));
+        return Err(unknown_command(cx.state.options.version, argv));
     };
     if !command.is_container() || argv.len() == 1 {
         return Ok(command);
     }
     command.subcommand(argv[1]).filter(exists).ok_or_else(|| {
+        if !cx.state.options.version.has(Version(7, 0, 0)) {
+            return releases::unknown_subcommand(argv);
+        }
         let advice = format!("'. Try {} HELP.", command.name.to_uppercase());
         Error::quoting("ERR unknown subcommand '", shortened(argv[1], 128), &advice)
     })
@@ -28,23 +31,31 @@ fn shortened(word: &[u8], most: usize) -> &[u8] {
 }
 
 #[cold]
-fn unknown_command(argv: Argv) -> Error {
+fn unknown_command(version: Version, argv: Argv) -> Error {
     let (name, arguments) = argv.split_first().map_or((&[][..], argv), |(name, rest)| (name, rest));
+    let (quote, gap): (&[u8], &[u8]) = if version.has(Version(7, 0, 0)) { (b"'", b" ") } else { (b"`", b", ") };
     let mut shown = Vec::new();
     for word in arguments {
         if shown.len() >= 128 {
             break;
         }
-        shown.extend([b"'", shortened(word, 128 - shown.len()), b"' "].concat());
+        shown.extend([quote, shortened(word, 128 - shown.len()), quote, gap].concat());
     }
-    let lead: &[u8] = if arguments.is_empty() { b"'" } else { b"', with args beginning with: " };
-    Error::new([b"ERR unknown command '", shortened(name, 128), lead, &shown].concat())
+    let is_bare = arguments.is_empty() && version.has(Version(8, 6, 0));
+    let lead: &[u8] = if is_bare { b"" } else { b", with args beginning with: " };
+    Error::new([b"ERR unknown command ", quote, shortened(name, 128), quote, lead, &shown].concat())
+}
+
+#[inline]
+fn fits_arity(cx: &Context, command: &Command, argv: Argv) -> bool {
+    let version = cx.state.options.version;
+    command.accepts(argv.len()) && (version.has(Version::LATEST) || !releases::exceeds_arity(version, command, argv))
 }
 
 /// For a command that a client has sent.
 #[inline]
 pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
-    if !command.accepts(argv.len()) {
+    if !fits_arity(cx, command, argv) {
         return Err(Error::arity(command.name));
     }
     if command.has(flag::ADMIN)
@@ -139,7 +150,7 @@ fn check_subscriber(command: &Command) -> Result<()> {
 /// For a command that a script has called.
 #[inline]
 pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
-    if !command.accepts(argv.len()) {
+    if !fits_arity(cx, command, argv) {
         return Err(Error::fixed("ERR Wrong number of args calling Redis command from script"));
     }
     if command.has(flag::NOSCRIPT) {

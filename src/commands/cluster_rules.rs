@@ -39,12 +39,12 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
 /// Undeclared keys count too: on a large cluster, another slot is on another node.
 #[cold]
 pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
-    let fits = join_slot(&mut cx.state.cluster_slot, command, argv);
-    if fits {
-        Ok(())
-    } else {
-        Err(Error::fixed("ERR Script attempted to access a non local key in a cluster node"))
+    if !join_slot(&mut None, command, argv) {
+        let name = command.name;
+        return Err(Error::new(format!("ERR Command '{name}' in script attempted to access keys that don't hash to the same slot")));
     }
+    let fits = join_slot(&mut cx.state.cluster_slot, command, argv);
+    if fits { Ok(()) } else { Err(Error::fixed("ERR Script attempted to access a non local key in a cluster node")) }
 }
 
 /// For the commands that need more than one database.

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::table::{self, Command};
-use super::{admission, faults, observers, timers, transactions};
+use super::{admission, faults, observers, releases, timers, transactions};
 use crate::engine::faults::Failure;
-use crate::engine::{Context, ReplyMode, Stopwatch};
+use crate::engine::{Context, ReplyMode, Stopwatch, Version};
 use crate::protocol::{Args, Argv, Error, OwnedArgv, Reply, Result, text};
 
 /// A command's first calls are timed exactly; after that, a rough clock is right on average.
@@ -142,7 +142,9 @@ pub(super) fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Re
 
 #[inline]
 fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
-    let result = (command.handler)(cx, Args::new(argv, command.depth));
+    let version = cx.state.options.version;
+    let known = if version.has(Version::LATEST) { Ok(()) } else { releases::check_options(version, command, argv) };
+    let result = known.and_then(|()| (command.handler)(cx, Args::new(argv, command.depth)));
     cx.drop_unfilled();
     result.unwrap_or_else(|error| {
         count_failure(cx, argv, &error);

@@ -6,6 +6,7 @@ pub mod controls;
 pub mod dispatch;
 pub mod faults;
 mod observers;
+mod releases;
 pub mod session;
 pub mod shared;
 pub mod table;

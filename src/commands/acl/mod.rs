@@ -126,6 +126,23 @@ pub fn acl_dryrun(cx: &mut Context, mut args: Args) -> Result<Reply> {
         .map_or_else(|denied| denied.in_full(name).into(), |()| Reply::OK))
 }
 
+/// ACL GENPASS [bits]
+pub fn acl_genpass(_: &mut Context, mut args: Args) -> Result<Reply> {
+    if args.remaining() > 1 {
+        return Err(subcommand_syntax(&args));
+    }
+    let bits = if args.remaining() == 1 { args.int()? } else { 256 };
+    if !(1..=4096).contains(&bits) {
+        return Err(Error::fixed(
+            "ERR ACL GENPASS argument must be the number of bits for the output password, a positive number up to 4096",
+        ));
+    }
+    // A password must not be guessable, so this alone ignores the engine's seed.
+    let mut random = vec![0; (bits as usize).div_ceil(4)];
+    getrandom::fill(&mut random).map_err(|error| Error::new(format!("ERR {error}")))?;
+    Ok(Vec::from_iter(random.iter().map(|byte| b"0123456789abcdef"[usize::from(byte & 15)])).into())
+}
+
 /// ACL SAVE and ACL LOAD
 pub fn no_acl_file(_: &mut Context, _: Args) -> Result<Reply> {
     Err(Error::fixed(

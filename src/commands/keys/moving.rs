@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use crate::commands::cluster_rules;
-use crate::commands::shared::db_index;
+use crate::commands::shared::{DB_OUT_OF_RANGE, db_index};
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::Value;
@@ -75,8 +75,8 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
             _ => return Err(Error::SYNTAX),
         }
     }
-    if db != 0 {
-        cluster_rules::refuse(cx, "Copying to another database")?;
+    if db != 0 && cx.state.options.cluster_rules {
+        return Err(DB_OUT_OF_RANGE);
     }
     if db == cx.db && from == to {
         return Err(SAME_KEY);

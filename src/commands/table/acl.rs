@@ -10,6 +10,8 @@ rows! { "server";
         "username [username ...]", tips "request_policy:all_nodes response_policy:all_succeeded";
     "acl|dryrun" -4 "7.0.0" [ADMIN NOSCRIPT LOADING STALE] [] [] => acl_dryrun,
         "username command [arg [arg ...]]";
+    "acl|genpass" -2 "6.0.0" [NOSCRIPT LOADING STALE] [] [] => acl_genpass,
+        "[bits]";
     "acl|getuser" 3 "6.0.0" [ADMIN NOSCRIPT LOADING STALE] [] [] => acl_getuser,
         "username";
     "acl|help" 2 "6.0.0" [LOADING STALE] [] [] => help, "";
