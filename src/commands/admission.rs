@@ -2,9 +2,9 @@
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{acl, cluster_rules, faults, releases, server};
-use crate::engine::{Context, Version};
+use super::{acl, cluster_rules, faults, releases, scripting, server};
 use crate::engine::faults::Failure;
+use crate::engine::{Context, Version};
 use crate::protocol::{Argv, Error, Protocol, Result, text};
 
 /// The row for a command, whatever its number of words.
@@ -33,7 +33,8 @@ fn shortened(word: &[u8], most: usize) -> &[u8] {
 #[cold]
 fn unknown_command(version: Version, argv: Argv) -> Error {
     let (name, arguments) = argv.split_first().map_or((&[][..], argv), |(name, rest)| (name, rest));
-    let (quote, gap): (&[u8], &[u8]) = if version.has(Version(7, 0, 0)) { (b"'", b" ") } else { (b"`", b", ") };
+    let (quote, gap): (&[u8], &[u8]) =
+        if version.has(Version(7, 0, 0)) { (b"'", b" ") } else { (b"`", b", ") };
     let mut shown = Vec::new();
     for word in arguments {
         if shown.len() >= 128 {
@@ -49,7 +50,8 @@ fn unknown_command(version: Version, argv: Argv) -> Error {
 #[inline]
 fn fits_arity(cx: &Context, command: &Command, argv: Argv) -> bool {
     let version = cx.state.options.version;
-    command.accepts(argv.len()) && (version.has(Version::LATEST) || !releases::exceeds_arity(version, command, argv))
+    command.accepts(argv.len())
+        && (version.has(Version::LATEST) || !releases::exceeds_arity(version, command, argv))
 }
 
 /// For a command that a client has sent.
@@ -75,11 +77,11 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     }
     if cx.state.config.maxmemory > 0 {
         cx.state.out_of_memory = !cx.make_room();
-        if cx.state.out_of_memory && needs_memory(cx, command) {
+        if cx.state.out_of_memory && effective_flags(cx, command, argv) & flag::DENYOOM != 0 {
             return Err(Error::OUT_OF_MEMORY);
         }
     }
-    if lacks_replicas(cx) && flags_with_queue(cx, command) & flag::WRITE != 0 {
+    if lacks_replicas(cx) && effective_flags(cx, command, argv) & flag::WRITE != 0 {
         return Err(NO_REPLICAS);
     }
     if cx.client().subscriptions.any() && cx.client().protocol == Protocol::Resp2 {
@@ -102,17 +104,13 @@ pub fn check_permission(cx: &mut Context, command: &Command, argv: Argv) -> Resu
     })
 }
 
-/// A command's flags; for EXEC, those of the commands it will run.
-pub fn flags_with_queue(cx: &Context, command: &Command) -> u32 {
-    let transaction = cx.client().transaction.as_ref().filter(|_| command.name == "exec");
-    transaction.map_or(command.flags, |transaction| transaction.flags)
-}
-
-/// Queueing any command takes memory.
-fn needs_memory(cx: &Context, command: &Command) -> bool {
-    let is_queued =
-        cx.client().transaction.is_some() && !matches!(command.name, "exec" | "discard" | "quit" | "reset");
-    is_queued || flags_with_queue(cx, command) & flag::DENYOOM != 0
+/// A command's flags, with those that its script declares; for EXEC, those of the commands it will run.
+#[inline]
+pub fn effective_flags(cx: &Context, command: &Command, argv: Argv) -> u32 {
+    match &cx.client().transaction {
+        Some(transaction) if command.name == "exec" => transaction.flags,
+        _ => command.flags | scripting::declared_flags(cx, command, argv).unwrap_or(0),
+    }
 }
 
 pub const NO_REPLICAS: Error = Error::fixed("NOREPLICAS Not enough good replicas to write.");

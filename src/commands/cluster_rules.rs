@@ -41,10 +41,16 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
 pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     if !join_slot(&mut None, command, argv) {
         let name = command.name;
-        return Err(Error::new(format!("ERR Command '{name}' in script attempted to access keys that don't hash to the same slot")));
+        return Err(Error::new(format!(
+            "ERR Command '{name}' in script attempted to access keys that don't hash to the same slot"
+        )));
     }
     let fits = join_slot(&mut cx.state.cluster_slot, command, argv);
-    if fits { Ok(()) } else { Err(Error::fixed("ERR Script attempted to access a non local key in a cluster node")) }
+    if fits {
+        Ok(())
+    } else {
+        Err(Error::fixed("ERR Script attempted to access a non local key in a cluster node"))
+    }
 }
 
 /// For the commands that need more than one database.

@@ -65,18 +65,18 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
         }
         None => {}
     }
-    match &mut cx.client_mut().transaction {
-        Some(transaction)
-            if !matches!(command.name, "exec" | "discard" | "multi" | "watch" | "quit" | "reset") =>
-        {
-            if !transaction.failed {
-                transaction.flags |= command.flags;
-                transaction.queue.push((command.id, OwnedArgv::new(argv)));
-            }
-            Reply::QUEUED
-        }
-        _ => run(cx, command, argv),
+    if cx.client().transaction.is_none()
+        || matches!(command.name, "exec" | "discard" | "multi" | "watch" | "quit" | "reset")
+    {
+        return run(cx, command, argv);
     }
+    let flags = admission::effective_flags(cx, command, argv);
+    if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|transaction| !transaction.failed)
+    {
+        transaction.flags |= flags;
+        transaction.queue.push((command.id, OwnedArgv::new(argv)));
+    }
+    Reply::QUEUED
 }
 
 /// Refuses a command without running it, which dooms an open transaction.
@@ -143,7 +143,8 @@ pub(super) fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Re
 #[inline]
 fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
     let version = cx.state.options.version;
-    let known = if version.has(Version::LATEST) { Ok(()) } else { releases::check_options(version, command, argv) };
+    let known =
+        if version.has(Version::LATEST) { Ok(()) } else { releases::check_options(version, command, argv) };
     let result = known.and_then(|()| (command.handler)(cx, Args::new(argv, command.depth)));
     cx.drop_unfilled();
     result.unwrap_or_else(|error| {

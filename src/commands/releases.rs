@@ -36,21 +36,50 @@ pub fn check_options(version: Version, command: &Command, argv: Argv) -> Result<
         "bitcount" if before(7, 0) && argv.len() > 4 => Error::SYNTAX,
         "bitpos" if before(7, 0) && argv.len() > 5 => Error::SYNTAX,
         "shutdown" if before(7, 0) && has(1, "NOW FORCE ABORT") => Error::SYNTAX,
-        "set" if (before(7, 0) && has(3, "NX") && has(3, "GET")) || (before(8, 4) && has(3, "IFEQ IFNE IFDEQ IFDNE")) => Error::SYNTAX,
-        "eval" | "script|load" if before(7, 0) && argv[command.depth].starts_with(b"#!") => {
-            Error::fixed("ERR Error compiling script (new function): user_script:1: unexpected symbol near '#'")
+        "set"
+            if (before(7, 0) && has(3, "NX") && has(3, "GET"))
+                || (before(8, 4) && has(3, "IFEQ IFNE IFDEQ IFDNE")) =>
+        {
+            Error::SYNTAX
         }
-        "acl|setuser" if before(7, 0) => match from(3).iter().find(|rule| matches!(rule, [b'%' | b'(', ..])) {
-            Some(rule) => Error::quoting("ERR Error in ACL SETUSER modifier '", rule, "': Syntax error"),
-            None => return Ok(()),
-        },
-        "hscan" if before(7, 4) && from(3).iter().step_by(2).any(|word| is_one_of(word, "NOVALUES")) => Error::SYNTAX,
-        "client|kill" if before(7, 4) && from(2).iter().step_by(2).any(|word| is_one_of(word, "MAXAGE")) => Error::SYNTAX,
+        "eval" | "script|load" if before(7, 0) && argv[command.depth].starts_with(b"#!") => Error::fixed(
+            "ERR Error compiling script (new function): user_script:1: unexpected symbol near '#'",
+        ),
+        "acl|setuser" if before(7, 0) => {
+            match from(3).iter().find(|rule| matches!(rule, [b'%' | b'(', ..])) {
+                Some(rule) => Error::quoting("ERR Error in ACL SETUSER modifier '", rule, "': Syntax error"),
+                None => return Ok(()),
+            }
+        }
+        "scan" | "hscan" | "sscan" | "zscan"
+            if before(7, 4)
+                && from(command.arity.unsigned_abs() as usize)
+                    .iter()
+                    .step_by(2)
+                    .any(|word| is_one_of(word, "NOVALUES")) =>
+        {
+            Error::SYNTAX
+        }
+        "client|kill" if before(7, 4) && from(2).iter().step_by(2).any(|word| is_one_of(word, "MAXAGE")) => {
+            Error::SYNTAX
+        }
         "bitop" if before(8, 2) && is_one_of(argv[1], "DIFF DIFF1 ANDOR ONE") => Error::SYNTAX,
         "xtrim" if before(8, 2) && has(2, "KEEPREF DELREF ACKED") => Error::SYNTAX,
         "xadd" if xadd_since(argv).is_ok_and(|since| !version.has(since)) => BAD_STREAM_ID,
-        "xreadgroup" if before(8, 4) && from(4).iter().take_while(|word| !is_one_of(word, "STREAMS")).any(|word| is_one_of(word, "CLAIM")) => Error::SYNTAX,
-        "zinter" | "zunion" | "zinterstore" | "zunionstore" if before(8, 8) && aggregates_by_count(command, argv) => Error::SYNTAX,
+        "xreadgroup"
+            if before(8, 4)
+                && from(4)
+                    .iter()
+                    .take_while(|word| !is_one_of(word, "STREAMS"))
+                    .any(|word| is_one_of(word, "CLAIM")) =>
+        {
+            Error::SYNTAX
+        }
+        "zinter" | "zunion" | "zinterstore" | "zunionstore"
+            if before(8, 8) && aggregates_by_count(command, argv) =>
+        {
+            Error::SYNTAX
+        }
         _ => return Ok(()),
     };
     Err(lacks)

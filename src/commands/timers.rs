@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use super::admission;
 use super::dispatch::{execute, run_again};
 use super::table::Command;
 use super::table::flags::flag;
+use super::{admission, scripting};
 use crate::engine::{Context, Hangup, Pause};
 use crate::protocol::{Argv, OwnedArgv};
 
@@ -62,9 +62,10 @@ fn close_idle_clients(cx: &mut Context) {
 /// Holds a command back if CLIENT PAUSE covers it, and returns whether it did.
 #[cold]
 pub(super) fn postpone(cx: &mut Context, command: &Command, argv: Argv) -> bool {
-    let (client, may_write) = (cx.client, admission::flags_with_queue(cx, command) & flag::WRITE != 0);
-    let may_write =
-        may_write || admission::replicates(command) || matches!(command.name, "eval" | "evalsha" | "fcall");
+    let is_undeclared_script = matches!(command.name, "eval" | "evalsha" | "fcall")
+        && scripting::declared_flags(cx, command, argv).is_none();
+    let writes = admission::effective_flags(cx, command, argv) & flag::WRITE != 0;
+    let (client, may_write) = (cx.client, writes || is_undeclared_script || admission::replicates(command));
     let Some(pause) = cx.state.pause.as_mut().filter(|pause| may_write || !pause.only_writes) else {
         return false;
     };

@@ -68,6 +68,10 @@ impl Blocking {
         timeout.into_iter().chain(self.by_retry_time.first().map(|first| first.0)).min()
     }
 
+    pub(super) fn minds_deletions(&self) -> bool {
+        self.waking_when_gone > 0
+    }
+
     pub fn with_timeout(&self) -> usize {
         self.by_deadline.len()
     }
@@ -203,7 +207,7 @@ impl Context<'_> {
                 let db = &self.state.dbs[db];
                 let waiter = db.waiters.get(&key).and_then(|waiters| waiters.clients.get(passed_over));
                 let Some(&client) =
-                    waiter.filter(|_| slot.is_some() || self.state.blocking.waking_when_gone > 0)
+                    waiter.filter(|_| slot.is_some() || self.state.blocking.minds_deletions())
                 else {
                     break;
                 };

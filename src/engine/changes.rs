@@ -3,6 +3,7 @@
 use super::state::Db;
 use super::{Context, Event, Keyspace};
 use crate::protocol::Bytes;
+use crate::types::Value;
 
 impl Context<'_> {
     /// Reports a write. A collection that it left empty is removed, with a `del` event of its own.
@@ -75,7 +76,12 @@ impl Context<'_> {
         if self.state.tracking.is_on() {
             self.state.invalidate(key, writer);
         }
-        self.wake(key);
+        // As in Redis, a client that waits to pop is woken only by the key's creation, in `set`.
+        if !self.state.dbs[self.db].waiters.is_empty()
+            && (self.state.blocking.minds_deletions() || matches!(self.peek(key), Some(Value::Stream(_))))
+        {
+            self.wake(key);
+        }
     }
 
     /// Removes the collections that `get_or_create` added and the command then left empty.

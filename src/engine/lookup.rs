@@ -112,7 +112,10 @@ impl Context<'_> {
             Ttl::At(deadline) => self.keyspace_mut().set_deadline(slot, Some(deadline)),
         }
         match &old {
-            None => self.notify(key, Event::NEW),
+            None => {
+                self.notify(key, Event::NEW);
+                self.wake(key);
+            }
             Some(old) => {
                 self.record_use(slot);
                 self.notify_overwritten(key, std::mem::discriminant(old) != kind);

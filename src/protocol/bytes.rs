@@ -35,6 +35,15 @@ impl Bytes {
         itoa::Buffer::new().format(value).into()
     }
 
+    /// A string that OBJECT ENCODING never calls an integer, as INCRBYFLOAT makes.
+    pub fn text_only(data: &[u8]) -> Bytes {
+        Bytes(Repr::Shared(data.into()))
+    }
+
+    pub fn is_text_only(&self) -> bool {
+        matches!(&self.0, Repr::Shared(data) if data.len() <= INLINE)
+    }
+
     /// The bytes as a vector to change in place; copied first if a reply or snapshot shares them.
     pub fn make_mut(&mut self) -> &mut Vec<u8> {
         if !self.is_growable() {
