@@ -1,1 +1,48 @@
-//! The Python binding.
+//! The module `redlet._native`.
+//!
+//! A [`link::Link`] is a connection that redis-py can use as it would a socket. The rest is a shortcut past
+//! redis-py for ordinary calls, and has two ways out. Before a command runs it may *step aside* and call
+//! redis-py's own method. After it has run, it may *hand over*: redis-py sends the command to a link that
+//! knows not to run it twice, and deals with the reply as it always does.
+#![allow(unsafe_code)]
+
+mod bell;
+mod client;
+mod engine;
+mod event_loop;
+mod host_time;
+mod interpreter;
+mod link;
+mod methods;
+mod overrides;
+mod pipeline;
+mod pool;
+mod queue;
+mod replies;
+mod request;
+mod script;
+mod shapes;
+mod shortcuts;
+mod turn;
+mod words;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        client::{ClientBase, Profile},
+        engine::{Engine, Server},
+        event_loop::others_wait,
+        link::Link,
+        methods::install,
+        pipeline::PipelineBase,
+        shapes::learn_callbacks,
+        shortcuts::signatures,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,42 @@
+"""Redis inside a Python process, behind the redis-py API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from redlet.asyncio import AsyncClient as AsyncClient
+    from redlet.asyncio import AsyncPipeline as AsyncPipeline
+    from redlet.client import Client as Client
+    from redlet.client import Pipeline as Pipeline
+    from redlet.client import Script as Script
+    from redlet.connection import AsyncConnection as AsyncConnection
+    from redlet.connection import Connection as Connection
+    from redlet.engine import Engine as Engine
+    from redlet.engine import Server as Server
+    from redlet.engine import __version__ as __version__
+
+# Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
+_MODULES = {
+    "AsyncClient": "asyncio",
+    "AsyncConnection": "connection",
+    "AsyncPipeline": "asyncio",
+    "Client": "client",
+    "Connection": "connection",
+    "Engine": "engine",
+    "Pipeline": "client",
+    "Script": "client",
+    "Server": "engine",
+    "__version__": "engine",
+}
+
+if not TYPE_CHECKING:
+    __all__ = [name for name in _MODULES if not name.startswith("_")]
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'redlet' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"redlet.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_MODULES})

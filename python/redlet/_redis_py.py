@@ -1,0 +1,187 @@
+"""redis-py's private names, and what differs between its releases 5 to 8.
+
+The native module also reads a few attributes of clients, pools and connections; see src/python/pool.rs.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import redis.asyncio.connection
+import redis.connection
+from redis._parsers import (
+    BaseParser,
+    _AsyncRESP2Parser,
+    _AsyncRESP3Parser,
+    _RESP2Parser,
+    _RESP3Parser,
+    helpers,
+    hiredis,
+)
+from redis._parsers.encoders import Encoder as Encoder
+from redis.backoff import NoBackoff
+from redis.commands.core import BasicKeyCommands
+
+from redlet import _native
+
+# The methods of clients, pipelines, pools and connections that a command would pass through.
+BELOW_EXECUTE_COMMAND = frozenset(
+    {
+        *("_execute_command", "_send_command_parse_response", "parse_response"),
+        *("immediate_execute_command", "pipeline_execute_command", "load_scripts"),
+        *("_execute_transaction", "_execute_pipeline", "get_connection", "release"),
+        *("connect", "send_command", "send_packed_command", "read_response", "pack_command", "pack_commands"),
+    }
+)
+BELOW_SHORTCUTS = frozenset({"execute_command", "evalsha", "_evalsha", "_eval", "_fcall", "_zrange"})
+
+parse_error: Callable[[str], Exception] = BaseParser.parse_error
+
+
+def _condition_comes_first() -> bool:
+    recorder: Any = SimpleNamespace(execute_command=lambda *args: args)
+    words: Any = BasicKeyCommands.set(recorder, "key", "value", ex=1, nx=True)
+    return bool(words[3] == "NX")
+
+
+SET_PUTS_CONDITION_FIRST = _condition_comes_first()
+
+
+def _learn_callbacks() -> None:
+    home = getattr(redis._parsers, "response_callbacks", helpers)
+    tables = {name: table for name, table in vars(home).items() if name.startswith("_RedisCallbacks")}
+    shapes: dict[Any, str] = {callback: "" for table in tables.values() for callback in table.values()}
+    by_name = {
+        "bool_ok": "is_ok",
+        "parse_set_result": "ok_or_none",
+        "float_or_none": "float_or_none",
+        "parse_zadd": "count",
+        "zset_score_pairs": "score_tuples",
+        "zset_score_pairs_resp3_to_resp2_legacy": "score_tuples",
+        "zset_score_pairs_resp3": "score_lists",
+        "zset_score_pairs_unified": "score_lists",
+    }
+    shapes.update(
+        {getattr(helpers, name): shape for name, shape in by_name.items() if hasattr(helpers, name)}
+    )
+    shapes.update({bool: "truth", float: "float"})
+    for command, shape in ("HGETALL", "dict"), ("SMEMBERS", "set"):
+        shapes.update({table[command]: shape for table in tables.values() if command in table})
+    _native.learn_callbacks(list(shapes.items()), "SMEMBERS" not in tables["_RedisCallbacksRESP3"])
+
+
+_learn_callbacks()
+
+
+def shortcut_decoding(connection: Any) -> bool | None:
+    """Whether a connection decodes replies, or None if its text or its parsing is not the usual."""
+    encoder, parser = connection.encoder, type(connection._parser)
+    usual = (
+        type(encoder) is Encoder
+        and encoder.encoding.lower() in ("utf-8", "utf8")
+        and parser.__module__.startswith(("redis.", "redlet."))
+        and not hasattr(connection.credential_provider, "on_next")
+    )
+    return bool(encoder.decode_responses) if usual else None
+
+
+def handshake(connection: Any) -> Iterator[list[str]]:
+    """What a connection without credentials tells the server first."""
+    if int(connection.protocol) == 3:
+        yield ["HELLO", "3"]
+    if connection.client_name:
+        yield ["CLIENT", "SETNAME", connection.client_name]
+    if hasattr(connection, "driver_info"):
+        driver = connection.driver_info
+        name, version = (driver.formatted_name, driver.lib_version) if driver else (None, None)
+    else:
+        name, version = connection.lib_name, connection.lib_version
+    for attribute, value in ("LIB-NAME", name), ("LIB-VER", version):
+        if value:
+            yield ["CLIENT", "SETINFO", attribute, value]
+    if connection.db:
+        yield ["SELECT", str(connection.db)]
+
+
+def adopt(pool: Any, link: Any) -> None:
+    """Makes a link that has had its handshake into one of the pool's connections."""
+    connection = pool.make_connection()
+    link.belong_to(connection)
+    if isinstance(connection, redis.asyncio.connection.AbstractConnection):
+        connection._reader = connection._writer = link
+    else:
+        connection._sock = link
+    for resp2, resp3 in (_RESP2Parser, _RESP3Parser), (_AsyncRESP2Parser, _AsyncRESP3Parser):
+        if int(connection.protocol) == 3 and isinstance(connection._parser, resp2):
+            connection.set_parser(resp3)
+    connection._parser.on_connect(connection)
+    if link.lent:
+        pool._in_use_connections.add(connection)
+    else:
+        pool._available_connections.append(connection)
+
+
+def skip_health_check(connection: Any) -> None:
+    """Keeps a PING from coming between a command and the reply that is waiting for it."""
+    if connection.health_check_interval:
+        connection.next_health_check = math.inf
+
+
+@cache
+def parser_for_links(parser_class: type, with_note: Callable[[Exception, str | None], Exception]) -> type:
+    """A subclass of a parser that adds the engine's notes to errors, and waits as a link must be waited for."""
+
+    class Parser(parser_class):  # type: ignore[misc]
+        def parse_error(self, response: str) -> Exception:
+            link = getattr(self, "_sock", None) or getattr(self, "_stream", None)
+            note = link.take_note(response) if isinstance(link, _native.Link) else None
+            return with_note(super().parse_error(response), note)
+
+        if issubclass(parser_class, hiredis._HiredisParser) and hasattr(hiredis, "_socket_can_read"):
+            # This one polls the descriptor, during which nothing would expire.
+            def can_read(self, timeout: float | None = 0) -> bool:
+                if not isinstance(self._sock, _native.Link):
+                    return bool(super().can_read(timeout))
+                return bool(self._reader.has_data() or self.read_from_socket(timeout, raise_on_timeout=False))
+
+    Parser.__name__ = Parser.__qualname__ = parser_class.__name__
+    if not parser_class.__module__.startswith("redis."):
+        Parser.__module__ = parser_class.__module__
+    return Parser
+
+
+def without_delay(retry: Any, final: type[Exception]) -> Any:
+    """A copy of a retry policy that does not sleep, and does not try again after a `final` error."""
+    if not hasattr(retry, "_backoff"):
+        return retry
+    retry = copy.copy(retry)
+    retry._backoff = NoBackoff()
+    if type(retry).__module__ != __name__:
+        retry.__class__ = _giving_up(type(retry), final)
+    return retry
+
+
+@cache
+def _giving_up(retry_class: type, final: type[Exception]) -> type:
+    class Retry(retry_class):  # type: ignore[misc]
+        __slots__ = ()
+
+        def call_with_retry(self, do: Any, fail: Any, *args: Any, **kwargs: Any) -> Any:
+            def fail_or_give_up(error: Exception, *details: Any) -> Any:
+                if isinstance(error, final) or isinstance(error.__context__, final):
+                    raise error
+                return fail(error, *details)
+
+            return super().call_with_retry(do, fail_or_give_up, *args, **kwargs)
+
+    return Retry
+
+
+def release(pool: Any, connection: Any) -> None:
+    """What both kinds of pool do to release a healthy connection, without awaiting."""
+    if connection in pool._in_use_connections:
+        pool._in_use_connections.discard(connection)
+        pool._available_connections.append(connection)

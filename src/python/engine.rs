@@ -1,0 +1,142 @@
+//! An engine and its socket server, as Python holds them.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict};
+
+use super::host_time;
+use super::turn::{NAP, Turn, pass_on, run_pending};
+use crate::engine::{self, Context, LogRecord, Options, State, Version};
+use crate::server::{self, Host, Listen};
+
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct Engine {
+    pub core: Arc<engine::Engine>,
+}
+
+impl Engine {
+    /// Does `work` as the engine's own client, once no script is in the way.
+    pub fn control<T>(&self, py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> PyResult<T> {
+        let mut work = Some(work);
+        loop {
+            let turn = Turn {
+                engine: &self.core,
+                client: State::OWN_CLIENT,
+                timeout: None,
+                pretended: host_time::pretended(py)?,
+                before_others_run: &|| (),
+            };
+            if let Some(Some(result)) = turn.take(py, |cx, _| work.take().map(|work| work(cx)))? {
+                return Ok(result);
+            }
+            py.detach(|| std::thread::sleep(NAP));
+            run_pending(py)?;
+        }
+    }
+
+    fn configure(&self, name: &str, value: &Bound<PyAny>) -> PyResult<()> {
+        let text = match value.cast::<PyBool>() {
+            Ok(flag) => if flag.is_true() { "yes" } else { "no" }.to_owned(),
+            Err(_) => value.str()?.to_string(),
+        };
+        let configured = self.core.lock().configure(&[[name.as_bytes(), text.as_bytes()]]);
+        configured.map_err(|error| PyValueError::new_err(format!("cannot set {name} to {text:?}: {error}")))
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    #[pyo3(signature = (version = "8.8", cluster_rules = false, seed = None, config = None))]
+    fn new(
+        version: &str,
+        cluster_rules: bool,
+        seed: Option<i128>,
+        config: Option<Bound<PyDict>>,
+    ) -> PyResult<Engine> {
+        let version = Version::supported(version).ok_or_else(|| {
+            let supported = Version::SUPPORTED.join(", ");
+            PyValueError::new_err(format!("unknown Redis version {version:?}; redlet knows {supported}"))
+        })?;
+        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64) };
+        let engine = Engine { core: engine::Engine::new(options) };
+        for (name, value) in config.into_iter().flatten() {
+            engine.configure(name.extract()?, &value)?;
+        }
+        Ok(engine)
+    }
+
+    fn _requires_password(&self, py: Python) -> PyResult<bool> {
+        self.control(py, |cx| cx.state.acl.requires_authentication())
+    }
+
+    /// The Redis release that this engine stands in for, such as "8.8.0".
+    #[getter]
+    fn version(&self) -> String {
+        self.core.lock().options.version.to_string()
+    }
+}
+
+#[pyclass(frozen, module = "redlet._native")]
+pub struct Server {
+    running: Mutex<Option<server::Server>>,
+    #[pyo3(get)]
+    port: Option<u16>,
+}
+
+#[pymethods]
+impl Server {
+    /// Asking for the pretended time takes the interpreter lock, so it is done only if `follow_time`.
+    #[new]
+    fn new(
+        engine: &Engine,
+        tcp: Option<(IpAddr, u16)>,
+        path: Option<PathBuf>,
+        follow_time: bool,
+    ) -> PyResult<Server> {
+        let mut addresses = Vec::from_iter(tcp.map(|address| Listen::Tcp(SocketAddr::from(address))));
+        #[cfg(unix)]
+        addresses.extend(path.map(Listen::Unix));
+        #[cfg(not(unix))]
+        if path.is_some() {
+            return Err(PyValueError::new_err("this platform has no Unix sockets"));
+        }
+        let running =
+            server::Server::start_in(Box::new(Interpreter { follow_time }), engine.core.clone(), &addresses)?;
+        let port = match running.addresses().first() {
+            Some(Listen::Tcp(address)) => Some(address.port()),
+            _ => None,
+        };
+        Ok(Server { running: Mutex::new(Some(running)), port })
+    }
+
+    fn close(&self, py: Python) {
+        let running = self.running.lock().take();
+        py.detach(|| drop(running));
+    }
+}
+
+struct Interpreter {
+    follow_time: bool,
+}
+
+impl Interpreter {
+    fn run<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
+        Python::try_attach(|py| work(py).map_err(|error| error.write_unraisable(py, None)).ok())?
+    }
+}
+
+impl Host for Interpreter {
+    fn pretended_time(&mut self) -> Option<i64> {
+        self.follow_time.then(|| Interpreter::run(host_time::pretended))??
+    }
+
+    fn log(&mut self, record: LogRecord) {
+        Interpreter::run(|py| pass_on(py, [record]));
+    }
+}

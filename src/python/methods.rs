@@ -1,0 +1,210 @@
+//! Puts native methods on the Python classes. Each either does the call or steps aside for the inherited one.
+
+use std::ffi::CString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::ffi::{self, PyObject};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PySuper, PyTuple, PyType};
+
+use super::client::{self, ClientBase};
+use super::interpreter::{Object, call};
+use super::pipeline::{self, PipelineBase};
+use super::script;
+use super::shortcuts::{self, Shortcut};
+use super::turn::internal_error;
+
+/// `None` steps aside.
+pub type Answer<'py> = PyResult<Option<Object<'py>>>;
+pub type Native = for<'a, 'py> fn(&Call<'a, 'py>) -> Answer<'py>;
+
+/// A method call, as the interpreter passes it.
+pub struct Call<'a, 'py> {
+    pub receiver: &'a Object<'py>,
+    pub positional: &'a [Object<'py>],
+    keyword_names: Option<&'a Bound<'py, PyTuple>>,
+    keyword_values: &'a [Object<'py>],
+    pub method: &'static Method,
+}
+
+pub struct Method {
+    class: Py<PyType>,
+    name: Py<PyString>,
+    native: Native,
+    pub is_async: bool,
+    pub shortcut: Option<Shortcut>,
+}
+
+impl<'a, 'py> Call<'a, 'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.receiver.py()
+    }
+
+    /// The receiver of a method in `client::METHODS` or of a client's shortcut.
+    #[inline]
+    pub fn client(&self) -> &'a Bound<'py, ClientBase> {
+        // SAFETY: the descriptor has checked the receiver against its class, and `install` that class.
+        unsafe { self.receiver.cast_unchecked() }
+    }
+
+    /// The receiver of a method in `pipeline::METHODS` or of a pipeline's shortcut.
+    #[inline]
+    pub fn pipeline(&self) -> &'a Bound<'py, PipelineBase> {
+        // SAFETY: as for `client`.
+        unsafe { self.receiver.cast_unchecked() }
+    }
+
+    pub fn has_keywords(&self) -> bool {
+        !self.keyword_values.is_empty()
+    }
+
+    /// Puts each argument at its parameter's place. `None` if one has no place, or shares it.
+    #[inline]
+    pub fn bind(&self, names: &[&str], places: &mut [Option<&'a Object<'py>>]) -> Option<()> {
+        self.bind_some(self.positional, names, places)
+    }
+
+    /// Like `bind`, for only the first of the positional arguments.
+    #[inline]
+    pub fn bind_some(
+        &self,
+        positional: &'a [Object<'py>],
+        names: &[&str],
+        places: &mut [Option<&'a Object<'py>>],
+    ) -> Option<()> {
+        if positional.len() > names.len() {
+            return None;
+        }
+        places.iter_mut().zip(positional).for_each(|(place, value)| *place = Some(value));
+        for (index, value) in self.keyword_values.iter().enumerate() {
+            let name = self.keyword_names?.get_borrowed_item(index).ok()?.cast::<PyString>().ok()?;
+            let name = name.to_str().ok()?;
+            if places[names.iter().position(|known| *known == name)?].replace(value).is_some() {
+                return None;
+            }
+        }
+        Some(())
+    }
+
+    #[inline]
+    pub fn keywords(&self) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let Some(names) = self.keyword_names.filter(|_| self.has_keywords()) else { return Ok(None) };
+        let keywords = PyDict::new(self.py());
+        for (name, value) in names.iter_borrowed().zip(self.keyword_values) {
+            keywords.set_item(name, value)?;
+        }
+        Ok(Some(keywords))
+    }
+
+    #[inline(never)]
+    fn step_aside(&self) -> PyResult<Object<'py>> {
+        let py = self.py();
+        let inherited =
+            PySuper::new(self.method.class.bind(py), self.receiver)?.getattr(&self.method.name)?;
+        call(&inherited, self.positional, self.keywords()?.as_ref())
+    }
+}
+
+// A C method is told nothing about which method it is, so each needs an entry point of its own.
+const COLUMNS: usize = 32;
+static METHODS: [OnceLock<Method>; ENTRY_POINTS.len() * COLUMNS] = [const { OnceLock::new() }; _];
+const ENTRY_POINTS: [[ffi::PyCFunctionFastWithKeywords; COLUMNS]; 16] = {
+    macro_rules! row {
+        ($row:literal: $($column:literal)*) => { [$(entry_point::<{ $row * COLUMNS + $column }>),*] };
+    }
+    macro_rules! rows {
+        ($($row:literal)*) => {
+            [$(row!($row: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)),*]
+        };
+    }
+    rows!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+};
+
+unsafe extern "C" fn entry_point<const INDEX: usize>(
+    receiver: *mut PyObject,
+    args: *const *mut PyObject,
+    count: ffi::Py_ssize_t,
+    names: *mut PyObject,
+) -> *mut PyObject {
+    // SAFETY: only the interpreter calls this, by the fast-call convention.
+    unsafe { enter(receiver, args, count as usize, names, &METHODS[INDEX]) }
+}
+
+#[inline(never)]
+unsafe fn enter(
+    receiver: *mut PyObject,
+    args: *const *mut PyObject,
+    count: usize,
+    names: *mut PyObject,
+    method: &'static OnceLock<Method>,
+) -> *mut PyObject {
+    let run = |py: Python| {
+        let method = method.get().expect("a method is filled in before its entry point is used");
+        // SAFETY: the convention lends a receiver, a tuple of names or null, and one argument for each
+        // position and name. `Bound` has the layout of a pointer.
+        let (receiver, names, args) = unsafe {
+            let names =
+                (!names.is_null()).then(|| Bound::ref_from_ptr(py, &names).cast_unchecked::<PyTuple>());
+            let total = count + names.map_or(0, PyTupleMethods::len);
+            let args: &[Object] =
+                if total == 0 { &[] } else { std::slice::from_raw_parts(args.cast(), total) };
+            (Bound::ref_from_ptr(py, &receiver), names, args)
+        };
+        let (positional, keyword_values) = args.split_at(count);
+        let call = Call { receiver, positional, keyword_names: names, keyword_values, method };
+        (method.native)(&call)?.map_or_else(|| call.step_aside(), Ok).map(Bound::into_ptr)
+    };
+    let guarded = |py: Python| {
+        let result =
+            catch_unwind(AssertUnwindSafe(|| run(py))).unwrap_or_else(|panic| Err(internal_error(panic)));
+        result.unwrap_or_else(|error| {
+            error.restore(py);
+            std::ptr::null_mut()
+        })
+    };
+    // SAFETY: the interpreter is running, since it made this call.
+    unsafe { Python::attach_unchecked(guarded) }
+}
+
+/// Gives `class` the native methods of its kind. `describe(name)` gives a method's docstring, or None to
+/// leave that method out.
+#[pyfunction]
+pub fn install(class: &Bound<PyType>, kind: &str, is_async: bool, describe: &Object) -> PyResult<()> {
+    let py = class.py();
+    let (natives, run_shortcut): (&[(&str, Native)], Option<Native>) = match kind {
+        "client" if class.is_subclass_of::<ClientBase>()? => (client::METHODS, Some(client::run_shortcut)),
+        "pipeline" if class.is_subclass_of::<PipelineBase>()? => {
+            (pipeline::METHODS, Some(pipeline::run_shortcut))
+        }
+        "script" => (script::METHODS, None),
+        _ => return Err(PyTypeError::new_err(format!("{class} is not a {kind}"))),
+    };
+    let natives = natives.iter().map(|&(name, native)| (name, native, None));
+    let shortcuts = run_shortcut
+        .into_iter()
+        .flat_map(|native| shortcuts::all(py).map(move |shortcut| (shortcut.method, native, Some(shortcut))));
+    let mut free = METHODS.iter().zip(ENTRY_POINTS.as_flattened()).filter(|(slot, _)| slot.get().is_none());
+    for (text, native, shortcut) in natives.chain(shortcuts) {
+        let name = PyString::intern(py, text);
+        let Some(doc) = call(describe, &[&name], None)?.extract::<Option<String>>()? else { continue };
+        let method =
+            Method { class: class.clone().unbind(), name: name.clone().unbind(), native, is_async, shortcut };
+        let claimed = free.next().filter(|(slot, _)| slot.set(method).is_ok());
+        let (_, &entry_point) = claimed.ok_or_else(|| PyValueError::new_err("too many native methods"))?;
+        // The descriptor points into its definition for as long as the process lives.
+        let definition = Box::leak(Box::new(ffi::PyMethodDef {
+            ml_name: CString::new(text)?.into_raw(),
+            ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: entry_point },
+            ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
+            ml_doc: CString::new(doc)?.into_raw(),
+        }));
+        // SAFETY: takes a class and a lasting definition; returns a new reference, or null with an exception.
+        let descriptor = unsafe {
+            Bound::from_owned_ptr_or_err(py, ffi::PyDescr_NewMethod(class.as_type_ptr(), definition))
+        };
+        class.setattr(name, descriptor?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! redis-py's commonest response callbacks, done in one step from the reply.
+
+use std::collections::HashMap;
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyFloat, PySet, PyTuple};
+
+use super::interpreter::{Object, entry};
+use super::replies::Reader;
+use crate::protocol::{Reply, number};
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Truth,
+    IsOk,
+    OkOrNone,
+    Float,
+    FloatOrNone,
+    Count,
+    Dict,
+    Set,
+    ScoreTuples,
+    ScoreLists,
+    /// One of redis-py's own, to be called.
+    Other,
+}
+
+struct Stock {
+    /// By the address of the callback, which redis-py's tables keep alive.
+    shapes: HashMap<usize, Shape, foldhash::fast::FixedState>,
+    parser_makes_sets: bool,
+}
+
+static STOCK: PyOnceLock<Stock> = PyOnceLock::new();
+
+/// Takes each of redis-py's callbacks with the name of its shape, or with "".
+#[pyfunction]
+pub fn learn_callbacks(py: Python, callbacks: Vec<(Object, String)>, parser_makes_sets: bool) {
+    let named = |name: &str| match name {
+        "truth" => Shape::Truth,
+        "is_ok" => Shape::IsOk,
+        "ok_or_none" => Shape::OkOrNone,
+        "float" => Shape::Float,
+        "float_or_none" => Shape::FloatOrNone,
+        "count" => Shape::Count,
+        "dict" => Shape::Dict,
+        "set" => Shape::Set,
+        "score_tuples" => Shape::ScoreTuples,
+        "score_lists" => Shape::ScoreLists,
+        _ => Shape::Other,
+    };
+    // The references are kept for good, so that no other object can come to have one of these addresses.
+    let shapes = callbacks.into_iter().map(|(callback, name)| (callback.into_ptr() as usize, named(&name)));
+    STOCK.get_or_init(py, || Stock { shapes: shapes.collect(), parser_makes_sets });
+}
+
+/// Whether this redis-py reads a RESP3 set as a set, as early releases do, and not as a list.
+pub fn parser_makes_sets(py: Python) -> bool {
+    STOCK.get(py).is_none_or(|stock| stock.parser_makes_sets)
+}
+
+impl Shape {
+    /// `None` for a callback that is not redis-py's.
+    #[inline]
+    pub fn of(callback: &Object) -> Option<Shape> {
+        STOCK.get(callback.py())?.shapes.get(&(callback.as_ptr() as usize)).copied()
+    }
+
+    /// The callback's result, for the replies and options that it ordinarily gets.
+    #[inline]
+    pub fn apply<'py>(
+        self,
+        reader: Reader<'py>,
+        reply: &Reply,
+        options: Option<&Bound<PyDict>>,
+    ) -> Option<Object<'py>> {
+        let py = reader.py;
+        if let Shape::ScoreTuples | Shape::ScoreLists = self {
+            return self.scores(reader, reply, options?);
+        }
+        if options.is_some_and(|options| options.len() > entry(options, intern!(py, "keys")).iter().len()) {
+            return None;
+        }
+        match (self, reply) {
+            (Shape::Truth, Reply::Int(number)) => Some(reader.bool(*number != 0)),
+            (Shape::Truth | Shape::IsOk | Shape::OkOrNone, Reply::Status(text)) if **text == *b"OK" => {
+                Some(reader.bool(true))
+            }
+            (Shape::OkOrNone | Shape::FloatOrNone, Reply::Nil) | (Shape::Count, Reply::Int(_)) => {
+                reader.read(reply)
+            }
+            (Shape::Float | Shape::FloatOrNone, Reply::Double(number)) => Some(reader.float(*number)),
+            (Shape::Float | Shape::FloatOrNone, Reply::Bulk(text)) => {
+                number::parse_int(text).map(|whole| reader.float(whole as f64))
+            }
+            (Shape::Dict, Reply::Map(items)) => reader.dict(items),
+            (Shape::Set, Reply::Set(members)) => {
+                let set = PySet::empty(py).ok()?;
+                members.iter().try_for_each(|member| set.add(reader.read(member)?).ok())?;
+                Some(set.into_any())
+            }
+            _ => None,
+        }
+    }
+
+    fn scores<'py>(self, reader: Reader<'py>, reply: &Reply, options: &Bound<PyDict>) -> Option<Object<'py>> {
+        let py = reader.py;
+        let with_scores = entry(options, intern!(py, "withscores"))?;
+        if with_scores.is(reader.bool(false)) {
+            return reader.read(reply);
+        }
+        let as_float = entry(options, intern!(py, "score_cast_func"))?.is(py.get_type::<PyFloat>());
+        let (Reply::Pairs(items), true) = (reply, as_float && with_scores.is(reader.bool(true))) else {
+            return None;
+        };
+        reader.list(items.chunks_exact(2).map(|pair| {
+            let Reply::Double(score) = pair[1] else { return None };
+            let pair = [reader.read(&pair[0])?, reader.float(score)];
+            match self {
+                Shape::ScoreLists => reader.list(pair.into_iter().map(Some)),
+                _ => PyTuple::new(py, pair).ok().map(Bound::into_any),
+            }
+        }))
+    }
+}
