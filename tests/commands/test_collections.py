@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 import redis
 
+import redlet
+
 SIZES = [10, 1000]
 
 
@@ -90,6 +92,24 @@ def test_a_list_is_a_listpack_up_to_eight_kilobytes(r, element, most):
     assert pipe.execute()[-3:] == [b"listpack", most + 1, b"quicklist"]
 
 
+def test_info_counts_a_change_for_each_element(r):
+    def changes(command):
+        pipe = r.pipeline().info("persistence").execute_command(*command.split()).info("persistence")
+        before, _, after = pipe.execute()
+        return after["rdb_changes_since_last_save"] - before["rdb_changes_since_last_save"]
+
+    expected = {
+        "RPUSH l a b c d": 4,
+        "LMOVE l m LEFT LEFT": 1,
+        "LTRIM l 0 -1": 0,
+        "LTRIM l 0 0": 2,
+        "SADD s a b a": 2,
+        "SMOVE s t a": 2,
+        "HSET h a 1 a 2": 2,
+    }
+    assert {command: changes(command) for command in expected} == expected
+
+
 def test_a_long_list_is_edited_in_place(r):
     expected = [name * 40 for name in names(10)] * 100
     r.rpush("l", *expected)
@@ -99,3 +119,14 @@ def test_a_long_list_is_edited_in_place(r):
     r.ltrim("l", 0, 20)
     assert r.lrange("l", 0, -1) == [*expected[:10], b"new", *expected[1:10], expected[1]]
     assert r.lrange("copy", 0, -1) == expected
+
+
+@pytest.mark.redlet_only
+@pytest.mark.parametrize("pattern", ["w:*", "*{a}", "{b}:*", "?{a}:*", "{}{a}:*"])
+def test_cluster_rules_keep_sort_patterns_in_the_slot_of_the_key(pattern):
+    r = redlet.Client(engine=redlet.Engine(cluster_rules=True))
+    r.rpush("{a}", 1, 2)
+    r.set("{a}:1", 5)
+    assert r.sort("{a}", by="{a}:*", get="#") == [b"2", b"1"]
+    with pytest.raises(redis.ResponseError, match="BY option of SORT denied in Cluster mode"):
+        r.sort("{a}", by=pattern)

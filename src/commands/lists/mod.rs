@@ -107,9 +107,10 @@ pub fn ltrim(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (kept, len) = (index_range(start, stop, list.len()), list.len());
     list.remove_range(kept.end..len, &thresholds);
     list.remove_range(0..kept.start, &thresholds);
-    // Even a trim that removes nothing trips WATCH.
+    // Even a trim that removes nothing trips WATCH, though INFO counts only the elements removed.
     cx.changed(key, Event::list("ltrim"));
-    cx.count_changes((len - kept.len()).saturating_sub(1));
+    cx.count_changes(len - kept.len());
+    cx.state.stats.changes -= 1;
     Ok(Reply::OK)
 }
 

@@ -109,6 +109,8 @@ fn move_one(cx: &mut Context, keys: Argv, from: End, to: End) -> Result<Option<B
     // The pop is reported last, so a list that is rotated is never seen empty and keeps its deadline.
     push(cx, destination, to, &[&element])?;
     cx.changed(source, popped_event(from));
+    // INFO counts a move as one change, not two.
+    cx.state.stats.changes -= 1;
     Ok(Some(element))
 }
 

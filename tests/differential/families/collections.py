@@ -15,6 +15,12 @@ def members(draw):
     return [draw.pick(source) for _ in range(count)]
 
 
+def increment(draw):
+    """A result of 300 digits would take a hash out of its listpack."""
+    word = draw.pick(FLOAT)
+    return "1e21" if draw.compact and "e308" in str(word) else word
+
+
 def pop_from_a_copy(draw, words):
     """SPOP leaves a random remainder, so it works on a copy of which only the size is read."""
     if len(words) < 2:
@@ -28,7 +34,7 @@ VALUES = {
     "rank": mostly([1, 2, -1, -2], [0, 2**63 - 1, -(2**63), -(2**63) + 1]),
     "num-matches": [0, COUNT],
     "lpos.len": [0, COUNT],
-    "hincrbyfloat.increment": FLOAT,
+    "hincrbyfloat.increment": increment,
     "hrandfield.count": SIGNED_COUNT,
     "srandmember.count": SIGNED_COUNT,
     "hscan.count": mostly(1000, COUNT),

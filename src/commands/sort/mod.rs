@@ -1,16 +1,18 @@
 //! SORT and SORT_RO.
 
-use std::cmp::Ordering;
-use std::ops::Range;
+mod options;
 
+use std::cmp::Ordering;
+
+use self::options::{Options, Pattern, before_zero_byte};
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::types::list::End;
-use crate::types::{Hash, Kind, List, SortedSet, Value};
+use crate::types::{Kind, List, SortedSet, Value};
 
 /// SORT key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]
 pub fn sort(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, options) = (args.next()?, Options::parse(args, true)?);
+    let (key, options) = (args.next()?, Options::parse(cx, args, true)?);
     let rows = sorted(cx, key, &options)?;
     let Some(destination) = options.store else { return Ok(Reply::array(rows)) };
     if !rows.is_empty() {
@@ -28,93 +30,8 @@ pub fn sort(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SORT_RO key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]
 pub fn sort_ro(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, options) = (args.next()?, Options::parse(args, false)?);
+    let (key, options) = (args.next()?, Options::parse(cx, args, false)?);
     Ok(Reply::array(sorted(cx, key, &options)?))
-}
-
-#[derive(Default)]
-struct Options<'a> {
-    by: Option<Pattern<'a>>,
-    /// A BY pattern without a star asks for no sorting.
-    unsorted: bool,
-    limit: Option<(i64, i64)>,
-    gets: Vec<Pattern<'a>>,
-    descending: bool,
-    alpha: bool,
-    store: Option<&'a [u8]>,
-}
-
-impl<'a> Options<'a> {
-    fn parse(mut args: Args<'a>, may_store: bool) -> Result<Options<'a>> {
-        let mut options = Options::default();
-        while let Some(option) = args.keyword() {
-            match &*option {
-                b"ASC" => options.descending = false,
-                b"DESC" => options.descending = true,
-                b"ALPHA" => options.alpha = true,
-                b"LIMIT" if args.remaining() >= 2 => options.limit = Some((args.int()?, args.int()?)),
-                b"STORE" if may_store => options.store = Some(args.next()?),
-                b"GET" => options.gets.push(Pattern::parse(args.next()?)),
-                b"BY" => {
-                    let by = options.by.insert(Pattern::parse(args.next()?));
-                    options.unsorted |= !matches!(by, Pattern::Key { .. });
-                }
-                _ => return Err(Error::SYNTAX),
-            }
-        }
-        Ok(options)
-    }
-
-    /// The part of `len` sorted elements that LIMIT asks for.
-    fn window(&self, len: usize) -> Range<usize> {
-        let (offset, count) = self.limit.unwrap_or((0, -1));
-        let start = (offset.max(0) as usize).min(len);
-        start..usize::try_from(count).map_or(len, |count| (start + count).min(len))
-    }
-}
-
-/// What BY or GET looks up for an element.
-enum Pattern<'a> {
-    /// `#`
-    Element,
-    /// A pattern without a star.
-    Nothing,
-    /// `before*after` or `before*after->field`
-    Key { before: &'a [u8], after: &'a [u8], field: Option<&'a [u8]> },
-}
-
-impl<'a> Pattern<'a> {
-    fn parse(pattern: &'a [u8]) -> Pattern<'a> {
-        let searched = before_zero_byte(pattern);
-        let Some(star) = memchr::memchr(b'*', searched) else {
-            return if searched == b"#" { Pattern::Element } else { Pattern::Nothing };
-        };
-        let (before, rest) = (&pattern[..star], &pattern[star + 1..]);
-        let searched = &searched[star + 1..];
-        match memchr::memmem::find(searched, b"->").filter(|arrow| arrow + 2 < searched.len()) {
-            Some(arrow) => Pattern::Key { before, after: &rest[..arrow], field: Some(&rest[arrow + 2..]) },
-            None => Pattern::Key { before, after: rest, field: None },
-        }
-    }
-
-    fn look_up(&self, cx: &mut Context, element: &Bytes) -> Option<Bytes> {
-        match *self {
-            Pattern::Element => Some(element.clone()),
-            Pattern::Nothing => None,
-            Pattern::Key { before, after, field } => {
-                let value = cx.value(&[before, element, after].concat())?;
-                match field {
-                    Some(field) => Hash::of(value)?.get(field),
-                    None => Bytes::of(value).cloned(),
-                }
-            }
-        }
-    }
-}
-
-/// Redis reads patterns, and collates words, as C strings.
-fn before_zero_byte(word: &[u8]) -> &[u8] {
-    &word[..memchr::memchr(0, word).unwrap_or(word.len())]
 }
 
 /// The rows of the answer: the elements within LIMIT, or what the GET patterns find for each.
