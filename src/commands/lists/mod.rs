@@ -63,7 +63,8 @@ pub fn lrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn lset(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, thresholds) = (args.next()?, cx.thresholds());
     let list = cx.get_mut::<List>(key)?.ok_or(Error::NO_SUCH_KEY)?;
-    let (index, element) = (args.int()?, args.next()?);
+    // Redis keeps only 32 bits of this index.
+    let (index, element) = (i64::from(args.int()? as i32), args.next()?);
     list.make_room(&[element], &thresholds);
     let index = single_index(index, list.len()).ok_or(Error::fixed("ERR index out of range"))?;
     list.set(index, element, &thresholds);

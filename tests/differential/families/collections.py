@@ -18,7 +18,7 @@ def members(draw):
 def increment(draw):
     """A result of 300 digits would take a hash out of its listpack."""
     word = draw.pick(FLOAT)
-    return "1e21" if draw.compact and "e308" in str(word) else word
+    return "1e21" if draw.compact and str(word).endswith(("e308", "e400")) else word
 
 
 def pop_from_a_copy(draw, words):
@@ -50,7 +50,8 @@ SETTINGS = {
     "list-max-listpack-size": [1, 2, 4, 128, -1, -2],
     "hash-max-listpack-entries": [0, 3, 512],
     "hash-max-listpack-value": [0, 4, 64],
-    "set-max-intset-entries": [0, 3, 512],
+    # Not 0: the encoding of a stored set would then depend on which member a hash table gives first.
+    "set-max-intset-entries": [3, 512],
     "set-max-listpack-entries": [0, 4, 128],
     "set-max-listpack-value": [0, 4, 64],
 }
