@@ -12,7 +12,7 @@ def pretended_microseconds() -> int | None:
     """The time since the epoch, or None if the wall clock is telling the truth."""
     freezegun = sys.modules.get("freezegun.api")
     if freezegun and time.time is getattr(freezegun, "fake_time", None) and freezegun.freeze_factories:
-        # Calling time.time() would tell the truth in some threads, and would use up an auto_tick_seconds step.
+        # Calling time.time() would tell the truth in some threads, and use up a step of auto_tick_seconds.
         frozen = freezegun.freeze_factories[-1]
         moment = frozen() if isinstance(frozen, freezegun.TickingDateTimeFactory) else frozen.time_to_freeze
         return int((moment - freezegun.real_datetime(1970, 1, 1)) // moment.resolution)

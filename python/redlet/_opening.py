@@ -8,9 +8,9 @@ from __future__ import annotations
 import inspect
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
 
 from redlet import _native, _redis_py
 from redlet._link import Link
@@ -28,6 +28,8 @@ _PLAIN_OPTIONS = frozenset(
     }
 )
 _PLAIN_VALUES = frozenset({str, int, float, bool, type(None)})
+
+Kind = Literal["client", "pipeline", "script"]
 
 _opening = threading.RLock()
 
@@ -63,7 +65,7 @@ class KeptNatively(OnDemand):
 
 class Profile(_native.Profile):
     options: dict[str, Any]
-    encoder: _redis_py.Encoder
+    make_encoder: Callable[[], Any]
 
 
 class OpeningClient(_native.ClientBase):
@@ -100,8 +102,7 @@ class OpeningClient(_native.ClientBase):
 
     def get_encoder(self) -> Any:
         if self._unopened and isinstance(self._profile, Profile):
-            encoder = self._profile.encoder
-            return _redis_py.Encoder(encoder.encoding, encoder.encoding_errors, encoder.decode_responses)
+            return self._profile.make_encoder()
         return super().get_encoder()  # type: ignore[misc]
 
     def pipeline(self, transaction: bool = True, shard_hint: Any = None) -> Any:
@@ -162,7 +163,7 @@ class OpeningClient(_native.ClientBase):
         OnDemand.provide(next(base for base in cls.__mro__ if "_stock_class" in vars(base)), vars(model))
         link_args, bypassed = (connection.socket_timeout, decode), (type(pool), cls._connection_class)
         profile = Profile(cls._link_class, link_args, bypassed, model.response_callbacks, handshake)
-        profile.options, profile.encoder = options, connection.encoder
+        profile.options, profile.make_encoder = options, pool.get_encoder
         return profile
 
     def _open(self) -> None:
@@ -179,7 +180,7 @@ class OpeningClient(_native.ClientBase):
                 _redis_py.adopt(pool, link)
 
     def _connection_of(self, link: Link) -> Any:
-        """The connection of a link that the native module has taken, which is Python's to release from now."""
+        """The connection of a link that the native module has taken. From now, Python must release it."""
         if self._unopened:
             self._open()
         with _opening:
@@ -256,7 +257,7 @@ class OpeningPipeline(_native.PipelineBase):
         return None
 
 
-def install(cls: type, kind: str, own_methods: Iterable[str], *, is_async: bool = False) -> None:
+def install(cls: type, kind: Kind, own_methods: Iterable[str], *, is_async: bool = False) -> None:
     """Gives a class the named native methods and, unless it is a script, the shortcuts."""
     wanted = {*own_methods, *(signature.partition("(")[0] for signature in _native.signatures())}
     _native.install(

@@ -21,7 +21,7 @@ from redis._parsers import (
     helpers,
     hiredis,
 )
-from redis._parsers.encoders import Encoder as Encoder
+from redis._parsers.encoders import Encoder
 from redis.backoff import NoBackoff
 from redis.commands.core import BasicKeyCommands
 
@@ -132,7 +132,7 @@ def skip_health_check(connection: Any) -> None:
 
 @cache
 def parser_for_links(parser_class: type, with_note: Callable[[Exception, str | None], Exception]) -> type:
-    """A subclass of a parser that adds the engine's notes to errors, and waits as a link must be waited for."""
+    """A subclass of a parser that adds the engine's notes to errors, and waits as a link needs."""
 
     class Parser(parser_class):  # type: ignore[misc]
         def parse_error(self, response: str) -> Exception:
@@ -153,7 +153,7 @@ def parser_for_links(parser_class: type, with_note: Callable[[Exception, str | N
     return Parser
 
 
-def without_delay(retry: Any, final: type[Exception]) -> Any:
+def without_delay(retry: Any, final: Any) -> Any:
     """A copy of a retry policy that does not sleep, and does not try again after a `final` error."""
     if not hasattr(retry, "_backoff"):
         return retry
@@ -165,7 +165,7 @@ def without_delay(retry: Any, final: type[Exception]) -> Any:
 
 
 @cache
-def _giving_up(retry_class: type, final: type[Exception]) -> type:
+def _giving_up(retry_class: Any, final: Any) -> type:
     class Retry(retry_class):  # type: ignore[misc]
         __slots__ = ()
 

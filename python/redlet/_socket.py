@@ -61,7 +61,7 @@ class Socket(Link):
             self.ring_bell()
 
     def _keep_time(self, closed: threading.Event) -> None:
-        """Whoever polls the descriptor is not calling the engine, so nothing else would end a blocked command."""
+        """Whoever polls the descriptor is not calling the engine, so nothing else would time it out."""
         while not closed.wait(self.poll()):
             if self.has_news():
                 self.ring_bell()

@@ -3,6 +3,9 @@
 A native method here returns either its result or a coroutine that will give it: no reply is ever a coroutine.
 """
 
+# redis-py leaves some methods untyped, and its async classes contradict the bases that they inherit.
+# mypy: disable-error-code="no-untyped-call, override, misc"
+
 from __future__ import annotations
 
 import warnings
@@ -123,7 +126,7 @@ class _AsyncClient(OpeningClient, redis.asyncio.client.Redis):
 
 
 class AsyncClient(_AsyncClient):
-    """A `redis.asyncio.Redis` whose server is `engine`: by default a new, empty one. It works from any loop."""
+    """A `redis.asyncio.Redis`, for any event loop, whose server is `engine`: by default a new one."""
 
     if TYPE_CHECKING:
 

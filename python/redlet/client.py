@@ -3,6 +3,9 @@
 Each public class has native methods. When one steps aside, the class before it here gets the call.
 """
 
+# redis-py leaves some methods untyped.
+# mypy: disable-error-code="no-untyped-call"
+
 from __future__ import annotations
 
 import warnings
@@ -31,6 +34,7 @@ class Script(_Script):
 
 class _Pipeline(OpeningPipeline, redis.client.Pipeline):
     _stock_class = redis.client.Pipeline
+    transaction: Any
 
     def immediate_execute_command(self, *args: Any, **options: Any) -> Any:
         if args[0] == "WATCH" and self.connection is None:
@@ -104,7 +108,7 @@ class _Client(OpeningClient, redis.client.Redis):
 
 
 class Client(_Client):
-    """A `redis.Redis` whose server is `engine`: by default a new, empty one. It takes every redis-py option."""
+    """A `redis.Redis` whose server is `engine`: by default a new one. It takes every redis-py option."""
 
     if TYPE_CHECKING:
 

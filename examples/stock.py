@@ -1,0 +1,63 @@
+"""Eight threads sell a limited stock without overselling: first by WATCH, then by a Lua script."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import redis
+import redlet
+
+STOCK = 20_000
+SELLERS = 8
+
+r = redlet.Client()
+
+
+def sell_by_watch() -> bool:
+    """Reads the stock and writes it back, starting again if another seller changed it in between."""
+    with r.pipeline() as pipe:
+        while True:
+            try:
+                pipe.watch("stock")
+                left = int(pipe.get("stock"))
+                if left == 0:
+                    return False
+                pipe.multi()
+                pipe.set("stock", left - 1)
+                pipe.incr("sold")
+                pipe.execute()
+                return True
+            except redis.WatchError:
+                continue
+
+
+take_one = r.register_script("""
+    if tonumber(redis.call('get', KEYS[1])) == 0 then return 0 end
+    redis.call('decr', KEYS[1])
+    redis.call('incr', KEYS[2])
+    return 1
+""")
+
+
+def sell_by_script() -> bool:
+    """Checks and sells in one step, which nothing can come between."""
+    return take_one(keys=["stock", "sold"]) == 1
+
+
+def sell_out(sell: Callable[[], bool]) -> None:
+    def seller(_: int) -> int:
+        return sum(iter(sell, False))
+
+    r.mset({"stock": STOCK, "sold": 0})
+    start = time.perf_counter()
+    with ThreadPoolExecutor(SELLERS) as pool:
+        sales = sum(pool.map(seller, range(SELLERS)))
+    seconds = time.perf_counter() - start
+    left, sold = map(int, r.mget("stock", "sold"))
+    print(f"{sell.__name__}: {SELLERS} threads sold {sold:,} of {STOCK:,} in {seconds:.2f} s; {left} left")
+    assert (sales, sold, left) == (STOCK, STOCK, 0)
+
+
+if __name__ == "__main__":
+    sell_out(sell_by_watch)
+    sell_out(sell_by_script)
