@@ -6,9 +6,10 @@ import random
 from contextlib import closing
 from urllib.parse import urlsplit
 
-import lua_inputs as inputs
 import pytest
 from differential.wire import Connection, show
+
+from lua import inputs
 
 ROUNDS = int(os.environ.get("LUA_ROUNDS", "400"))
 

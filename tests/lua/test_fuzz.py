@@ -5,7 +5,7 @@ import random
 import re
 import struct
 
-import lua_inputs as inputs
+from lua import inputs
 
 ROUNDS = 1500
 OUTCOME = "local ok, why = pcall(function() return %s end) return ok and 'accepted' or why"
@@ -56,7 +56,7 @@ def test_struct_names_what_is_wrong_with_any_format_and_bytes(r):
         return [inputs.struct_format(rng), inputs.msgpack_data(rng)]
 
     found = outcomes(r, "struct.unpack(ARGV[1], ARGV[2])", arguments)
-    assert {re.sub(r"option '.'", "option", outcome) for outcome in found} == {
+    assert {re.sub(r"option '.?'", "option", outcome) for outcome in found} == {
         "accepted",
         "alignment  is not a power of ",
         "bad argument # to 'unpack' (data string too short)",
