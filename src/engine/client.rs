@@ -19,11 +19,13 @@ pub struct Peer {
     pub addresses: Option<(String, String)>,
     /// Woken, under the engine's lock, when the outbox gains something or the client is hung up on.
     pub waker: Waker,
+    /// Whether it may log in with credentials meant for another server, until the engine has its own.
+    pub any_password: bool,
 }
 
 impl Default for Peer {
     fn default() -> Peer {
-        Peer { addresses: None, waker: Waker::noop().clone() }
+        Peer { addresses: None, waker: Waker::noop().clone(), any_password: false }
     }
 }
 

@@ -14,7 +14,7 @@ use slab::Slab;
 
 use super::Host;
 use super::connection::Connection;
-use super::sockets::{Accepted, Listen, Listener};
+use super::sockets::{Listen, Listener, Socket};
 use crate::commands;
 use crate::engine::{Caller, ClientKey, Context, Engine, Interrupted, Peer, State};
 use crate::protocol::{Protocol, encode};
@@ -25,6 +25,10 @@ const ROUSED: Token = Token(usize::MAX - 2);
 /// How other threads reach the loop.
 pub struct Signals {
     pub stop: AtomicBool,
+    /// Stop once there is no connection.
+    pub wind_down: AtomicBool,
+    /// Sockets that came by no listener.
+    pub adopted: Mutex<Vec<(Box<dyn Socket>, Peer)>>,
     /// The connections that the engine has something for.
     woken: Mutex<Vec<usize>>,
     asleep: AtomicBool,
@@ -81,8 +85,14 @@ impl EventLoop {
             poll.registry().register(listener.source(), LISTENERS, Interest::READABLE)?;
         }
         let waker = mio::Waker::new(poll.registry(), ROUSED)?;
-        let signals =
-            Arc::new(Signals { stop: false.into(), woken: Mutex::default(), asleep: false.into(), waker });
+        let signals = Arc::new(Signals {
+            stop: false.into(),
+            wind_down: false.into(),
+            adopted: Mutex::default(),
+            woken: Mutex::default(),
+            asleep: false.into(),
+            waker,
+        });
         let (events, buffer) = (Events::with_capacity(256), vec![0; 64 << 10]);
         let (slots, queue, pretended_time) = Default::default();
         Ok(EventLoop { engine, host, poll, events, listeners, slots, queue, signals, buffer, pretended_time })
@@ -97,7 +107,7 @@ impl EventLoop {
     }
 
     pub fn run(&mut self) {
-        while self.check_stop().is_ok() {
+        while self.check_stop().is_ok() && !self.has_wound_down() {
             let timeout = self.with_engine(State::OWN_CLIENT, |cx| {
                 commands::tick(cx);
                 cx.time_to_next_tick()
@@ -107,6 +117,12 @@ impl EventLoop {
         for slot in std::mem::take(&mut self.slots).drain() {
             slot.connection.into_iter().for_each(|connection| self.close(connection));
         }
+    }
+
+    fn has_wound_down(&self) -> bool {
+        self.signals.wind_down.load(Ordering::Acquire)
+            && self.slots.is_empty()
+            && self.signals.adopted.lock().is_empty()
     }
 
     fn check_stop(&self) -> Result<(), Interrupted> {
@@ -143,17 +159,21 @@ impl EventLoop {
         }
         // A quiet turn tries too: a connection may have been left waiting for a free descriptor.
         if (idle && self.events.is_empty()) || self.events.iter().any(|event| event.token() == LISTENERS) {
-            while let Some(accepted) = self.listeners.iter().find_map(|listener| listener.accept().ok()) {
-                self.admit(accepted);
+            while let Some((socket, addresses)) =
+                self.listeners.iter().find_map(|listener| listener.accept().ok())
+            {
+                self.admit(socket, Peer { addresses: Some(addresses), ..Peer::default() });
             }
         }
+        let adopted = std::mem::take(&mut *self.signals.adopted.lock());
+        adopted.into_iter().for_each(|(socket, peer)| self.admit(socket, peer));
         for _ in 0..self.queue.len() {
             let Some(index) = self.queue.pop_front() else { break };
             self.serve(index);
         }
     }
 
-    fn admit(&mut self, (mut socket, addresses): Accepted) {
+    fn admit(&mut self, mut socket: Box<dyn Socket>, peer: Peer) {
         let index = self.slots.vacant_key();
         if self
             .poll
@@ -164,7 +184,7 @@ impl EventLoop {
             return;
         }
         let waker = Arc::new(ConnectionWaker(self.signals(), index)).into();
-        let connected = self.engine.lock().connect(Peer { addresses: Some(addresses), waker });
+        let connected = self.engine.lock().connect(Peer { waker, ..peer });
         match connected {
             Ok(client) => {
                 self.slots

@@ -56,6 +56,21 @@ impl Server {
     pub fn addresses(&self) -> &[Listen] {
         &self.addresses
     }
+
+    /// Serves a socket that is already connected.
+    #[cfg(unix)]
+    pub fn adopt(&self, socket: std::os::unix::net::UnixStream, any_password: bool) -> io::Result<()> {
+        socket.set_nonblocking(true)?;
+        let peer = crate::engine::Peer { any_password, ..Default::default() };
+        self.signals.adopted.lock().push((Box::new(mio::net::UnixStream::from_std(socket)), peer));
+        self.signals.rouse();
+        Ok(())
+    }
+
+    /// From now on, dropping the server leaves it running until its last connection has closed.
+    pub fn outlive_handle(&mut self) {
+        self.thread = None;
+    }
 }
 
 impl Drop for Server {
@@ -65,7 +80,8 @@ impl Drop for Server {
         if self.process != std::process::id() {
             return std::mem::forget(thread);
         }
-        self.signals.stop.store(true, Ordering::Relaxed);
+        let signal = if thread.is_some() { &self.signals.stop } else { &self.signals.wind_down };
+        signal.store(true, Ordering::Release);
         self.signals.rouse();
         // The host's code may drop the server from the server's own thread.
         thread.filter(|thread| thread.thread().id() != std::thread::current().id()).map(JoinHandle::join);

@@ -9,7 +9,7 @@ use crate::protocol::{Args, Error, Protocol, Reply, Result};
 /// AUTH [username] password
 pub fn auth(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (user, password) = match *args.rest() {
-        [_] if cx.state.acl.default.needs_no_password => {
+        [_] if cx.state.acl.default.needs_no_password && !cx.client().peer.any_password => {
             return Err(Error::fixed(
                 "ERR AUTH <password> called without any password configured for the default user. \
                  Are you sure your configuration is correct?",
@@ -23,6 +23,8 @@ pub fn auth(cx: &mut Context, mut args: Args) -> Result<Reply> {
 }
 
 fn log_in(cx: &mut Context, command: &str, user: &[u8], password: &[u8]) -> Result<()> {
+    let is_stranger = cx.client().peer.any_password && cx.state.acl.user(user).is_none();
+    let user = if is_stranger && !cx.state.acl.requires_authentication() { DEFAULT_USER } else { user };
     if !cx.state.acl.user(user).is_some_and(|user| user.accepts(password)) {
         log_denial(cx, "auth", command.as_bytes(), user);
         return Err(Error::fixed("WRONGPASS invalid username-password pair or user is disabled."));
