@@ -1,6 +1,7 @@
 //! The geo commands. They work on sorted sets whose scores stand for points.
 
 mod area;
+mod partial_sort;
 mod point;
 mod search;
 

@@ -1,6 +1,7 @@
 //! GEOSEARCH, and the older commands that it replaces.
 
 use super::area::{Area, Found, Shape};
+use super::partial_sort::sort_first;
 use super::point::Point;
 use super::{distance_reply, point, point_reply, unit};
 use crate::commands::sorted_sets::store;
@@ -163,7 +164,12 @@ impl<'a> Query<'a> {
         // The nearest few are the only sensible few, so COUNT sorts unless ANY will do.
         if let Some(descending) = self.descending.or((self.count.is_some() && !self.any).then_some(false)) {
             let sign = if descending { -1.0 } else { 1.0 };
-            found.sort_by(|a, b| (sign * a.metres).total_cmp(&(sign * b.metres)));
+            let key = |found: &Found| sign * found.metres;
+            if count < found.len() {
+                sort_first(&mut found, count, key);
+            } else {
+                found.sort_by(|a, b| key(a).total_cmp(&key(b)));
+            }
         }
         found.truncate(count);
         found
