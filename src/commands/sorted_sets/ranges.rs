@@ -103,10 +103,18 @@ fn read(cx: &mut Context, mut args: Args, implied: Option<(By, bool)>) -> Result
 /// ZRANGESTORE destination source min max [BYSCORE | BYLEX] [REV] [LIMIT offset count]
 pub fn zrangestore(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (destination, source, query) = (args.next()?, args.next()?, Query::parse(args, None, true)?);
-    let thresholds = cx.thresholds();
-    let source = cx.get::<SortedSet>(source)?;
-    let result = source.map(|set| SortedSet::from_entries(set.range(query.ranks(set)), &thresholds));
-    Ok(store(cx, destination, result.unwrap_or_default(), Event::sorted_set("zrangestore")))
+    let (thresholds, mut result) = (cx.thresholds(), SortedSet::default());
+    if let Some(set) = cx.get::<SortedSet>(source)? {
+        let entries = set.range(query.ranks(set));
+        if let Bounds::Ranks(..) = query.bounds {
+            result.expect_members(entries.len(), &thresholds);
+        }
+        match query.reverse {
+            true => result.extend(entries.rev(), &thresholds),
+            false => result.extend(entries, &thresholds),
+        }
+    }
+    Ok(store(cx, destination, result, Event::sorted_set("zrangestore")))
 }
 
 /// ZCOUNT key min max

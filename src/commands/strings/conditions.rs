@@ -41,32 +41,33 @@ pub fn digest_of(value: &[u8]) -> String {
 }
 
 #[derive(Clone, Copy, Default)]
-pub enum Condition<'a> {
-    #[default]
-    Always,
-    Absent,
-    Present,
-    Compares(Comparison, &'a [u8]),
+pub struct Condition<'a> {
+    /// True for XX and false for NX.
+    pub exists: Option<bool>,
+    comparison: Option<(Comparison, &'a [u8])>,
 }
 
-impl Condition<'_> {
-    /// A condition may be repeated, and the last one counts; different ones may not be mixed.
-    pub fn choose(&mut self, next: Self) -> Result<()> {
-        use Condition::{Absent, Always, Compares, Present};
-        match (std::mem::replace(self, next), next) {
-            (Always, _) | (Absent, Absent) | (Present, Present) => Ok(()),
-            (Compares(earlier, _), Compares(later, _)) if earlier == later => Ok(()),
-            _ => Err(Error::SYNTAX),
-        }
+impl<'a> Condition<'a> {
+    pub const ALWAYS: Self = Condition { exists: None, comparison: None };
+    pub const ABSENT: Self = Condition { exists: Some(false), comparison: None };
+
+    pub fn require_existence(&mut self, exists: bool) -> Result<()> {
+        if self.exists.replace(exists) == Some(!exists) { Err(Error::SYNTAX) } else { Ok(()) }
+    }
+
+    /// A comparison may be repeated, and the last one counts. NX or XX may follow it but not precede it.
+    pub fn require(&mut self, comparison: Comparison, operand: &'a [u8]) -> Result<()> {
+        let earlier = self.comparison.replace((comparison, operand));
+        let conflicts = self.exists.is_some() || earlier.is_some_and(|(earlier, _)| earlier != comparison);
+        if conflicts { Err(Error::SYNTAX) } else { Ok(()) }
     }
 
     #[inline]
     pub fn holds(self, cx: &mut Context, key: &[u8]) -> Result<bool> {
-        match self {
-            Condition::Always => Ok(true),
-            Condition::Absent => Ok(cx.value_for_write(key).is_none()),
-            Condition::Present => Ok(cx.value_for_write(key).is_some()),
-            Condition::Compares(comparison, operand) => comparison.holds(cx.get_for_write(key)?, operand),
+        if self.exists.is_some_and(|exists| cx.value_for_write(key).is_some() != exists) {
+            return Ok(false);
         }
+        self.comparison
+            .map_or(Ok(true), |(comparison, operand)| comparison.holds(cx.get_for_write(key)?, operand))
     }
 }

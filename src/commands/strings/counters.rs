@@ -49,7 +49,7 @@ pub fn incrbyfloat(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if !sum.is_finite() {
         return Err(Error::fixed("ERR increment would produce NaN or Infinity"));
     }
-    let text = sum.format();
+    let text = sum.text();
     write(cx, key, text.clone(), INCRBYFLOAT)?;
     Ok(text.into())
 }
@@ -221,8 +221,9 @@ impl Counter for LongDouble {
         if value.is_finite() { Ok(value) } else { Err(Error::fixed("ERR value cannot be Infinity")) }
     }
 
+    /// Redis keeps even a whole result as text, which OBJECT ENCODING shows.
     fn text(self) -> Bytes {
-        self.format()
+        Bytes::text_only(&self.format())
     }
 
     fn reply(self, protocol: Protocol) -> Reply {

@@ -24,19 +24,19 @@ fn store(cx: &mut Context, key: &[u8], value: &[u8], ttl: Ttl) {
 /// SET key value [NX | XX | IFEQ value | ...] [GET] [EX seconds | ... | KEEPTTL]
 pub fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, value, version) = (args.next()?, args.next()?, cx.state.options.version);
-    let (mut condition, mut expiry, mut get) = (Condition::Always, Expiry::default(), false);
+    let (mut condition, mut expiry, mut get) = (Condition::ALWAYS, Expiry::default(), false);
     while let Some(option) = args.keyword() {
         match &*option {
-            b"NX" => condition.choose(Condition::Absent)?,
-            b"XX" => condition.choose(Condition::Present)?,
+            b"NX" => condition.require_existence(false)?,
+            b"XX" => condition.require_existence(true)?,
             b"GET" => get = true,
             option => match Comparison::named(option).filter(|_| version.has(Version(8, 4, 0))) {
-                Some(comparison) => condition.choose(Condition::Compares(comparison, args.next()?))?,
+                Some(comparison) => condition.require(comparison, args.next()?)?,
                 None => expiry.read(option, &mut args, b"KEEPTTL")?,
             },
         }
     }
-    if get && matches!(condition, Condition::Absent) && !version.has(Version(7, 0, 0)) {
+    if get && condition.exists == Some(false) && !version.has(Version(7, 0, 0)) {
         return Err(Error::SYNTAX);
     }
     let ttl = expiry.resolve(cx, &args, Ttl::Clear)?;
@@ -50,7 +50,7 @@ pub fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SETNX key value
 pub fn setnx(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(store_all(cx, args.rest(), Condition::Absent, Ttl::Clear)?.into())
+    Ok(store_all(cx, args.rest(), Condition::ABSENT, Ttl::Clear)?.into())
 }
 
 /// SETEX key seconds value
@@ -80,23 +80,23 @@ pub fn getset(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// MSET key value [key value ...]
 pub fn mset(cx: &mut Context, args: Args) -> Result<Reply> {
-    store_all(cx, pairs(args)?, Condition::Always, Ttl::Clear).map(|_| Reply::OK)
+    store_all(cx, pairs(args)?, Condition::ALWAYS, Ttl::Clear).map(|_| Reply::OK)
 }
 
 /// MSETNX key value [key value ...]
 pub fn msetnx(cx: &mut Context, args: Args) -> Result<Reply> {
-    Ok(store_all(cx, pairs(args)?, Condition::Absent, Ttl::Clear)?.into())
+    Ok(store_all(cx, pairs(args)?, Condition::ABSENT, Ttl::Clear)?.into())
 }
 
 /// MSETEX numkeys key value [key value ...] [NX | XX] [EX seconds | ... | KEEPTTL]
 pub fn msetex(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let count = args.int_or(1..=i32::MAX.into(), "ERR invalid numkeys value")? as usize;
     let pairs = args.take(2 * count).map_err(|_| Error::fixed("ERR wrong number of key-value pairs"))?;
-    let (mut condition, mut expiry) = (Condition::Always, Expiry::default());
+    let (mut condition, mut expiry) = (Condition::ALWAYS, Expiry::default());
     while let Some(option) = args.keyword() {
         match &*option {
-            b"NX" => condition.choose(Condition::Absent)?,
-            b"XX" => condition.choose(Condition::Present)?,
+            b"NX" => condition.require_existence(false)?,
+            b"XX" => condition.require_existence(true)?,
             option => expiry.read(option, &mut args, b"KEEPTTL")?,
         }
     }

@@ -43,8 +43,17 @@ impl SortedSet {
         let mut set = SortedSet::default();
         let entries = entries.into_iter();
         set.expect_members(entries.size_hint().0, thresholds);
+        let mut negative_zeros = Vec::new();
         for (member, score) in entries {
             set.insert(member.as_ref(), score, thresholds);
+            if score == 0.0 && score.is_sign_negative() {
+                negative_zeros.push(member);
+            }
+        }
+        // These lost their sign if they came before the member that ended the listpack.
+        for member in negative_zeros {
+            set.remove(member.as_ref());
+            set.insert(member.as_ref(), -0.0, thresholds);
         }
         set
     }
@@ -159,6 +168,11 @@ impl SortedSet {
         }
         let Form::Large(large) = &mut self.0 else { unreachable!() };
         Arc::make_mut(large)
+    }
+
+    /// Adds the members one by one, as ZADD would.
+    pub fn extend<'a>(&mut self, entries: impl Iterator<Item = (&'a [u8], f64)>, thresholds: &Thresholds) {
+        entries.for_each(|(member, score)| _ = self.insert(member, score, thresholds));
     }
 
     /// Sets the score of `member`, and returns the one it had.
