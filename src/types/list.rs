@@ -279,7 +279,8 @@ impl List {
         let (large, limit) = (self.large(), Limit::of(thresholds));
         let (len, size) = (large.elements.len(), LISTPACK_OVERHEAD + large.size);
         let size_limit = if limit.len == usize::MAX { limit.size / 2 } else { limit.size };
-        large.quicklist &= len > limit.len / 2 || size > size_limit;
+        // An emptied list is about to go, or else is being rotated and keeps its encoding.
+        large.quicklist &= len == 0 || len > limit.len / 2 || size > size_limit;
         if !large.quicklist && len <= MAX_PACKED / 2 {
             self.0 = Repr::Packed(large.elements.iter().map(|element| &**element).collect());
         } else if len < large.elements.capacity() / 8 {

@@ -127,7 +127,7 @@ impl Stored for Bytes {
     fn encoding(&self) -> &'static str {
         if self.is_growable() || self.len() > 44 {
             "raw"
-        } else if number::parse_int(self).is_some() {
+        } else if !self.is_text_only() && number::parse_int(self).is_some() {
             "int"
         } else {
             "embstr"

@@ -4,7 +4,6 @@ from collections import Counter
 
 import pytest
 import redis
-
 import redlet
 
 SIZES = [10, 1000]
