@@ -160,7 +160,7 @@ def without_delay(retry: Any, final: Any) -> Any:
     retry = copy.copy(retry)
     retry._backoff = NoBackoff()
     if type(retry).__module__ != __name__:
-        retry.__class__ = _giving_up(type(retry), final)
+        retry.__class__ = _giving_up(retry.__class__, final)
     return retry
 
 

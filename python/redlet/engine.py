@@ -7,7 +7,7 @@ import ipaddress
 import os
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from redlet import _host_time, _native
+from redlet import _files, _host_time, _native
 
 if TYPE_CHECKING:
     from redlet._socket import Socket
@@ -37,6 +37,17 @@ class Engine(_native.Engine):
     ) -> Server:
         """Serves RESP2 and RESP3 until the server is closed. Port 0 picks a free port; None opens none."""
         return Server(self, port, bind, unix_socket)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the data and functions as an RDB file. If that fails, an earlier file stays whole."""
+        _files.save(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **options: Any) -> Engine:
+        """A new engine, made with `options`, that holds the contents of an RDB file."""
+        engine = cls(**options)
+        _files.load(engine, path)
+        return engine
 
     def _open_socket(self, connection: Any) -> Socket:
         """What a sync redis-py connection uses in place of a socket."""

@@ -173,6 +173,8 @@ unsafe fn enter(
 #[pyfunction]
 pub fn install(class: &Bound<PyType>, kind: &str, is_async: bool, describe: &Object) -> PyResult<()> {
     let py = class.py();
+    // pyo3 imports this type on first use, which would fail if that were a `__del__` at exit.
+    py.get_type::<PySuper>();
     let (natives, run_shortcut): (&[(&str, Native)], Option<Native>) = match kind {
         "client" if class.is_subclass_of::<ClientBase>()? => (client::METHODS, Some(client::run_shortcut)),
         "pipeline" if class.is_subclass_of::<PipelineBase>()? => {

@@ -10,6 +10,7 @@ mod bell;
 mod client;
 mod engine;
 mod event_loop;
+mod files;
 mod host_time;
 mod interpreter;
 mod link;
@@ -36,6 +37,7 @@ mod _native {
         client::{ClientBase, Profile},
         engine::{Engine, Server},
         event_loop::others_wait,
+        files::{load, save},
         link::Link,
         methods::install,
         pipeline::PipelineBase,
