@@ -40,7 +40,7 @@ impl Wait {
 pub struct Blocked {
     pub wait: Wait,
     /// A timeout also passes in real time, or a frozen clock would hang the test that froze it.
-    real_deadline: Option<Instant>,
+    pub real_deadline: Option<Instant>,
 }
 
 #[derive(Default)]

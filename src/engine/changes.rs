@@ -95,7 +95,7 @@ impl Context<'_> {
     /// Puts other contents in the selected database, as FLUSHDB and loading do. Returns the old ones.
     pub fn replace_keyspace(&mut self, keyspace: Keyspace) -> Keyspace {
         let old = std::mem::replace(self.keyspace_mut(), keyspace);
-        let affected = self.state.dbs[self.db].awaited_keys(&old);
+        let affected = self.state.dbs[self.db].affected_keys(&old);
         self.changed_wholesale(affected);
         old
     }
@@ -104,13 +104,13 @@ impl Context<'_> {
         let Ok([one, other]) = self.state.dbs.get_disjoint_mut([first, second]) else { return };
         std::mem::swap(&mut one.keyspace, &mut other.keyspace);
         for (db, affected) in
-            [(first, one.awaited_keys(&other.keyspace)), (second, other.awaited_keys(&one.keyspace))]
+            [(first, one.affected_keys(&other.keyspace)), (second, other.affected_keys(&one.keyspace))]
         {
             self.in_db(db, |cx| cx.changed_wholesale(affected));
         }
     }
 
-    fn changed_wholesale(&mut self, affected: Vec<Bytes>) {
+    pub(super) fn changed_wholesale(&mut self, affected: Vec<Bytes>) {
         for key in affected {
             self.state.trip_watches(self.db, &key);
             self.wake(&key);
@@ -119,11 +119,15 @@ impl Context<'_> {
 }
 
 impl Db {
-    /// The watched and awaited keys that exist now or did in `old`.
-    fn awaited_keys(&self, old: &Keyspace) -> Vec<Bytes> {
+    /// The keys that a client watches or is blocked on.
+    pub(super) fn awaited_keys(&self) -> impl Iterator<Item = &Bytes> {
         let watched = self.watchers.entries().iter().map(|entry| &entry.0);
-        let awaited = watched.chain(self.waiters.entries().iter().map(|entry| &entry.0));
+        watched.chain(self.waiters.entries().iter().map(|entry| &entry.0))
+    }
+
+    /// Those of them that exist now or did in `old`.
+    fn affected_keys(&self, old: &Keyspace) -> Vec<Bytes> {
         let is_in = |keyspace: &Keyspace, key: &[u8]| keyspace.table().slot(key).is_some();
-        awaited.filter(|key| is_in(old, key) || is_in(&self.keyspace, key)).cloned().collect()
+        self.awaited_keys().filter(|key| is_in(old, key) || is_in(&self.keyspace, key)).cloned().collect()
     }
 }

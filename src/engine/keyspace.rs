@@ -93,6 +93,14 @@ impl Keyspace {
             + self.size_in(self.open)
     }
 
+    /// Becomes a copy of `other` in the memory that it already has, which is several times quicker.
+    pub fn copy_from(&mut self, other: &Keyspace) {
+        self.table.copy_from(&other.table);
+        self.heap.clone_from(&other.heap);
+        self.field_deadlines.clone_from(&other.field_deadlines);
+        (self.heap_bytes, self.open) = (other.heap_bytes, other.open);
+    }
+
     /// Moves every deadline, of keys and of hash fields.
     pub fn postpone_deadlines(&mut self, milliseconds: i64) {
         self.heap.iter_mut().for_each(|timer| timer.0 = timer.0.saturating_add(milliseconds));

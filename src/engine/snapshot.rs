@@ -1,6 +1,6 @@
 //! The data at one moment, to come back to.
 
-use super::{Context, DATABASES, Keyspace};
+use super::{Context, Keyspace};
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -19,14 +19,17 @@ impl Context<'_> {
         }
     }
 
-    /// Keys and hash fields get back the time to live that they had left.
-    pub fn restore(&mut self, snapshot: &Snapshot) {
+    /// Keys and hash fields get back the time to live that they had left. Returns how far that moved them.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> i64 {
         let elapsed = self.now() - snapshot.taken_at;
-        for (db, saved) in (0..DATABASES).zip(&snapshot.keyspaces) {
-            let mut keyspace = saved.clone();
-            keyspace.postpone_deadlines(elapsed);
-            self.in_db(db, |cx| cx.replace_keyspace(keyspace));
+        for (db, saved) in snapshot.keyspaces.iter().enumerate() {
+            self.in_db(db, |cx| {
+                cx.keyspace_mut().copy_from(saved);
+                cx.keyspace_mut().postpone_deadlines(elapsed);
+                cx.changed_wholesale(cx.state.dbs[db].awaited_keys().cloned().collect());
+            });
         }
         self.state.invalidate_everything();
+        elapsed
     }
 }

@@ -132,6 +132,16 @@ impl<V> Table<V> {
         end.saturating_sub(count)..end
     }
 
+    /// Becomes a copy of `other` in the memory that it already has.
+    pub fn copy_from(&mut self, other: &Table<V>)
+    where
+        V: Clone,
+    {
+        self.entries.clone_from(&other.entries);
+        self.slots.clone_from(&other.slots);
+        self.seed = other.seed.clone();
+    }
+
     /// Memory of the table itself, without what long keys and the values hold.
     pub fn heap_size(&self) -> usize {
         self.entries.len() * size_of::<(Bytes, V)>() + self.slots.allocation_size()

@@ -1,0 +1,187 @@
+"""What a test can do to an engine and not to a server: move time, go back, inject faults and listen in."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import NamedTuple, overload
+
+from redlet import _native
+
+# Deadlines are 64-bit milliseconds and the clock 64-bit microseconds; this leaves room for many advances.
+_LONGEST_ADVANCE = timedelta(days=365 * 1000)
+# redis-py's incr() and decr() send the BY commands, and a test that names one means both.
+_ALSO_SENT_AS = {"INCR": "INCRBY", "DECR": "DECRBY"}
+_SHOWN_ENTRIES = 50
+_SHOWN_WORDS = 12
+_SHOWN_BYTES = 60
+
+
+class Clock(_native.Clock):
+    """An engine's time. It is the wall clock, or freezegun's or time-machine's, until it is moved."""
+
+    def advance(self, by: float | timedelta) -> None:
+        """Moves time on by seconds or a timedelta: keys expire, and blocked commands time out."""
+        seconds = by.total_seconds() if isinstance(by, timedelta) else by
+        if math.isnan(seconds) or seconds < 0:
+            raise ValueError(f"the clock only moves forward, so it cannot advance by {by!r}")
+        if seconds > _LONGEST_ADVANCE.total_seconds():
+            raise ValueError(f"the clock advances by at most 1000 years, not by {by!r}")
+        self._advance(round(seconds * 1_000_000))
+
+    def __repr__(self) -> str:
+        return f"<redlet.Clock at {self.now():.6f}>"
+
+
+class Snapshot(_native.Snapshot):
+    """Every database and function library at one moment. It can be restored any number of times."""
+
+    def __repr__(self) -> str:
+        return f"<redlet.Snapshot of {self.keys} keys>"
+
+
+class Fault:
+    """An injected failure, while its `with` block lasts."""
+
+    def __init__(self, engine: _native.Engine, number: int) -> None:
+        self._engine = engine
+        self._number = number
+        self._final_hits: int | None = None
+
+    @property
+    def hits(self) -> int:
+        """How many commands it has struck."""
+        if self._final_hits is not None:
+            return self._final_hits
+        return _native.fault_hits(self._engine, self._number, False) or 0
+
+    def _remove(self) -> None:
+        self._final_hits = _native.fault_hits(self._engine, self._number, True)
+
+
+def shown(args: Sequence[bytes]) -> str:
+    """A command as one would type it, with long words and long commands cut short."""
+    words = [
+        word.decode()
+        if re.fullmatch(rb"[!#-&(-\[\]-~]+", word) and len(word) <= _SHOWN_BYTES
+        else _native.quoted(word[:_SHOWN_BYTES]) + "..." * (len(word) > _SHOWN_BYTES)
+        for word in args[:_SHOWN_WORDS]
+    ]
+    return " ".join(words) + " ..." * (len(args) > _SHOWN_WORDS)
+
+
+class Entry(NamedTuple):
+    """One command that ran."""
+
+    args: tuple[bytes, ...]
+    db: int
+    client_id: int
+    script: str | None
+    """The SHA-1 of the script that called it, or the name of the function."""
+
+    def __repr__(self) -> str:
+        caller = "" if self.script is None else "  lua> "
+        return f"client {self.client_id} db {self.db}: {caller}{shown(self.args)}"
+
+
+class Log(Sequence[Entry]):
+    """The commands that ran, in order. It grows while its `with` block lasts."""
+
+    def __init__(self, recording: _native.Recording) -> None:
+        self._recording = recording
+
+    def __len__(self) -> int:
+        return len(self._recording)
+
+    @overload
+    def __getitem__(self, index: int) -> Entry: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Entry]: ...
+    def __getitem__(self, index: int | slice) -> Entry | list[Entry]:
+        places = range(len(self))
+        if isinstance(index, slice):
+            return [self[place] for place in places[index]]
+        return Entry(*self._recording.entry(places[index]))
+
+    def __repr__(self) -> str:
+        lines = [repr(entry) for entry in self[-_SHOWN_ENTRIES:]]
+        earlier = len(self) - len(lines) + self._recording.dropped
+        return "\n".join([f"({earlier} earlier commands)"] * bool(earlier) + lines) or "(no commands)"
+
+
+class Controls(_native.Engine):
+    """The part of `Engine` that is there for tests."""
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self)
+
+    def snapshot(self) -> Snapshot:
+        """The data as it is now, for `restore`."""
+        return Snapshot(self)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Puts the data back. Keys keep the time to live that they had left, and every watch trips."""
+        if not isinstance(snapshot, Snapshot):
+            raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
+        snapshot._restore_to(self)
+
+    @contextmanager
+    def fail(
+        self,
+        *commands: str,
+        key: str | bytes | None = None,
+        error: type[Exception] | str | None = None,
+        times: int | None = None,
+        after: bool = False,
+    ) -> Iterator[Fault]:
+        """Makes commands fail: all of them, or those named, or those with a key that matches a pattern.
+
+        `error` is `redis.ConnectionError` (the default), `redis.TimeoutError`, or the text of an error reply.
+        With `after`, the command runs and only its reply is lost.
+        """
+        import redis
+
+        reply = error if isinstance(error, str) else None
+        if not reply and error not in (None, redis.ConnectionError, redis.TimeoutError):
+            raise ValueError(
+                'error must be redis.ConnectionError, redis.TimeoutError or a text such as "READONLY ...", '
+                f"not {error!r}"
+            )
+        if times is not None and times < 0:
+            raise ValueError(f"times cannot be negative, as {times} is")
+        names = [*commands, *(_ALSO_SENT_AS.get(str(name).upper(), name) for name in commands)]
+        pattern = key.encode() if isinstance(key, str) else key
+        silent = error is redis.TimeoutError
+        fault = Fault(self, _native.add_fault(self, names, pattern, reply, silent, times, after))
+        try:
+            yield fault
+        finally:
+            fault._remove()
+
+    @contextmanager
+    def offline(self) -> Iterator[None]:
+        """Drops every connection and refuses new ones. The data stays."""
+        _native.set_offline(self, True)
+        try:
+            yield
+        finally:
+            _native.set_offline(self, False)
+
+    def restart(self, keep_data: bool = True) -> None:
+        """Drops connections, watches and the script cache, as a server that is restarted does."""
+        _native.restart(self, keep_data)
+
+    @contextmanager
+    def record(self, *, last: int | None = None) -> Iterator[Log]:
+        """Logs the commands that run. With `last`, only that many are kept, and long ones are cut short."""
+        if last is not None and last < 1:
+            raise ValueError(f"last must be at least 1, not {last}")
+        recording = _native.Recording(self, last)
+        try:
+            yield Log(recording)
+        finally:
+            recording.stop()

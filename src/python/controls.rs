@@ -1,0 +1,213 @@
+//! The test controls: the clock, snapshots, faults and recordings. `redlet.controls` checks the arguments.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyTuple};
+
+use super::engine::Engine;
+use crate::commands::{controls, faults, scripting};
+use crate::engine::faults::{Failure, Fault};
+use crate::engine::recording::Recorder;
+use crate::engine::{self, Context, Hangup};
+use crate::protocol::{Bytes, Error, quoting, text};
+
+/// Like `Engine::control`, for work on the data, which a script that has gone BUSY is in the middle of.
+fn with_data<T>(
+    py: Python,
+    engine: &Engine,
+    work: impl FnOnce(&mut Context) -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    let result = engine.control(py, |cx| if cx.is_busy() { Err(Error::fixed("a script is running")) } else { work(cx) })?;
+    result.map_err(|error| PyRuntimeError::new_err(error.to_string()))
+}
+
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct Clock {
+    engine: Py<Engine>,
+}
+
+#[pymethods]
+impl Clock {
+    #[new]
+    fn new(engine: Py<Engine>) -> Clock {
+        Clock { engine }
+    }
+
+    fn _advance(&self, py: Python, microseconds: i64) -> PyResult<()> {
+        self.engine.get().control(py, |cx| controls::advance_clock(cx, microseconds))
+    }
+
+    /// Stops time, until `resume`. `advance` still moves it.
+    fn freeze(&self, py: Python) -> PyResult<()> {
+        self.engine.get().control(py, |cx| cx.state.clock.freeze())
+    }
+
+    /// Lets time run on from where it stands.
+    fn resume(&self, py: Python) -> PyResult<()> {
+        self.engine.get().control(py, |cx| cx.state.clock.resume())
+    }
+
+    /// The engine's time, in seconds since the epoch.
+    fn now(&self, py: Python) -> PyResult<f64> {
+        self.engine.get().control(py, |cx| cx.now_micros() as f64 / 1e6)
+    }
+}
+
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct Snapshot {
+    pub core: engine::Snapshot,
+    libraries: Vec<Bytes>,
+    #[pyo3(get)]
+    pub engine: Py<Engine>,
+    /// By how many milliseconds its last restore moved the deadlines.
+    pub postponed_by: AtomicI64,
+}
+
+#[pymethods]
+impl Snapshot {
+    #[new]
+    fn new(py: Python, engine: Py<Engine>) -> PyResult<Snapshot> {
+        let (core, libraries) = with_data(py, engine.get(), |cx| Ok((cx.snapshot(), scripting::library_sources(cx))))?;
+        Ok(Snapshot { core, libraries, engine, postponed_by: AtomicI64::new(0) })
+    }
+
+    fn _restore_to(&self, py: Python, engine: &Engine) -> PyResult<()> {
+        with_data(py, engine, |cx| {
+            if scripting::library_sources(cx) != self.libraries {
+                scripting::replace_libraries(cx, &self.libraries)?;
+            }
+            self.postponed_by.store(cx.restore(&self.core), Relaxed);
+            Ok(())
+        })
+    }
+
+    /// The number of keys, in all databases.
+    #[getter]
+    fn keys(&self) -> usize {
+        self.core.keyspaces.iter().map(|keyspace| keyspace.table().len()).sum()
+    }
+}
+
+/// Adds a fault and returns its number. With no `reply`, the connection closes or, if `silent`, stalls.
+#[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are those of Engine.fail")]
+pub fn add_fault(
+    py: Python,
+    engine: &Engine,
+    commands: Vec<String>,
+    key: Option<&[u8]>,
+    reply: Option<&str>,
+    silent: bool,
+    times: Option<u64>,
+    after: bool,
+) -> PyResult<usize> {
+    let numbers = commands.iter().map(|name| {
+        faults::commands_named(name).ok_or_else(|| PyValueError::new_err(format!("unknown Redis command {name:?}")))
+    });
+    let hangup = Failure::Hangup(if silent { Hangup::Silent } else { Hangup::Closed });
+    let fault = Fault {
+        commands: numbers.collect::<PyResult<Vec<_>>>()?.concat(),
+        key_pattern: key.map(Bytes::from),
+        failure: reply.map_or(hangup, |text| Failure::Reply(Error::new(text))),
+        times,
+        after,
+        hits: 0,
+    };
+    engine.control(py, |cx| cx.state.faults.insert(fault))
+}
+
+/// How often a fault has struck. With `remove`, it strikes no more.
+#[pyfunction]
+pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
+    let faults = &mut engine.core.lock().faults;
+    if remove { faults.try_remove(number).map(|fault| fault.hits) } else { faults.get(number).map(|fault| fault.hits) }
+}
+
+#[pyfunction]
+pub fn set_offline(engine: &Engine, offline: bool) {
+    let mut state = engine.core.lock();
+    if offline {
+        state.offline += 1;
+        state.hang_up_on_all();
+    } else {
+        state.offline = state.offline.saturating_sub(1);
+    }
+}
+
+#[pyfunction]
+pub fn restart(py: Python, engine: &Engine, keep_data: bool) -> PyResult<()> {
+    // A script does not outlive its server.
+    if let Some(script) = &mut engine.core.lock().script {
+        script.killed = true;
+    }
+    while engine.control(py, |cx| cx.is_busy())? {
+        py.detach(std::thread::yield_now);
+    }
+    with_data(py, engine, |cx| controls::restart(cx, keep_data))
+}
+
+enum Place {
+    /// Still recording: this is its number in the engine.
+    InEngine(usize),
+    Stopped(Recorder),
+}
+
+#[pyclass(frozen, module = "redlet._native")]
+pub struct Recording {
+    engine: std::sync::Arc<engine::Engine>,
+    place: Mutex<Place>,
+}
+
+impl Recording {
+    fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
+        match &*self.place.lock() {
+            Place::InEngine(number) => read(&self.engine.lock().recorders[*number]),
+            Place::Stopped(recorder) => read(recorder),
+        }
+    }
+}
+
+#[pymethods]
+impl Recording {
+    #[new]
+    fn new(engine: &Engine, last: Option<usize>) -> Recording {
+        let number = engine.core.lock().recorders.insert(Recorder { tail: last, ..Recorder::default() });
+        Recording { engine: engine.core.clone(), place: Mutex::new(Place::InEngine(number)) }
+    }
+
+    fn stop(&self) {
+        let mut place = self.place.lock();
+        if let Place::InEngine(number) = *place {
+            *place = Place::Stopped(self.engine.lock().recorders.remove(number));
+        }
+    }
+
+    fn __len__(&self) -> usize {
+        self.read(|recorder| recorder.records.len())
+    }
+
+    /// How many earlier commands were not kept.
+    #[getter]
+    fn dropped(&self) -> u64 {
+        self.read(|recorder| recorder.dropped)
+    }
+
+    /// The words, database, client id and script of one command.
+    fn entry<'py>(&self, py: Python<'py>, index: usize) -> PyResult<(Bound<'py, PyTuple>, usize, u64, Option<String>)> {
+        let record = self.read(|recorder| recorder.records.get(index).cloned());
+        let record = record.ok_or_else(|| PyIndexError::new_err("log index out of range"))?;
+        let words = PyTuple::new(py, record.argv.words().iter().map(|word| PyBytes::new(py, word)))?;
+        Ok((words, record.db, record.client_id, record.script.map(|name| text(&name).into())))
+    }
+}
+
+/// A word in double quotes, as redis-cli shows and reads it.
+#[pyfunction]
+pub fn quoted(word: &[u8]) -> String {
+    let mut out = Vec::new();
+    quoting::quote(word, &mut out);
+    text(&out).into()
+}
