@@ -28,7 +28,8 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [
             item
             for item in items
-            if {"connect", "server_port"} & set(item.fixturenames) and not item.get_closest_marker("redlet_only")
+            if {"connect", "server_port"} & set(item.fixturenames)
+            and not item.get_closest_marker("redlet_only")
         ]
 
 

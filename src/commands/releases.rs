@@ -63,6 +63,15 @@ pub fn check_options(version: Version, command: &Command, argv: Argv) -> Result<
         "client|kill" if before(7, 4) && from(2).iter().step_by(2).any(|word| is_one_of(word, "MAXAGE")) => {
             Error::SYNTAX
         }
+        "xread"
+            if before(7, 4)
+                && argv.iter().skip_while(|word| !is_one_of(word, "STREAMS")).any(|word| *word == b"+") =>
+        {
+            BAD_STREAM_ID
+        }
+        name if before(7, 0) && name.starts_with("geo") && has_upper_case_unit(name, argv) => {
+            Error::fixed("ERR unsupported unit provided. please use m, km, ft, mi")
+        }
         "bitop" if before(8, 2) && is_one_of(argv[1], "DIFF DIFF1 ANDOR ONE") => Error::SYNTAX,
         "xtrim" if before(8, 2) && has(2, "KEEPREF DELREF ACKED") => Error::SYNTAX,
         "xadd" if xadd_since(argv).is_ok_and(|since| !version.has(since)) => BAD_STREAM_ID,
@@ -102,6 +111,19 @@ fn xadd_since(argv: Argv) -> Result<Version> {
         }
     }
     Ok(since)
+}
+
+/// A unit follows a number, or is GEODIST's last word.
+fn has_upper_case_unit(name: &str, argv: Argv) -> bool {
+    let is_such_a_unit =
+        |word: &[u8]| is_one_of(word, "m km ft mi") && word.iter().any(u8::is_ascii_uppercase);
+    match name {
+        "geoadd" | "geohash" | "geopos" => false,
+        "geodist" => argv.get(4).is_some_and(|word| is_such_a_unit(word)),
+        _ => argv[3..]
+            .windows(2)
+            .any(|pair| number::parse_double(pair[0]).is_some() && is_such_a_unit(pair[1])),
+    }
 }
 
 fn aggregates_by_count(command: &Command, argv: Argv) -> bool {

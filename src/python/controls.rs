@@ -20,7 +20,8 @@ fn with_data<T>(
     engine: &Engine,
     work: impl FnOnce(&mut Context) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    let result = engine.control(py, |cx| if cx.is_busy() { Err(Error::fixed("a script is running")) } else { work(cx) })?;
+    let result = engine
+        .control(py, |cx| if cx.is_busy() { Err(Error::fixed("a script is running")) } else { work(cx) })?;
     result.map_err(|error| PyRuntimeError::new_err(error.to_string()))
 }
 
@@ -70,7 +71,8 @@ pub struct Snapshot {
 impl Snapshot {
     #[new]
     fn new(py: Python, engine: Py<Engine>) -> PyResult<Snapshot> {
-        let (core, libraries) = with_data(py, engine.get(), |cx| Ok((cx.snapshot(), scripting::library_sources(cx))))?;
+        let (core, libraries) =
+            with_data(py, engine.get(), |cx| Ok((cx.snapshot(), scripting::library_sources(cx))))?;
         Ok(Snapshot { core, libraries, engine, postponed_by: AtomicI64::new(0) })
     }
 
@@ -105,7 +107,8 @@ pub fn add_fault(
     after: bool,
 ) -> PyResult<usize> {
     let numbers = commands.iter().map(|name| {
-        faults::commands_named(name).ok_or_else(|| PyValueError::new_err(format!("unknown Redis command {name:?}")))
+        faults::commands_named(name)
+            .ok_or_else(|| PyValueError::new_err(format!("unknown Redis command {name:?}")))
     });
     let hangup = Failure::Hangup(if silent { Hangup::Silent } else { Hangup::Closed });
     let fault = Fault {
@@ -123,7 +126,11 @@ pub fn add_fault(
 #[pyfunction]
 pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
     let faults = &mut engine.core.lock().faults;
-    if remove { faults.try_remove(number).map(|fault| fault.hits) } else { faults.get(number).map(|fault| fault.hits) }
+    if remove {
+        faults.try_remove(number).map(|fault| fault.hits)
+    } else {
+        faults.get(number).map(|fault| fault.hits)
+    }
 }
 
 #[pyfunction]
@@ -196,7 +203,11 @@ impl Recording {
     }
 
     /// The words, database, client id and script of one command.
-    fn entry<'py>(&self, py: Python<'py>, index: usize) -> PyResult<(Bound<'py, PyTuple>, usize, u64, Option<String>)> {
+    fn entry<'py>(
+        &self,
+        py: Python<'py>,
+        index: usize,
+    ) -> PyResult<(Bound<'py, PyTuple>, usize, u64, Option<String>)> {
         let record = self.read(|recorder| recorder.records.get(index).cloned());
         let record = record.ok_or_else(|| PyIndexError::new_err("log index out of range"))?;
         let words = PyTuple::new(py, record.argv.words().iter().map(|word| PyBytes::new(py, word)))?;
