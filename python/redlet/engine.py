@@ -8,6 +8,7 @@ import os
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from redlet import _files, _host_time, _native
+from redlet.controls import Controls
 
 if TYPE_CHECKING:
     from redlet._socket import Socket
@@ -21,7 +22,7 @@ NOT_PICKLABLE = (
 )
 
 
-class Engine(_native.Engine):
+class Engine(Controls):
     """One Redis: its data, its scripts and its connections. Clients share data by sharing an engine.
 
     `version` refuses what that Redis release lacks, `cluster_rules` what a Redis Cluster may refuse.

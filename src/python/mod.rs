@@ -8,6 +8,7 @@
 
 mod bell;
 mod client;
+mod controls;
 mod engine;
 mod event_loop;
 mod files;
@@ -35,6 +36,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         client::{ClientBase, Profile},
+        controls::{Clock, Recording, Snapshot, add_fault, fault_hits, quoted, restart, set_offline},
         engine::{Engine, Server},
         event_loop::others_wait,
         files::{load, save},
