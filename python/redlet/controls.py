@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import NamedTuple, overload
 
 from redlet import _native
+from redlet._displayed import Displayed
 
 # Deadlines are 64-bit milliseconds and the clock 64-bit microseconds; this leaves room for many advances.
 _LONGEST_ADVANCE = timedelta(days=365 * 1000)
@@ -36,8 +37,10 @@ class Clock(_native.Clock):
         return f"<redlet.Clock at {self.now():.6f}>"
 
 
-class Snapshot(_native.Snapshot):
+class Snapshot(_native.Snapshot, Displayed):
     """Every database and function library at one moment. It can be restored any number of times."""
+
+    _viewer = "changes"
 
     def __repr__(self) -> str:
         return f"<redlet.Snapshot of {self.keys} keys>"
@@ -87,14 +90,21 @@ class Entry(NamedTuple):
         return f"client {self.client_id} db {self.db}: {caller}{shown(self.args)}"
 
 
-class Log(Sequence[Entry]):
+class Log(Sequence[Entry], Displayed):
     """The commands that ran, in order. It grows while its `with` block lasts."""
+
+    _viewer = "commands"
 
     def __init__(self, recording: _native.Recording) -> None:
         self._recording = recording
 
     def __len__(self) -> int:
         return len(self._recording)
+
+    @property
+    def dropped(self) -> int:
+        """How many earlier commands `record(last=)` has let go."""
+        return self._recording.dropped
 
     @overload
     def __getitem__(self, index: int) -> Entry: ...
@@ -108,12 +118,14 @@ class Log(Sequence[Entry]):
 
     def __repr__(self) -> str:
         lines = [repr(entry) for entry in self[-_SHOWN_ENTRIES:]]
-        earlier = len(self) - len(lines) + self._recording.dropped
+        earlier = len(self) - len(lines) + self.dropped
         return "\n".join([f"({earlier} earlier commands)"] * bool(earlier) + lines) or "(no commands)"
 
 
-class Controls(_native.Engine):
+class Controls(_native.Engine, Displayed):
     """The part of `Engine` that is there for tests."""
+
+    _viewer = "keys"
 
     @property
     def clock(self) -> Clock:

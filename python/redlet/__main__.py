@@ -1,0 +1,5 @@
+import sys
+
+from redlet.cli import main
+
+sys.exit(main())

@@ -1,0 +1,116 @@
+"""The options of the command line, and the engine that they ask for."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from redlet.cli.pasted import InputError
+from redlet.engine import Engine, __version__
+
+DEFAULT_PORT = 6379
+
+_USAGE = """\
+redlet [OPTIONS]                  a prompt, or commands from a pipe
+       redlet [OPTIONS] COMMAND [ARG ...]
+       redlet [OPTIONS] --eval FILE [KEY ...] [, ARG ...]
+       redlet serve [OPTIONS]            a server; see redlet serve --help"""
+
+_EXIT_CODES = """\
+exit codes:
+  0    every command succeeded
+  1    a command answered with an error, or could not finish
+  2    an option, a file or a line of input could not be used
+  130  Ctrl-C"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def for_commands() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="redlet",
+        usage=_USAGE,
+        description="Runs Redis commands, as redis-cli does, on an engine that lasts until redlet exits.",
+        epilog=_EXIT_CODES,
+    )
+    add = parser.add_argument
+    add("--version", action="version", version=f"redlet {__version__}")
+    add("--eval", metavar="FILE", help="run a Lua script; a lone comma parts its keys from its arguments")
+    add("-n", dest="db", type=_number_up_to(15), default=0, help="start in this database")
+    add("-3", dest="protocol", action="store_const", const=3, default=2, help="speak RESP3")
+    add("--raw", action=argparse.BooleanOptionalAction, help="print bare values, as is done when piped")
+    add("--listen", metavar="PORT", type=_port, help="let other programs in, on this port of 127.0.0.1")
+    add("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    _add_engine_options(parser)
+    return parser
+
+
+def for_serve() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="redlet serve",
+        description="Serves RESP2 and RESP3 until SIGTERM, Ctrl-C or SHUTDOWN. It writes no file.",
+    )
+    add = parser.add_argument
+    add("--port", type=_port, help=f"0 picks a free one (default: {DEFAULT_PORT}, or none with --unixsocket)")
+    add("--bind", metavar="ADDRESS", default="127.0.0.1", help="any but loopback needs --requirepass")
+    add("--unixsocket", metavar="PATH", help="listen on a Unix socket that only this user can open")
+    add("--requirepass", metavar="PASSWORD", help="make clients give this password")
+    _add_engine_options(parser)
+    return parser
+
+
+def _add_engine_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the engine").add_argument
+    add("--load", metavar="FILE", help="start with the data of an RDB dump, which is never written to")
+    add("--redis-version", metavar="X.Y", default="8.8", help="refuse what this release lacks (default: 8.8)")
+    add("--cluster-rules", action="store_true", help="refuse what a Redis Cluster may refuse")
+    add("--seed", metavar="N", type=_number_up_to(2**64 - 1), help="fix every random choice")
+    add(
+        "--config",
+        metavar="NAME=VALUE",
+        type=_setting,
+        action="append",
+        default=[],
+        help="a setting, as CONFIG SET takes it; may be repeated",
+    )
+
+
+def _number_up_to(highest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or int(text) > highest:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to {highest}")
+        return int(text)
+
+    return number
+
+
+_port = _number_up_to(65535)
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name, value
+
+
+def make_engine(given: argparse.Namespace) -> Engine:
+    settings = {
+        "version": given.redis_version,
+        "cluster_rules": given.cluster_rules,
+        "seed": given.seed,
+        "config": dict(given.config),
+    }
+    try:
+        return Engine(**settings) if given.load is None else Engine.load(given.load, **settings)
+    except OSError as error:
+        raise InputError(error.strerror or error) from None
+    except ValueError as error:
+        raise InputError(error) from None

@@ -1,0 +1,121 @@
+"""Commands as people type them, or paste them from a tutorial."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from redlet import _native
+
+# "127.0.0.1:6379[1](TX)> ", "redis> ", "redis 127.0.0.1:6379> " and "> "; or "$ redis-cli ".
+_PROMPT = re.compile(
+    r"""(?:(?:redis\s)?[\w./:\[\]-]*(?:\([\w ]+\))*>+ | (?:\$\s)?redis-cli(?=$|\s+[^\s-]))\s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_REPLY = re.compile(
+    r"""\d+[)#~](?:\s|$) | [("] | (?:OK|QUEUED|PONG|RESET|string|list|set|zset|hash|stream|array|none)$""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r""" "[^"\\]*(?:\\.[^"\\]*)*" | '.*?(?<!\\)' """, re.VERBOSE)
+_COMMENT = re.compile(r"\s#\s")
+# In SORT, "GET #" stands for the element itself.
+_SORT_PATTERN = re.compile(r"\sget\s+#", re.IGNORECASE)
+_TYPOGRAPHIC_QUOTE = re.compile(r"(?:^|\s)([\u2018-\u201e])")
+_INVISIBLE = {"\xa0": "no-break space", "\u202f": "no-break space", "\u200b": "zero-width space"}
+
+
+class InputError(Exception):
+    """What was typed or given cannot be used. The message is one line, and names the cause."""
+
+
+class Command(NamedTuple):
+    words: list[bytes]
+    #: As it was typed, without prompt or comment.
+    text: str = ""
+    #: A number before a command repeats it, as in redis-cli.
+    times: int = 1
+
+    def starts_with(self, *names: str) -> bool:
+        """Whether it is one of these commands, each given as one or two words in lower case."""
+        start = b" ".join(self.words[:2]).lower() + b" "
+        return start.startswith(tuple(f"{name} ".encode() for name in names))
+
+
+def read_commands(lines: Iterable[str]) -> Iterator[Command]:
+    """The commands in some lines. In a pasted transcript, the replies after a prompt's line are passed over."""
+    after_prompt = False
+    for number, line in enumerate(lines, 1):
+        line = line.lstrip("\ufeff").strip()
+        if prompt := _PROMPT.match(line):
+            line, after_prompt = line[prompt.end() :], True
+        elif after_prompt and _REPLY.match(line):
+            continue
+        if not line or line.startswith("#"):
+            continue
+        try:
+            command = _command(line)
+        except InputError as error:
+            raise InputError(f"line {number}: {error}") from None
+        yield command
+
+
+def _command(line: str) -> Command:
+    bare = _masked(line)
+    if bare[:4].lower() == "sort":
+        bare = _SORT_PATTERN.sub(_blot, bare)
+    if comment := _COMMENT.search(bare):
+        line = line[: comment.start()].rstrip()
+    words = split(line)
+    if len(words) > 1 and re.fullmatch(rb"[1-9]\d{0,17}", words[0]):
+        return Command(words[1:], line, int(words[0]))
+    return Command(words, line)
+
+
+def _masked(line: str) -> str:
+    """The line with its quoted parts blotted out, since anything may stand in them."""
+    return _QUOTED.sub(_blot, line)
+
+
+def _blot(found: re.Match[str]) -> str:
+    return "_" * len(found[0])
+
+
+def split(line: str) -> list[bytes]:
+    """The words of a line, quoted as in redis-cli."""
+    bare = _masked(line)
+    if "\0" in bare:
+        raise InputError("it holds a zero byte, as UTF-16 text does; save the file as UTF-8")
+    _refuse_typographic(_TYPOGRAPHIC_QUOTE.search(bare))
+    for character, name in _INVISIBLE.items():
+        if character in bare:
+            raise InputError(f"it holds a {name} (U+{ord(character):04X}); retype it, or put it in quotes")
+    words = _native.split_words(line.encode(errors="surrogateescape"))
+    if words is not None:
+        return words
+    if quote := re.search("[\"']", bare):
+        raise InputError(f"unbalanced quote: the {quote[0]} is not closed on this line")
+    raise InputError("unbalanced quote: a closing quote must be followed by a space")
+
+
+def _refuse_typographic(quote: re.Match[str] | None) -> None:
+    if quote:
+        raise InputError(f"{quote[1]} is a typographic quote; type \" or ' around the argument")
+
+
+def script_command(source: bytes, words: list[bytes]) -> Command:
+    """The EVAL for a script and "key ... , arg ...", as `redis-cli --eval` reads them."""
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError("the script is UTF-16 text; save it as UTF-8")
+    texts = [word.decode(errors="replace") for word in words]
+    for text in texts:
+        _refuse_typographic(_TYPOGRAPHIC_QUOTE.match(text))
+    keys = words.index(b",") if b"," in words else len(words)
+    if keys == len(words) and (joined := next((text for text in texts if "," in text), None)):
+        raise InputError(
+            f"{joined!r} needs a space on each side of the comma, as in: key , arg "
+            "(if the comma is part of the key, put a lone comma after the keys)"
+        )
+    script = source.removeprefix(codecs.BOM_UTF8)
+    return Command([b"EVAL", script, b"%d" % keys, *words[:keys], *words[keys + 1 :]])
