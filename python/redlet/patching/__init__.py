@@ -1,0 +1,88 @@
+"""`patch`, which sends the connections of unchanged application code to an engine."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar, cast, overload
+
+from redlet.engine import Engine
+from redlet.patching import _connections, _shortcuts
+from redlet.patching._routes import Routes, active
+
+_Target = TypeVar("_Target", bound=Engine | Mapping[str, Engine])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Patch(Generic[_Target]):
+    """A context manager and a decorator, with `start` and `stop` as in unittest.mock."""
+
+    def __init__(self, target: _Target | None) -> None:
+        if target is not None:
+            # A wrong target is reported where it was written, not when a decorated function is called.
+            Routes(target)
+        self._target = target
+        self._started: list[Routes] = []
+
+    def start(self) -> _Target:
+        """Begins the patch, and returns its engine or mapping."""
+        target = cast(_Target, Engine()) if self._target is None else self._target
+        routes = Routes(target)
+        _connections.install()
+        _shortcuts.install()
+        self._started.append(routes)
+        active.append(routes)
+        return target
+
+    def stop(self) -> None:
+        """Ends the patch, if it has begun."""
+        if self._started:
+            active.remove(self._started.pop())
+            _connections.close_stranded_links()
+
+    def __enter__(self) -> _Target:
+        return self.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def __call__(self, function: _Function) -> _Function:
+        if inspect.isclass(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(f"redlet.patch cannot decorate {function!r}: use `with`, or start() and stop()")
+
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            with Patch(self._target):
+                return function(*args, **kwargs)
+
+        async def coroutine(*args: Any, **kwargs: Any) -> Any:
+            with Patch(self._target):
+                return await function(*args, **kwargs)
+
+        def generator(*args: Any, **kwargs: Any) -> Any:
+            with Patch(self._target):
+                return (yield from function(*args, **kwargs))
+
+        wrapper: Callable[..., Any] = plain
+        if inspect.iscoroutinefunction(function):
+            wrapper = coroutine
+        elif inspect.isgeneratorfunction(function):
+            wrapper = generator
+        return cast(_Function, functools.wraps(function)(wrapper))
+
+
+@overload
+def patch(target: Engine | None = None) -> Patch[Engine]: ...
+@overload
+def patch(target: Mapping[str, Engine]) -> Patch[Mapping[str, Engine]]: ...
+@overload
+def patch(target: _Function) -> _Function: ...
+
+
+def patch(target: Any = None) -> Any:
+    """Sends every redis-py and valkey-py connection, in every thread, to an engine: by default a new one.
+
+    `target` may also map addresses ("host:port", a URL or a socket's path) to engines. Connections to any
+    other address are then refused. Patches nest, and the innermost decides.
+    """
+    return Patch(None)(target) if inspect.isfunction(target) else Patch(target)

@@ -1,0 +1,208 @@
+"""--redlet-url: the same fixtures on a real Redis or Valkey."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import pytest
+import redis
+import redis.asyncio
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+import redlet
+from redlet import _native
+from redlet.patching._connections import Elsewhere, Exempt
+from redlet.pytest_plugin.backend import Backend, Options
+
+_TIMEOUT = 30
+
+
+class RealServer:
+    """The server for the whole run. It is wiped only after a test that found it empty."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        try:
+            self.address: dict[str, Any] = redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
+        except ValueError as error:
+            raise pytest.UsageError(f"--redlet-url: {error}") from None
+        if self.address.get("db"):
+            raise pytest.UsageError(
+                "--redlet-url: tests use and wipe every database, so leave out its number"
+            )
+        pool = self.pool(
+            protocol=2, decode_responses=True, socket_timeout=_TIMEOUT, retry=Retry(NoBackoff(), 1)
+        )
+        self._admin: Any = redis.Redis(connection_pool=pool)
+        try:
+            self.version: str = self._admin.info("server")["redis_version"]
+            refusal = self._refusal()
+            self._settings = self._if_allowed("CONFIG GET", "*") or {}
+            self._users = self._if_allowed("ACL USERS") or []
+        except (redis.RedisError, TypeError) as error:
+            refusal = f"--redlet-url: {error}"
+        if refusal:
+            self.close()
+            raise pytest.UsageError(refusal)
+
+    def close(self) -> None:
+        self._admin.connection_pool.disconnect()
+
+    def pool(self, is_async: bool = False, **options: Any) -> Any:
+        package: Any = redis.asyncio if is_async else redis
+        arguments = {**package.connection.parse_url(self.url), **options}
+        kind = _exempt(arguments.pop("connection_class", package.Connection))
+        return package.ConnectionPool(connection_class=kind, **arguments)
+
+    @contextmanager
+    def lent_for_test(self, options: Options) -> Iterator[Backend]:
+        wanted = options.for_engine
+        # A wrong option is an error here too.
+        model = redlet.Engine(**wanted)
+        if "version" in wanted and model.version.split(".")[:2] != self.version.split(".")[:2]:
+            pytest.skip(f"needs Redis {wanted['version']}, and the server at --redlet-url is {self.version}")
+        if wanted.get("cluster_rules") or wanted.get("seed") is not None:
+            _skip("cluster_rules" if wanted.get("cluster_rules") else "seed")
+        if refusal := self._refusal():
+            pytest.fail(refusal, pytrace=False)
+        try:
+            for name, value in (wanted.get("config") or {}).items():
+                self._admin.config_set(name, ("no", "yes")[value] if isinstance(value, bool) else value)
+            with closing(_RealBackend(self, options)) as backend:
+                yield backend
+        finally:
+            self._wipe()
+
+    def _refusal(self) -> str | None:
+        keys = sum(database["keys"] for database in self._admin.info("keyspace").values())
+        if keys or self._if_allowed("FUNCTION LIST"):
+            found = f"{keys} key{'s' * (keys > 1)}" if keys else "functions"
+            return f"--redlet-url: the server holds {found}, which the tests would wipe; give an empty one"
+        return None
+
+    def _wipe(self) -> None:
+        for name, value in (self._if_allowed("CONFIG GET", "*") or {}).items():
+            if value != self._settings.get(name, value):
+                self._admin.config_set(name, self._settings[name])
+        for user in set(self._if_allowed("ACL USERS") or []) - set(self._users):
+            self._admin.acl_deluser(user)
+        self._admin.flushall()
+        self._if_allowed("SCRIPT FLUSH")
+        self._if_allowed("FUNCTION FLUSH")
+
+    def _if_allowed(self, *command: str) -> Any:
+        """Older releases lack some commands, and hosted servers forbid some, to the tests as well."""
+        with suppress(redis.ResponseError):
+            return self._admin.execute_command(*command)
+
+
+@cache
+def _exempt(connection_class: type) -> type:
+    return type(connection_class.__name__, (Exempt, connection_class), {})
+
+
+def _skip(control: str) -> None:
+    pytest.skip(f"needs {control}, which redlet has and the server at --redlet-url does not")
+
+
+class _StandIn(Elsewhere):
+    """`redlet_engine` on a real server. Its clients and patches reach that server, and its controls skip."""
+
+    _backend: _RealBackend
+
+    def __getattribute__(self, name: str) -> Any:
+        if not name.startswith("_") and name not in vars(_StandIn) and hasattr(redlet.Engine, name):
+            _skip(f"engine.{name}")
+        return super().__getattribute__(name)
+
+    @property
+    def version(self) -> str:
+        return self._backend.server.version
+
+    def serve(self, *args: Any, **options: Any) -> Any:
+        if any(args) or any(options.values()):
+            _skip("engine.serve at a chosen address")
+        server = self._backend.server
+        path = server.address.get("path")
+        host = server.address.get("host", "localhost")
+        port = None if path else server.address.get("port", 6379)
+        return _Served(engine=self, url=server.url, host=host, port=port, unix_socket=path)
+
+    def _stock_connection(self, is_async: bool) -> Any:
+        return self._backend.server.pool(is_async, protocol=2).make_connection()
+
+    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
+        await self._backend.close_with_loop(connection)
+        return await super()._open_streams(connection)
+
+
+class _Served(SimpleNamespace):
+    def __enter__(self) -> _Served:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """The server is not the test's to stop."""
+
+
+class _RealBackend(Backend):
+    """Its clients are stock redis-py, so that nothing of redlet's is left in what is being confirmed."""
+
+    def __init__(self, server: RealServer, options: Options) -> None:
+        engine = _StandIn()
+        _native.disown(engine)
+        engine._backend = self
+        super().__init__(engine, options)
+        self.server = server
+        self._closers: list[tuple[asyncio.AbstractEventLoop, AsyncGenerator[None, None]]] = []
+
+    def client(self, engine: redlet.Engine) -> Any:
+        return self._stock_client(redis.Redis, is_async=False)
+
+    @contextmanager
+    def async_client(self, engine: redlet.Engine) -> Iterator[Any]:
+        client, backend = self._stock_client(redis.asyncio.Redis, is_async=True), self
+
+        class Connection(client.connection_pool.connection_class):  # type: ignore[name-defined,misc]
+            async def connect(self) -> None:
+                if not self.is_connected:
+                    await backend.close_with_loop(self)
+                await super().connect()
+
+        client.connection_pool.connection_class = Connection
+        yield client
+
+    async def close_with_loop(self, connection: Any) -> None:
+        """A socket must be closed in its loop, which may end before the fixtures do.
+
+        A loop that is ending closes the asynchronous generators that began in it.
+        """
+
+        async def closer() -> AsyncGenerator[None, None]:
+            try:
+                yield
+            finally:
+                await connection.disconnect()
+
+        self._closers.append((asyncio.get_running_loop(), closer()))
+        await anext(self._closers[-1][1])
+
+    def close(self) -> None:
+        for loop, closer in self._closers:
+            if not loop.is_closed() and not loop.is_running():
+                loop.run_until_complete(closer.aclose())
+
+    def _stock_client(self, kind: Any, is_async: bool) -> Any:
+        options = dict(self.options)
+        single = options.pop("single_connection_client", False)
+        client = kind(connection_pool=self.server.pool(is_async, **options), single_connection_client=single)
+        client.auto_close_connection_pool = True
+        return client
