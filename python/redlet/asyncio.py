@@ -34,8 +34,7 @@ async def _yield_and_run(
     sender: _AsyncClient | _AsyncPipeline, args: tuple[Any, ...], options: Options
 ) -> Any:
     # Yielding first, not last, lets a task that was just cancelled drop its blocked command before a push.
-    if others_wait():
-        await sleep(0)
+    await sleep(0)
     result = sender._run(args, options)
     return await result if type(result) is CoroutineType else result
 

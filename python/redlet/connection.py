@@ -7,7 +7,7 @@ from typing import Any
 import redis.asyncio.connection
 import redis.connection
 
-from redlet import _errors, _redis_py
+from redlet import _errors, _native, _redis_py
 from redlet.engine import Engine
 
 
@@ -48,6 +48,14 @@ class AsyncConnection(_ToEngine, redis.asyncio.connection.Connection):
     async def _connect(self) -> None:
         streams: Any = await self.engine._open_streams(self)
         self._reader, self._writer = streams
+
+    async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
+        link: Any = self._writer
+        if isinstance(link, _native.Link) and link.awaits_resend():
+            # redis-py would send from a task of its own, which delays a cancellation past other tasks' pushes.
+            link.feed(b"".join(command))
+        else:
+            await super().send_packed_command(command, check_health)
 
     def __del__(self, *_: Any) -> None:
         # redis-py warns of an unclosed socket here. There is none, and the link can be closed without a loop.

@@ -236,6 +236,11 @@ impl Link {
             || self.is_closed(py)
     }
 
+    /// Whether commands have been handed over that redis-py has yet to send.
+    fn awaits_resend(&self, py: Python) -> bool {
+        self.state(py).wire.borrow().already_run > 0
+    }
+
     /// Whether an injected fault has made the connection go quiet for good.
     fn is_silent(&self, py: Python) -> bool {
         self.state(py).wire.borrow().hangup == Some(Hangup::Silent)

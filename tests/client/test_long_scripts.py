@@ -1,0 +1,185 @@
+"""A script that runs long shares the interpreter, and can be ended."""
+
+import asyncio
+import logging
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from support.waiting import run_python, until
+
+import redlet
+
+ENDLESS = "while true do end"
+COUNT_AND_SPIN = "redis.call('incr', 'runs') while true do end"
+SPIN = "local start = os.clock() while os.clock() - start < tonumber(ARGV[1]) do end return 'done'"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends signals")
+
+
+def is_busy(client):
+    try:
+        client.get("any")
+    except redis.ResponseError as error:
+        return str(error).startswith("BUSY")
+    return False
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "r.eval(endless, 0)",
+        "r.pipeline().eval(endless, 0).execute()",
+        "r.client().eval(endless, 0)",
+        "r.blpop('q')",
+    ],
+)
+def test_ctrl_c_ends_a_call_and_leaves_the_engine_usable(call):
+    program = f"""
+        import os, signal, threading, redlet
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        r, endless = redlet.Client(socket_timeout=None), {ENDLESS!r}
+        r.client().ping()
+        try:
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+            {call}
+        except KeyboardInterrupt:
+            print(r.rpush("q", 1), r.eval("return redis.call('llen', 'q')", 0))
+    """
+    assert run_python(program) == "1 1"
+
+
+@posix_only
+def test_pytest_timeout_ends_a_script_and_later_tests_run(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import pytest, redlet\n"
+        "r = redlet.Client(socket_timeout=None)\n"
+        f"@pytest.mark.timeout(0.2)\ndef test_endless(): r.eval({ENDLESS!r}, 0)\n"
+        "def test_after(): assert r.eval('return 1', 0) == 1\n"
+    )
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
+    assert "Timeout" in done.stdout
+    assert "1 failed, 1 passed" in done.stdout
+
+
+@posix_only
+def test_a_signal_handler_that_calls_redlet_during_a_short_script_sees_no_error():
+    program = f"""
+        import signal, redlet
+        r = redlet.Client()
+        signal.signal(signal.SIGALRM, lambda *_: r.incr("signals"))
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        print(r.eval({SPIN!r}, 0, 0.06), int(r.get("signals")) > 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """
+    assert run_python(program) == "b'done' True"
+
+
+def test_other_threads_run_are_told_busy_and_can_kill_the_script():
+    r = redlet.Client(engine=redlet.Engine(config={"busy-reply-threshold": 10}), socket_timeout=None)
+    with ThreadPoolExecutor(1) as pool:
+        script = pool.submit(r.eval, ENDLESS, 0)
+        until(lambda: is_busy(r))
+        assert r.script_kill() is True
+        with pytest.raises(redis.ResponseError, match="Script killed by user"):
+            script.result()
+    assert r.eval("return 1", 0) == 1
+
+
+def test_another_thread_waits_for_a_script_and_never_sees_its_half_done_work():
+    r, stop = redlet.Client(), threading.Event()
+    script = r.register_script(
+        f"redis.call('set', 'k', 'half'); (function() {SPIN} end)(); redis.call('set', 'k', 'whole')"
+    )
+    script(args=[0])
+
+    def keep_running():
+        while not stop.is_set():
+            script(args=[0.01])
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(keep_running)
+        try:
+            assert {r.get("k") for _ in range(20) if not stop.wait(0.002)} == {b"whole"}
+        finally:
+            stop.set()
+        running.result()
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda r: r.eval(COUNT_AND_SPIN, 0),
+        lambda r: r.register_script(COUNT_AND_SPIN)(),
+        lambda r: r.client().eval(COUNT_AND_SPIN, 0),
+        lambda r: r.pipeline(transaction=False).eval(COUNT_AND_SPIN, 0).incr("runs").execute(),
+        lambda r: r.transaction(lambda pipe: pipe.multi() or pipe.eval(COUNT_AND_SPIN, 0), "k"),
+    ],
+)
+def test_socket_timeout_ends_a_script_without_a_retry(run):
+    r = redlet.Client(socket_timeout=0.05, retry=Retry(NoBackoff(), 3), retry_on_error=[redis.TimeoutError])
+    with pytest.raises(redis.TimeoutError, match="socket_timeout"):
+        run(r)
+    assert r.get("runs") == b"1"
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_socket_timeout_ends_an_async_clients_script_without_a_retry(single):
+    async def main():
+        r = redlet.AsyncClient(socket_timeout=0.05, single_connection_client=single)
+        with pytest.raises(redis.TimeoutError):
+            await r.eval(COUNT_AND_SPIN, 0)
+        assert await r.get("runs") == b"1"
+        await r.aclose()
+
+    asyncio.run(main())
+
+
+def test_an_event_loop_keeps_running_while_a_task_waits_for_a_threads_script():
+    r = redlet.Client(socket_timeout=None)
+
+    async def main():
+        a = redlet.AsyncClient(engine=r.engine)
+        while True:
+            waiting = asyncio.ensure_future(a.get("k"))
+            await asyncio.sleep(0.01)
+            if not waiting.done():
+                return await waiting
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(r.eval, f"(function() {SPIN} end)(); redis.call('set', 'k', 'after')", 0, 0.5)
+        assert asyncio.run(main()) == b"after"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="exceptions have notes from Python 3.11")
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda r, source: r.eval(source, 0),
+        lambda r, source: r.client().eval(source, 0),
+        lambda r, source: r.pipeline().eval(source, 0).execute(),
+        lambda r, source: asyncio.run(redlet.AsyncClient().pipeline().eval(source, 0).execute()),
+    ],
+)
+def test_a_script_error_has_a_note_with_the_failing_line(run):
+    with pytest.raises(redis.ResponseError, match="nonexistent global variable 'keys'") as caught:
+        run(redlet.Client(), "local a = 1\nreturn keys[1]")
+    assert "return keys[1]" in caught.value.__notes__[0]
+
+
+def test_redis_log_goes_to_logging_from_clients_and_sockets(caplog):
+    r = redlet.Client()
+    with caplog.at_level(logging.DEBUG, "redlet"), r.engine.serve() as server:
+        r.eval("redis.log(redis.LOG_WARNING, '100%', 'sure')", 0)
+        with redis.Redis.from_url(server.url) as stock:
+            stock.eval("redis.log(redis.LOG_NOTICE, 'by socket')", 0)
+    assert [record for record in caplog.record_tuples if record[0] == "redlet"] == [
+        ("redlet", logging.WARNING, "100% sure"),
+        ("redlet", logging.INFO, "by socket"),
+    ]
