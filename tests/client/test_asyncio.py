@@ -7,7 +7,6 @@ import threading
 import pytest
 import redis
 import redis.asyncio
-
 import redlet
 
 

@@ -9,9 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-from support.waiting import run_python
-
 import redlet
+from support.waiting import run_python
 
 ignore_deprecation = pytest.mark.filterwarnings("ignore:Call (UN)?WATCH")
 

@@ -7,11 +7,10 @@ import threading
 import pytest
 import redis
 import redis.asyncio
+import redlet
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 from support.waiting import until
-
-import redlet
 
 
 @pytest.fixture

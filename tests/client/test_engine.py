@@ -7,7 +7,6 @@ import tempfile
 
 import pytest
 import redis
-
 import redlet
 
 

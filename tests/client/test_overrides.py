@@ -7,7 +7,6 @@ from unittest import mock
 import pytest
 import redis
 import redis.asyncio
-
 import redlet
 
 

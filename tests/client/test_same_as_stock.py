@@ -6,9 +6,8 @@ import inspect
 import pytest
 import redis
 import redis.asyncio
-from support.calls import ODD, ORDINARY, make, outcome, split
-
 import redlet
+from support.calls import ODD, ORDINARY, make, outcome, split
 
 CALLS = split(ORDINARY) + split(ODD)
 SHAPES = [{}, {"protocol": 2}, {"protocol": 3}]

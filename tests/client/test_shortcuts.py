@@ -9,10 +9,9 @@ import sys
 
 import pytest
 import redis
-from support.calls import ORDINARY, make, split
-
 import redlet
 from redlet import _native
+from support.calls import ORDINARY, make, split
 
 SIGNATURES = {signature.partition("(")[0]: signature for signature in _native.signatures()}
 

@@ -6,9 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-from support.waiting import run_python, until
-
 import redlet
+from support.waiting import run_python, until
 
 THREADS, ROUNDS = 8, 200
 
