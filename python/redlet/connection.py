@@ -52,7 +52,7 @@ class AsyncConnection(_ToEngine, redis.asyncio.connection.Connection):
     async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
         link: Any = self._writer
         if isinstance(link, _native.Link) and link.awaits_resend():
-            # redis-py would send from a task of its own, which delays a cancellation past other tasks' pushes.
+            # redis-py would send from a task of its own, which delays a cancellation past a push.
             link.feed(b"".join(command))
         else:
             await super().send_packed_command(command, check_health)
