@@ -1,7 +1,7 @@
 """Redis inside a Python process, behind the redis-py API."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redlet.asyncio import AsyncClient as AsyncClient
@@ -28,6 +28,14 @@ _MODULES = {
     "Server": "engine",
     "__version__": "engine",
 }
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext redlet` adds the cell magics `%%redis` and `%%lua`."""
+    from redlet.notebook.magics import register
+
+    register(shell)
+
 
 if not TYPE_CHECKING:
     __all__ = [name for name in _MODULES if not name.startswith("_")]

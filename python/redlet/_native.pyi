@@ -61,6 +61,54 @@ class Profile:
         handshake: Sequence[Sequence[str]],
     ) -> Self: ...
 
+class Answer:
+    error: str | None
+    is_push: bool
+    def numbered(self, limit: int = ...) -> bytes: ...
+    def raw(self) -> bytes: ...
+
+class CommandSyntax:
+    name: str
+    arguments: str
+    group: str
+    since: str
+
+class ConnectionStatus:
+    client_id: int
+    db: int
+    protocol: int
+    in_transaction: bool
+    subscribed: bool
+    monitoring: bool
+    replies_off: bool
+    blocked_for: float | None
+
+class KeySummary:
+    db: int
+    name: bytes
+    kind: str
+    length: int
+    time_to_live: int | None
+    preview: str
+
+class Change:
+    kind: str
+    before: KeySummary | None
+    after: KeySummary | None
+
+def command_syntax(engine: Engine) -> list[CommandSyntax]: ...
+def connection_status(link: Link) -> ConnectionStatus | None: ...
+def is_shut_down(engine: Engine) -> bool: ...
+def list_changes(
+    engine: Engine, snapshot: Snapshot, pattern: bytes, limit: int
+) -> tuple[list[Change], dict[str, int]]: ...
+def list_keys(
+    engine: Engine, pattern: bytes, db: int | None, limit: int
+) -> tuple[list[KeySummary], dict[str, int]]: ...
+def read_answers(data: bytes) -> list[Answer]: ...
+def readable_word(word: bytes, width: int) -> str: ...
+def split_words(line: bytes) -> list[bytes] | None: ...
+
 class ClientBase:
     @property
     def engine(self) -> redlet.Engine: ...

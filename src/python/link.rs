@@ -119,6 +119,11 @@ impl Link {
         self.state.get(py)
     }
 
+    /// Its engine and its place there, unless it is closed.
+    pub fn client(&self, py: Python) -> Option<(&engine::Engine, ClientKey)> {
+        self.state(py).client.get().map(|client| (&*self.engine, client))
+    }
+
     pub fn is_closed(&self, py: Python) -> bool {
         self.state(py).client.get().is_none()
     }

@@ -13,6 +13,7 @@ mod engine;
 mod event_loop;
 mod files;
 mod host_time;
+mod inspection;
 mod interpreter;
 mod link;
 mod methods;
@@ -25,6 +26,7 @@ mod request;
 mod script;
 mod shapes;
 mod shortcuts;
+mod syntax;
 mod turn;
 mod words;
 
@@ -40,11 +42,14 @@ mod _native {
         engine::{Engine, Server},
         event_loop::others_wait,
         files::{load, save},
+        inspection::{Change, ConnectionStatus, KeySummary},
+        inspection::{connection_status, is_shut_down, list_changes, list_keys, readable_word},
         link::Link,
         methods::install,
         pipeline::PipelineBase,
         shapes::learn_callbacks,
         shortcuts::signatures,
+        syntax::{Answer, CommandSyntax, command_syntax, read_answers, split_words},
     };
 
     #[pymodule_export]
