@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from redlet.engine import Engine as Engine
     from redlet.engine import Server as Server
     from redlet.engine import __version__ as __version__
+    from redlet.patching import patch as patch
 
 # Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
 _MODULES = {
@@ -27,6 +28,7 @@ _MODULES = {
     "Script": "client",
     "Server": "engine",
     "__version__": "engine",
+    "patch": "patching",
 }
 
 

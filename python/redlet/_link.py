@@ -19,9 +19,11 @@ class Link(_native.Link):
     _ear: socket.socket | None = None
 
     @classmethod
-    def open(cls: type[_L], engine: _native.Engine, connection: Any) -> _L:
+    def open(cls: type[_L], engine: _native.Engine, connection: Any, any_password: bool = False) -> _L:
         link = cls(engine, connection.socket_timeout, _redis_py.shortcut_decoding(connection))
         link.belong_to(connection)
+        if any_password:
+            link.accept_any_password()
         return link
 
     def belong_to(self, connection: Any) -> None:

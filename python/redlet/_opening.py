@@ -6,6 +6,7 @@ src/python/client.rs says why. This holds what the sync and asyncio classes have
 from __future__ import annotations
 
 import inspect
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -32,6 +33,10 @@ _PLAIN_VALUES = frozenset({str, int, float, bool, type(None)})
 Kind = Literal["client", "pipeline", "script"]
 
 _opening = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+    )
 
 
 class OnDemand:
@@ -184,11 +189,7 @@ class OpeningClient(_native.ClientBase):
         if self._unopened:
             self._open()
         with _opening:
-            link.lent = False
-            connection = link.connection()
-        if connection is not None:
-            _redis_py.skip_health_check(connection)
-        return connection
+            return _redis_py.claim(link)
 
     def _take_back(self, link: Link) -> None:
         """Returns to the pool a link that was taken before there was one."""

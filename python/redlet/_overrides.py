@@ -24,16 +24,18 @@ def intact(cls: type) -> tuple[bool, bool]:
     replaced_core = replaced_shortcuts = False
     for base in cls.__mro__:
         members = dict(vars(base))
-        replaced_core |= not all(_is_original(members[name]) for name in core & members.keys())
-        replaced_shortcuts |= not all(_is_original(members[name]) for name in shortcuts & members.keys())
+        replaced_core |= not all(is_original(members[name]) for name in core & members.keys())
+        replaced_shortcuts |= not all(is_original(members[name]) for name in shortcuts & members.keys())
         if base.__module__.startswith("redlet."):
             core = _redis_py.BELOW_EXECUTE_COMMAND | _HIDDEN_BY_CORE
             shortcuts = _redis_py.BELOW_SHORTCUTS | _HIDDEN_BY_SHORTCUTS
     return not replaced_core, not replaced_shortcuts
 
 
-def _is_original(method: object) -> bool:
+def is_original(method: object) -> bool:
     # A wrapper can copy a function's name and module, but not the file that its code is in.
     if type(method) is FunctionType:
-        return method.__code__.co_filename.startswith(_PACKAGES)
+        # What `patch` wraps may itself be a mock.
+        wrapped = getattr(method, "__wrapped__", None)
+        return method.__code__.co_filename.startswith(_PACKAGES) and (wrapped is None or is_original(wrapped))
     return type(method) is MethodDescriptorType

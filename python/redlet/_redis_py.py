@@ -124,10 +124,14 @@ def adopt(pool: Any, link: Any) -> None:
         pool._available_connections.append(connection)
 
 
-def skip_health_check(connection: Any) -> None:
-    """Keeps a PING from coming between a command and the reply that is waiting for it."""
-    if connection.health_check_interval:
+def claim(link: Any) -> Any:
+    """The connection of a link that the native module has taken. From now, Python must release it."""
+    link.lent = False
+    connection = link.connection()
+    if connection is not None and connection.health_check_interval:
+        # No PING may come between a command and the reply that is waiting for it.
         connection.next_health_check = math.inf
+    return connection
 
 
 @cache

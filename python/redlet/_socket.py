@@ -55,6 +55,9 @@ class Socket(Link):
         self._stop_listening()
 
     def _show_readiness(self, ear: socket.socket) -> None:
+        # A forked child shares the ear with its parent, whose news it must not drain.
+        if not self.is_here():
+            return
         self._hush(ear)
         self.poll()
         if self.has_news():

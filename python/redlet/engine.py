@@ -5,14 +5,10 @@ from __future__ import annotations
 import atexit
 import ipaddress
 import os
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from redlet import _files, _host_time, _native
+from redlet import _files, _host_time, _native, forking
 from redlet.controls import Controls
-
-if TYPE_CHECKING:
-    from redlet._socket import Socket
-    from redlet._stream import Stream
 
 __version__ = _native.VERSION
 
@@ -50,17 +46,21 @@ class Engine(Controls):
         _files.load(engine, path)
         return engine
 
-    def _open_socket(self, connection: Any) -> Socket:
+    def _open_socket(self, connection: Any, any_password: bool = False) -> Any:
         """What a sync redis-py connection uses in place of a socket."""
         from redlet._socket import Socket
 
-        return Socket.open(self, connection)
+        if self._is_here:
+            return Socket.open(self, connection, any_password)
+        return forking.connect(self, any_password, connection.socket_timeout)
 
-    async def _open_streams(self, connection: Any) -> tuple[Stream, Stream]:
+    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
         """What an asyncio redis-py connection uses in place of a reader and a writer."""
         from redlet._stream import Stream
 
-        stream = Stream.open(self, connection)
+        if not self._is_here:
+            return await forking.connect_streams(self, any_password)
+        stream = Stream.open(self, connection, any_password)
         return stream, stream
 
     def __repr__(self) -> str:

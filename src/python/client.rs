@@ -11,11 +11,11 @@ use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
-use super::interpreter::{Object, UnderGil, call, call_method, entry, imported, none, vars};
+use super::interpreter::{Object, UnderGil, call, call_method, imported, none, vars};
 use super::link::Link;
 use super::methods::{Answer, Call, Native};
 use super::overrides::{self, Intact, Unshadowed};
-use super::pool::{Outcome, Route};
+use super::pool::{Outcome, Route, has_single_connection};
 use super::request::Request;
 use super::{event_loop, host_time, pipeline, shortcuts};
 use crate::commands;
@@ -243,12 +243,7 @@ pub fn run<'py>(
 ) -> Answer<'py> {
     let py = client.py();
     let Some(attributes) = intact_vars(client, needed)? else { return Ok(None) };
-    // A connection that is the client's alone is shared under locks that only redis-py knows how to take.
-    let single = if is_async { intern!(py, "single_connection_client") } else { intern!(py, "connection") };
-    if !attributes.is_empty()
-        && entry(&attributes, single)
-            .is_some_and(|single| !single.is_none() && !single.is(&*PyBool::new(py, false)))
-    {
+    if !attributes.is_empty() && has_single_connection(&attributes, is_async) {
         return Ok(None);
     }
     let Some(route) = next_route(client, &attributes, is_async)? else { return Ok(None) };

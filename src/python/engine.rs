@@ -9,6 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict};
 
+use super::fork::{self, Birthplace};
 use super::host_time;
 use super::turn::{NAP, Turn, pass_on, run_pending};
 use crate::engine::{self, Context, LogRecord, Options, State, Version};
@@ -17,11 +18,21 @@ use crate::server::{self, Host, Listen};
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct Engine {
     pub core: Arc<engine::Engine>,
+    #[pyo3(get, name = "_serial")]
+    pub serial: u64,
+    pub version: Version,
+    pub birthplace: Birthplace,
 }
 
 impl Engine {
+    /// The state as it is this instant. In a forked child this is an error, where locking could hang.
+    pub fn lock(&self) -> PyResult<parking_lot::MutexGuard<'_, State>> {
+        self.birthplace.require_here().map(|()| self.core.lock())
+    }
+
     /// Does `work` as the engine's own client, once no script is in the way.
     pub fn control<T>(&self, py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> PyResult<T> {
+        self.birthplace.require_here()?;
         let mut work = Some(work);
         loop {
             let turn = Turn {
@@ -54,6 +65,7 @@ impl Engine {
     #[new]
     #[pyo3(signature = (version = "8.8", cluster_rules = false, seed = None, config = None))]
     fn new(
+        py: Python,
         version: &str,
         cluster_rules: bool,
         seed: Option<i128>,
@@ -64,11 +76,18 @@ impl Engine {
             PyValueError::new_err(format!("unknown Redis version {version:?}; redlet knows {supported}"))
         })?;
         let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64) };
-        let engine = Engine { core: engine::Engine::new(options) };
+        let core = engine::Engine::new(options);
+        let engine =
+            Engine { serial: fork::register(py, &core), birthplace: Birthplace::default(), version, core };
         for (name, value) in config.into_iter().flatten() {
             engine.configure(name.extract()?, &value)?;
         }
         Ok(engine)
+    }
+
+    #[getter]
+    fn _is_here(&self) -> bool {
+        self.birthplace.is_here()
     }
 
     fn _requires_password(&self, py: Python) -> PyResult<bool> {
@@ -78,7 +97,7 @@ impl Engine {
     /// The Redis release that this engine stands in for, such as "8.8.0".
     #[getter]
     fn version(&self) -> String {
-        self.core.lock().options.version.to_string()
+        self.version.to_string()
     }
 }
 
@@ -121,8 +140,8 @@ impl Server {
     }
 }
 
-struct Interpreter {
-    follow_time: bool,
+pub struct Interpreter {
+    pub follow_time: bool,
 }
 
 impl Interpreter {

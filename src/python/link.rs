@@ -12,6 +12,7 @@ use pyo3::types::PyBytes;
 
 use super::bell::Bell;
 use super::engine::Engine;
+use super::fork::Birthplace;
 use super::host_time;
 use super::interpreter::UnderGil;
 use super::overrides::Unshadowed;
@@ -39,6 +40,7 @@ pub struct Link {
 pub struct State {
     /// `None` once closed, or if the engine would not have it.
     client: Cell<Option<ClientKey>>,
+    birthplace: Birthplace,
     /// Whether a turn is under way, which others can see only during a long script.
     running: Cell<bool>,
     /// Closed during a turn, which still needs the client.
@@ -51,6 +53,14 @@ pub struct State {
     /// Bytes sent while a turn had the wire.
     sent_meanwhile: RefCell<Vec<u8>>,
     wire: RefCell<Wire>,
+}
+
+impl State {
+    /// A link that a forked child has inherited reads as closed.
+    #[inline]
+    fn client(&self) -> Option<ClientKey> {
+        self.client.get().filter(|_| self.birthplace.is_here())
+    }
 }
 
 #[derive(Default)]
@@ -125,7 +135,7 @@ impl Link {
     }
 
     pub fn is_closed(&self, py: Python) -> bool {
-        self.state(py).client.get().is_none()
+        self.state(py).client().is_none()
     }
 
     /// Gives a shortcut a turn, unless something is unread or under way here or a script is in the way.
@@ -166,7 +176,7 @@ impl Link {
         work: impl FnOnce(&mut Context, &AtomicBool) -> T + Send,
     ) -> PyResult<Option<T>> {
         let state = self.state(py);
-        let Some(client) = state.client.get().filter(|_| !state.running.get()) else { return Ok(None) };
+        let Some(client) = state.client().filter(|_| !state.running.get()) else { return Ok(None) };
         state.running.set(true);
         let turn =
             Turn { engine: &self.engine, client, timeout: self.script_timeout, pretended, before_others_run };
@@ -207,6 +217,7 @@ impl Link {
 impl Link {
     #[new]
     fn new(engine: &Engine, script_timeout: Option<f64>, decode: Option<bool>) -> PyResult<Link> {
+        engine.birthplace.require_here()?;
         let (engine, bell, mut state) = (engine.core.clone(), Arc::<Bell>::default(), State::default());
         let connected = engine.lock().connect(Peer { waker: bell.clone().into(), ..Peer::default() });
         match connected {
@@ -299,6 +310,16 @@ impl Link {
         notes.remove(place)?.note().map(String::from)
     }
 
+    fn is_here(&self, py: Python) -> bool {
+        self.state(py).birthplace.is_here()
+    }
+
+    fn accept_any_password(&self, py: Python) {
+        if let Some(client) = self.state(py).client() {
+            self.engine.lock().clients[client].peer.any_password = true;
+        }
+    }
+
     fn attach_bell(&self, socket_handle: u64) {
         self.bell.attach(socket_handle);
     }
@@ -325,7 +346,7 @@ impl Link {
     /// The address that CLIENT LIST shows for this link; empty once it is closed.
     #[getter]
     fn address(&self, py: Python) -> String {
-        let client = self.state(py).client.get();
+        let client = self.state(py).client();
         client.map(|client| self.engine.lock().clients[client].addresses().0).unwrap_or_default()
     }
 
@@ -333,6 +354,7 @@ impl Link {
         let state = self.state(py);
         state.closing.set(true);
         if !state.running.get()
+            && state.birthplace.is_here()
             && let Some(client) = state.client.take()
         {
             self.engine.lock().disconnect(client);
@@ -345,7 +367,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        if let Some(client) = self.state.get_mut().client.take() {
+        if let Some(client) = self.state.get_mut().client() {
             self.engine.lock().disconnect(client);
         }
     }

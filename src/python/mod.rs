@@ -9,9 +9,11 @@
 mod bell;
 mod client;
 mod controls;
+mod coverage;
 mod engine;
 mod event_loop;
 mod files;
+mod fork;
 mod host_time;
 mod inspection;
 mod interpreter;
@@ -26,6 +28,7 @@ mod request;
 mod script;
 mod shapes;
 mod shortcuts;
+mod stock;
 mod syntax;
 mod turn;
 mod words;
@@ -51,6 +54,17 @@ mod _native {
         shortcuts::signatures,
         syntax::{Answer, CommandSyntax, command_syntax, read_answers, split_words},
     };
+
+    #[pymodule_export]
+    use super::{
+        coverage::{switch_lua_coverage, take_lua_coverage},
+        fork::{disown, live_engines},
+        stock::{run_command, run_immediately, run_stack},
+    };
+
+    #[cfg(unix)]
+    #[pymodule_export]
+    use super::fork::{ChildServer, count_forks};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,7 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PySet};
+use pyo3::types::{PyBool, PyDict, PyList, PySet};
 
 use super::interpreter::{Object, entry, vars};
 use super::link::Link;
@@ -46,6 +46,14 @@ fn in_use<'py>(pool: &Bound<'py, PyDict>) -> Option<Bound<'py, PySet>> {
     entry(pool, intern!(pool.py(), "_in_use_connections"))?.cast_into_exact().ok()
 }
 
+/// Whether a client has one connection of its own, which it shares under locks that only redis-py takes.
+#[inline]
+pub fn has_single_connection(client: &Bound<PyDict>, is_async: bool) -> bool {
+    let py = client.py();
+    let name = if is_async { intern!(py, "single_connection_client") } else { intern!(py, "connection") };
+    entry(client, name).is_some_and(|single| !single.is_none() && !single.is(&*PyBool::new(py, false)))
+}
+
 impl<'py> Route<'py> {
     #[inline]
     pub fn through_pool(
@@ -66,26 +74,31 @@ impl<'py> Route<'py> {
         }
         let next = || available(&pool).and_then(|idle| idle.get_item(idle.len().checked_sub(1)?).ok());
         let Some(connection) = next() else { return Ok(None) };
-        let intact = match overrides::remembered_of(&connection) {
-            Some(intact) => intact,
+        match overrides::remembered_of(&connection) {
+            Some(Intact::Nothing) => Ok(None),
+            Some(_) => {
+                let route = Route::on_connection(&connection, client, is_async, pretended);
+                Ok(route.map(|route| Route { pooled: Some((pool, connection)), ..route }))
+            }
             // Judging runs Python code, during which another thread may take the connection.
-            None => return overrides::of_class_of(&connection).map(|_| None),
-        };
-        let find = || {
-            let attributes = vars(&connection).filter(|_| intact != Intact::Nothing)?;
-            let name = if is_async { intern!(py, "_writer") } else { intern!(py, "_sock") };
-            let link = entry(&attributes, name)?.cast_into::<Link>().ok()?;
-            let usable =
-                link.get().decode.is_some() && link.get().state(py).connection_vars.holds(&attributes);
-            let callbacks = entry(client, intern!(py, "response_callbacks"))?.cast_into().ok()?;
-            usable.then_some((link, callbacks))
-        };
-        Ok(find().map(|(link, callbacks)| Route {
-            link,
-            callbacks,
-            pooled: Some((pool, connection)),
-            pretended,
-        }))
+            None => overrides::of_class_of(&connection).map(|_| None),
+        }
+    }
+
+    /// The route on a connection whose class is intact. `owner` is a client's or a pipeline's attributes.
+    #[inline]
+    pub fn on_connection(
+        connection: &Object<'py>,
+        owner: &Bound<'py, PyDict>,
+        is_async: bool,
+        pretended: Option<i64>,
+    ) -> Option<Route<'py>> {
+        let (py, attributes) = (connection.py(), vars(connection)?);
+        let name = if is_async { intern!(py, "_writer") } else { intern!(py, "_sock") };
+        let link = entry(&attributes, name)?.cast_into::<Link>().ok()?;
+        let usable = link.get().decode.is_some() && link.get().state(py).connection_vars.holds(&attributes);
+        let callbacks = entry(owner, intern!(py, "response_callbacks"))?.cast_into().ok()?;
+        usable.then_some(Route { link, callbacks, pooled: None, pretended })
     }
 
     /// Keeps others from being given this link. Runs no Python code.
