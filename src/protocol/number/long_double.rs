@@ -33,13 +33,8 @@ impl LongDouble {
         let Some(spelling) = Spelling::of(word) else {
             return signed(spelling::infinity(word)?, Extended::INFINITY);
         };
-        // Both operands are exact here, so a single division rounds correctly, and far sooner.
-        if let Some((digits, power @ -27..=0)) = spelling.short_decimal() {
-            let (digits, scale) = (exactly(digits.into()), 10u128.pow(-power as u32));
-            return signed(
-                spelling.negative,
-                if scale == 1 { digits } else { (digits / exactly(scale)).value },
-            );
+        if let Some((digits @ 1.., power @ -26..=0)) = spelling.short_decimal(38) {
+            return signed(spelling.negative, divided(digits, -power as u32));
         }
         spelling.nearest().and_then(|(number, out_of_range)| (!out_of_range).then_some(LongDouble(number)))
     }
@@ -50,7 +45,7 @@ impl LongDouble {
 
     /// These many seconds as milliseconds, rounded up. The result saturates.
     pub fn to_millis(self) -> i128 {
-        (self.0 * exactly(1000)).value.to_i128_r(128, Round::TowardPositive, &mut false).value
+        (self.0 * Extended::from_u128(1000).value).value.to_i128_r(128, Round::TowardPositive, &mut false).value
     }
 
     /// The whole part, if it fits.
@@ -110,8 +105,12 @@ impl LongDouble {
     }
 }
 
-fn exactly(whole: u128) -> Extended {
-    Extended::from_u128(whole).value
+/// `digits` with the point moved up to 26 `places` left, far sooner than the general reader would have it.
+fn divided(digits: u128, places: u32) -> Extended {
+    let (shift, divisor) = (digits.leading_zeros(), 5u128.pow(places));
+    // The quotient has at least 66 bits, so marking a remainder in its last one makes it round correctly.
+    let quotient = ((digits << shift) / divisor) | u128::from(!(digits << shift).is_multiple_of(divisor));
+    Extended::from_u128(quotient).value.scalbn(-((shift + places) as i32))
 }
 
 /// `value` halved so many `times` and rounded to the nearest integer, a tie to the even one.

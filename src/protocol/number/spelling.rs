@@ -51,10 +51,10 @@ impl<'a> Spelling<'a> {
         self.whole.iter().chain(self.fraction).copied().skip_while(|&digit| digit == b'0')
     }
 
-    /// The digits as an integer and the power of ten that scales them, if there are at most 19.
-    pub fn short_decimal(&self) -> Option<(u64, i64)> {
-        (!self.hexadecimal && self.significant_digits().nth(19).is_none()).then(|| {
-            let digits = self.significant_digits().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+    /// The digits as an integer and the power of ten that scales them, if there are at most `limit` of them.
+    pub fn short_decimal(&self, limit: usize) -> Option<(u128, i64)> {
+        (!self.hexadecimal && self.significant_digits().nth(limit).is_none()).then(|| {
+            let digits = self.significant_digits().fold(0, |sum, digit| sum * 10 + u128::from(digit - b'0'));
             (digits, self.exponent - self.fraction.len() as i64)
         })
     }
