@@ -1,7 +1,6 @@
 //! The geo commands. They work on sorted sets whose scores stand for points.
 
 mod area;
-mod partial_sort;
 mod point;
 mod search;
 

@@ -1,9 +1,9 @@
 //! GEOSEARCH, and the older commands that it replaces.
 
 use super::area::{Area, Found, Shape};
-use super::partial_sort::sort_first;
 use super::point::Point;
 use super::{distance_reply, point, point_reply, unit};
+use crate::commands::shared::sort_first;
 use crate::commands::sorted_sets::store;
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Error, Reply, Result, number};

@@ -1,5 +1,6 @@
 //! Syntax that several families share.
 
+mod partial_sort;
 mod pops;
 mod sampling;
 mod scan;
@@ -7,6 +8,7 @@ mod timeouts;
 
 use std::ops::Range;
 
+pub use partial_sort::sort_first;
 pub use pops::{MultiPop, pop_count};
 pub use sampling::{Sample, distinct_indexes};
 pub use scan::Scan;

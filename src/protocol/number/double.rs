@@ -42,8 +42,9 @@ fn parse_unusual(word: &[u8]) -> Option<(f64, bool)> {
     }
     let number: f64 = fast_float2::parse(word).ok()?;
     // Redis lets a short number that is only just out of range become zero or infinity.
-    let tolerated =
-        spelling.short_decimal(19).is_some_and(|(digits, power)| digits == 0 || (-342..=308).contains(&power));
+    let tolerated = spelling
+        .short_decimal(19)
+        .is_some_and(|(digits, power)| digits == 0 || (-342..=308).contains(&power));
     Some((number, (number == 0.0 || number.is_infinite()) && !tolerated))
 }
 

@@ -45,7 +45,10 @@ impl LongDouble {
 
     /// These many seconds as milliseconds, rounded up. The result saturates.
     pub fn to_millis(self) -> i128 {
-        (self.0 * Extended::from_u128(1000).value).value.to_i128_r(128, Round::TowardPositive, &mut false).value
+        (self.0 * Extended::from_u128(1000).value)
+            .value
+            .to_i128_r(128, Round::TowardPositive, &mut false)
+            .value
     }
 
     /// The whole part, if it fits.

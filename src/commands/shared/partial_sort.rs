@@ -1,7 +1,7 @@
 //! Bentley and McIlroy's quicksort ("Engineering a Sort Function"), cut short.
 //!
-//! Redis picks the nearest few with it. It is not stable, so only the same method picks the same members
-//! among those that stand at one place.
+//! Redis uses it when only the first few results are wanted. It is not stable, so only the same method
+//! picks the same ones among equals.
 
 /// Puts the `count` items of lowest `key` first, in order.
 pub fn sort_first<T>(mut items: &mut [T], mut count: usize, key: impl Fn(&T) -> f64 + Copy) {
