@@ -44,7 +44,7 @@ class Command(NamedTuple):
 
 
 def read_commands(lines: Iterable[str]) -> Iterator[Command]:
-    """The commands in some lines. In a pasted transcript, the replies after a prompt's line are passed over."""
+    """The commands in some lines. The replies in a pasted transcript are passed over."""
     after_prompt = False
     for number, line in enumerate(lines, 1):
         line = line.lstrip("\ufeff").strip()

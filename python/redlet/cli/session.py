@@ -69,7 +69,7 @@ class Session:
         return f"{name}{db}{''.join(mode for mode, on in (modes or {}).items() if on)}> "
 
     def run(self, command: Command, patience: float = math.inf) -> Iterator[Reply]:
-        """Sends a command and yields what comes. One that may block for over `patience` seconds is left so."""
+        """Sends a command and yields what comes, unless it may block for over `patience` seconds."""
         before = self.status() or self._connect()
         self._send(command.words)
         is_text = command.starts_with(*_TEXT_COMMANDS) and not before.in_transaction

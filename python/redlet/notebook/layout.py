@@ -11,19 +11,19 @@ from prompt_toolkit.utils import get_cwidth
 
 # Text keeps the page's colour and every tint is translucent, so one style suits light and dark themes.
 _STYLE = """
-div.redlet { color: inherit; overflow-x: auto }
+div.redlet { color: inherit; overflow-x: auto; padding: 2px 1ch }
 div.redlet > * + * { margin-top: .9em !important }
 div.redlet pre, div.redlet .code, div.redlet .key {
   font-family: var(--jp-code-font-family, monospace); font-size: var(--jp-code-font-size, 13px);
-  white-space: pre-wrap; overflow-wrap: break-word }
+  white-space: pre-wrap; word-break: normal; overflow-wrap: break-word }
 div.redlet pre { margin: 0; padding: 0; line-height: 1.45; color: inherit; background: none; border: 0 }
 div.redlet table { margin: 0; border: 0; border-collapse: collapse; table-layout: auto; color: inherit }
 div.redlet p { margin: 0 0 .3em; font-weight: 600 }
 div.redlet table tbody tr, div.redlet table tbody tr:nth-child(n) { background: none }
-div.redlet table th, div.redlet table td { padding: .25em .7em; text-align: left; vertical-align: baseline;
-  border: 0; border-bottom: 1px solid #8884; max-width: 44em }
+div.redlet table th, div.redlet table td { padding: .25em .7em; text-align: left !important;
+  vertical-align: baseline; border: 0; border-bottom: 1px solid #8884; max-width: 44em }
 div.redlet table th { font-weight: 600; white-space: nowrap }
-div.redlet table .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+div.redlet table .number { text-align: right !important; white-space: nowrap }
 div.redlet table .word { white-space: nowrap }
 div.redlet .key, div.redlet .typed { font-weight: 600 }
 div.redlet .quiet { opacity: .7; font-weight: normal }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 /// What would part a bare word from itself, in a command or in a preview.
 const MISTAKABLE: [char; 5] = [' ', ',', '\'', '\\', '…'];
 
-/// The first `width` characters of `word`: bare if that is unmistakable, and otherwise in double quotes with
+/// The first `width` characters of `word`: bare if that is unmistakable, and otherwise in quotes with
 /// redis-cli's escapes. Unlike redis-cli, it leaves printable text of any language as it is.
 #[pyfunction]
 pub fn readable_word(word: &[u8], width: usize) -> String {
@@ -15,7 +15,11 @@ pub fn readable_word(word: &[u8], width: usize) -> String {
         chunk.valid().chars().map(escape).chain(chunk.invalid().iter().map(|&byte| escape_byte(byte)))
     });
     let mut text: String = pieces.by_ref().take(width).collect();
-    if text.is_empty()
+    let unescaped = text.replace("\\\"", "\"");
+    if unescaped != text && !unescaped.contains(['\'', '\\']) {
+        // JSON reads better this way.
+        text = format!("'{unescaped}'");
+    } else if text.is_empty()
         || text == "#"
         || text.starts_with(|first| ('\u{2018}'..='\u{201e}').contains(&first))
         || text.contains(MISTAKABLE)
