@@ -5,6 +5,7 @@ mod options;
 use std::cmp::Ordering;
 
 use self::options::{Options, Pattern, before_zero_byte};
+use super::shared::sort_first;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::types::list::End;
@@ -92,7 +93,11 @@ fn order(cx: &mut Context, elements: Vec<Bytes>, options: &Options) -> Result<Ve
     let indexes = if options.alpha {
         let collated = |word| if options.store.is_some() { word } else { before_zero_byte(word) };
         let words = weights.iter().map(|weight| weight.as_deref().map(collated));
-        rank(words, options, |(one, _), (other, _)| one.cmp(other))
+        if options.by.is_some() && options.window(elements.len()).len() < elements.len() {
+            rank_unstably(&words.collect::<Vec<_>>(), options)
+        } else {
+            rank(words, options, |(one, _), (other, _)| one.cmp(other))
+        }
     } else {
         let scores = weights.iter().map(|weight| weight.as_deref().map_or(Some(0.0), number::parse_double));
         let scores: Option<Vec<f64>> = scores.collect();
@@ -121,5 +126,17 @@ fn rank<W>(
         ranked.select_nth_unstable_by(window.end, compare);
     }
     ranked[..window.end].sort_unstable_by(compare);
+    ranked[window].iter().map(|(_, index)| *index).collect()
+}
+
+/// Like `rank`, leaving equal weights in the order that Redis's partial sort does.
+fn rank_unstably(weights: &[Option<&[u8]>], options: &Options) -> Vec<usize> {
+    let mut sorted = weights.to_vec();
+    sorted.sort_unstable();
+    let sign = if options.descending { -1.0 } else { 1.0 };
+    let position = |weight| sign * sorted.partition_point(|other| other < weight) as f64;
+    let mut ranked: Vec<(f64, usize)> = weights.iter().map(position).zip(0..).collect();
+    let window = options.window(ranked.len());
+    sort_first(&mut ranked, window.end, |(position, _)| *position);
     ranked[window].iter().map(|(_, index)| *index).collect()
 }
