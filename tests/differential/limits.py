@@ -94,8 +94,8 @@ REFUSED = {
     "sort sort_ro": keeps_unordered_elements,
     # This would list the commands of clustering and modules too.
     "command|info": lambda w: len(w) == 2,
-    # Redis's arithmetic overflows here, and it overwrites some element; redlet refuses the index.
-    "lset": lambda w: any_between(w[2:3], 2**31, 2**63) or any_between(w[2:3], -(2**63), -(2**31)),
+    # Its 400 digits would take a compact case's hash out of its listpack.
+    "hincrbyfloat": lambda w: "1e400" in w,
     # These would cut off the tester's own connections, or outlast the case.
     "acl|setuser": lambda w: w[2:3] not in ([], [USERS[1]]),
     "acl|deluser": lambda w: "default" in w,

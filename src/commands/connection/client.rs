@@ -7,9 +7,9 @@ use crate::commands::shared::{deadline_after_milliseconds, subcommand_syntax};
 use crate::engine::{Context, Pause, ReplyMode};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, text};
 
-/// CLIENT LIST separates its fields with spaces, so no name may hold one.
+/// CLIENT LIST separates its fields with spaces, so no name may hold one. Redis looks no further than a zero byte.
 pub(super) fn checked_name(what: &str, name: &[u8]) -> Result<Bytes> {
-    if name.iter().all(u8::is_ascii_graphic) {
+    if name.iter().take_while(|&&byte| byte != 0).all(u8::is_ascii_graphic) {
         return Ok(name.into());
     }
     Err(Error::new(format!("ERR {what} cannot contain spaces, newlines or special characters.")))

@@ -3,10 +3,18 @@
 use crate::engine::Context;
 use crate::protocol::{Args, Error, Reply, Result};
 
+/// Counts a hit or a miss, but unlike other reads sends no keymiss event.
+fn inspect(cx: &mut Context, key: &[u8]) -> Option<usize> {
+    let slot = cx.find(key);
+    let stats = &mut cx.state.stats;
+    *if slot.is_some() { &mut stats.keyspace_hits } else { &mut stats.keyspace_misses } += 1;
+    slot
+}
+
 /// OBJECT ENCODING key
 pub fn object_encoding(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let key = args.next()?;
-    let value = cx.inspect(key).map(|slot| cx.keyspace().entry(slot).value.stored());
+    let value = inspect(cx, key).map(|slot| cx.keyspace().entry(slot).value.stored());
     let encoding = value.map(|value| match value.encoding() {
         // Redis embeds a string only if it fits in one cache line with its key.
         "embstr" if key.len() + value.length() > 41 => "raw",
@@ -18,12 +26,12 @@ pub fn object_encoding(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// OBJECT REFCOUNT key
 pub fn object_refcount(cx: &mut Context, mut args: Args) -> Result<Reply> {
     // Redis 8.8 shares no value between keys.
-    Ok(cx.inspect(args.next()?).map(|_| 1).into())
+    Ok(inspect(cx, args.next()?).map(|_| 1).into())
 }
 
 /// OBJECT IDLETIME key
 pub fn object_idletime(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let Some(slot) = cx.inspect(args.next()?) else { return Ok(Reply::Nil) };
+    let Some(slot) = inspect(cx, args.next()?) else { return Ok(Reply::Nil) };
     if cx.state.config.maxmemory_policy.counts_frequency() {
         return Err(not_tracked("selected, idle time"));
     }
@@ -32,7 +40,7 @@ pub fn object_idletime(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// OBJECT FREQ key
 pub fn object_freq(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let Some(slot) = cx.inspect(args.next()?) else { return Ok(Reply::Nil) };
+    let Some(slot) = inspect(cx, args.next()?) else { return Ok(Reply::Nil) };
     if !cx.state.config.maxmemory_policy.counts_frequency() {
         return Err(not_tracked("not selected, access frequency"));
     }

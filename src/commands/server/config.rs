@@ -11,7 +11,12 @@ pub fn config_get(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// CONFIG SET parameter value [parameter value ...]
 pub fn config_set(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (pairs, []) = args.rest().as_chunks::<2>() else { return Err(Error::SYNTAX) };
-    cx.state.configure(pairs).map(|()| Reply::OK)
+    cx.state.configure(pairs)?;
+    // Redis starts to evict on its own, without waiting for another command.
+    if cx.state.config.maxmemory > 0 && !cx.in_transaction {
+        cx.make_room();
+    }
+    Ok(Reply::OK)
 }
 
 /// CONFIG RESETSTAT

@@ -1,6 +1,6 @@
 //! The cursor and options of SCAN, HSCAN, SSCAN and ZSCAN.
 
-use crate::protocol::{Args, Error, Reply, Result, glob};
+use crate::protocol::{Args, Error, Reply, Result, glob, number};
 
 #[derive(Default)]
 pub struct Scan<'a> {
@@ -13,10 +13,7 @@ pub struct Scan<'a> {
 impl<'a> Scan<'a> {
     /// Redis reads the cursor before it looks at the key, and the options after.
     pub fn cursor(args: &mut Args) -> Result<u64> {
-        let digits = str::from_utf8(args.next()?).ok();
-        digits
-            .and_then(|digits| digits.trim_ascii_start().parse().ok())
-            .ok_or(Error::fixed("ERR invalid cursor"))
+        number::parse_unsigned(args.next()?).ok_or(Error::fixed("ERR invalid cursor"))
     }
 
     pub fn options(mut args: Args<'a>) -> Result<Scan<'a>> {

@@ -1,18 +1,15 @@
 //! The timeouts of blocking commands, as deadlines for `Wait`. Zero means none.
 
 use crate::engine::Context;
-use crate::protocol::{Error, Result, number};
+use crate::protocol::number::{self, LongDouble};
+use crate::protocol::{Error, Result};
 
 const OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
 
 pub fn deadline_after_seconds(cx: &mut Context, word: &[u8]) -> Result<Option<i64>> {
     let seconds =
-        number::parse_double(word).ok_or(Error::fixed("ERR timeout is not a float or out of range"))?;
-    let milliseconds = (seconds * 1000.0).ceil();
-    if milliseconds >= i64::MAX as f64 {
-        return Err(OUT_OF_RANGE);
-    }
-    deadline_after(cx, milliseconds as i64)
+        LongDouble::parse(word).ok_or(Error::fixed("ERR timeout is not a float or out of range"))?;
+    deadline_after(cx, seconds.to_millis().max(-1).try_into().map_err(|_| OUT_OF_RANGE)?)
 }
 
 pub fn deadline_after_milliseconds(cx: &mut Context, word: &[u8]) -> Result<Option<i64>> {

@@ -6,6 +6,4 @@ rows! { "generic";
         "key", tips "nondeterministic_output";
     "restore" -4 "2.6.0" [WRITE DENYOOM] [KEYSPACE DANGEROUS] [key(1, OW | UPDATE)] => restore,
         "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]";
-    "restore-asking" -4 "3.0.0" [WRITE DENYOOM ASKING] [KEYSPACE DANGEROUS] [key(1, OW | UPDATE)] => restore,
-        "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]";
 }

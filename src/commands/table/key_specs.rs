@@ -70,8 +70,8 @@ impl KeySpec {
             Start::Keyword(word, from @ 0..) => {
                 (from as usize..argv.len() - 1).find(|at| is(word, at)).map(|at| at + 1)
             }
-            Start::Keyword(word, _) => (1..argv.len() - 1).rfind(|at| is(word, at)).map(|at| at + 1),
-            Start::Unknown => None,
+            // MIGRATE and SORT, whose keys are found by their own functions.
+            Start::Keyword(..) | Start::Unknown => None,
         };
         let Some(start) = start else { return Some((0..0).step_by(1)) };
         let (first, end, step) = match self.extent {
@@ -81,7 +81,8 @@ impl KeySpec {
                 (start, (start + words + 1).checked_add_signed(last as isize)?, step)
             }
             Extent::Counted { step } => {
-                let count = usize::try_from(number::parse_int(argv.get(start)?)?).ok()?;
+                let count =
+                    usize::try_from(number::parse_int(argv.get(start)?)?).ok().filter(|&count| count > 0)?;
                 (start + 1, count.checked_mul(step)?.checked_add(start + 1)?, step)
             }
         };
@@ -89,18 +90,21 @@ impl KeySpec {
     }
 }
 
+type Keys<'a> = SmallVec<[(&'a [u8], u32); 4]>;
+
 impl Row {
-    /// Each key among a command's words with its flags, shard channels included; `None` if it is malformed.
-    pub fn keys<'a>(&self, argv: Argv<'a>) -> Option<SmallVec<[(&'a [u8], u32); 4]>> {
+    /// Each key among a command's words with its flags, shard channels included; `None` if it is malformed
+    /// or counts zero keys.
+    pub fn keys<'a>(&self, argv: Argv<'a>) -> Option<Keys<'a>> {
+        if self.name == "migrate" {
+            return Some(migrated_keys(argv)?.iter().map(|&key| (key, RW | ACCESS | DELETE)).collect());
+        }
         let mut found = SmallVec::new();
-        // MIGRATE has either one key, or an empty word and a list.
-        let specs = self.key_specs.iter().filter(|spec| {
-            self.name != "migrate" || argv[3].is_empty() == matches!(spec.start, Start::Keyword(..))
-        });
-        for spec in specs {
+        for spec in self.key_specs {
+            let Some(positions) = spec.positions(argv) else { return self.loosely_counted_keys(argv) };
             let flags =
                 if spec.flags & VARIABLE_FLAGS == 0 { spec.flags } else { self.flags_by_options(argv) };
-            found.extend(spec.positions(argv)?.map(|at| (argv[at], flags & !INCOMPLETE)));
+            found.extend(positions.map(|at| (argv[at], flags & !INCOMPLETE)));
         }
         if self.name == "sort" {
             found.extend(sort_destination(argv).map(|key| (key, OW | UPDATE)));
@@ -108,15 +112,30 @@ impl Row {
         Some(found)
     }
 
+    /// Redis takes a malformed number of keys, such as "1x", by its first digits. It then knows no flags.
+    #[cold]
+    fn loosely_counted_keys<'a>(&self, argv: Argv<'a>) -> Option<Keys<'a>> {
+        let (last, others) = self.key_specs.split_last()?;
+        let (Start::Index(at), Extent::Counted { step: 1 }) = (last.start, last.extent) else { return None };
+        let word = argv.get(at)?.trim_ascii_start();
+        let word = word.strip_prefix(b"+").unwrap_or(word);
+        let digits = &word[..word.iter().take_while(|byte| byte.is_ascii_digit()).count()];
+        let count = str::from_utf8(digits).ok()?.parse::<i64>().ok()? as i32;
+        let counted = argv[at + 1..].get(..usize::try_from(count).ok().filter(|&count| count > 0)?)?;
+        Some(counted.iter().chain(&argv[1..][..others.len()]).map(|&key| (key, 0)).collect())
+    }
+
     fn flags_by_options(&self, argv: Argv) -> u32 {
-        let has = |from: usize, option: &str| {
-            argv[from..].iter().any(|word| word.eq_ignore_ascii_case(option.as_bytes()))
+        let has = |from: usize, options: &[&str]| {
+            argv[from..]
+                .iter()
+                .any(|word| options.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes())))
         };
+        let compares = |from| has(from, &["ifeq", "ifne", "ifdeq", "ifdne"]);
         match self.name {
-            "set" if !has(3, "get") => OW | UPDATE,
-            "bitfield" if !has(2, "set") && !has(2, "incrby") => RO | ACCESS,
-            "delex" if argv.len() == 2 => RM | DELETE,
-            "delex" => RW | DELETE,
+            "set" if !has(3, &["get"]) => UPDATE | if compares(3) { RW } else { OW },
+            "bitfield" if only_gets(&argv[2..]) => RO | ACCESS,
+            "delex" => DELETE | if compares(2) { RW } else { RM },
             _ => RW | ACCESS | UPDATE,
         }
     }
@@ -140,4 +159,30 @@ fn sort_destination<'a>(argv: Argv<'a>) -> Option<&'a [u8]> {
         }
     }
     destination
+}
+
+/// Whether these are the operations of a well-formed BITFIELD that only reads.
+fn only_gets(mut operations: Argv) -> bool {
+    loop {
+        operations = match operations {
+            [name, _, _, rest @ ..] if name.eq_ignore_ascii_case(b"get") => rest,
+            [name, _, rest @ ..] if name.eq_ignore_ascii_case(b"overflow") => rest,
+            rest => return rest.is_empty(),
+        }
+    }
+}
+
+/// MIGRATE has either one key, or an empty word and later a list. A password may look like the word KEYS.
+fn migrated_keys<'a>(argv: Argv<'a>) -> Option<Argv<'a>> {
+    let mut options = &argv[6..];
+    while let [option, rest @ ..] = options {
+        let arguments = match &option.to_ascii_lowercase()[..] {
+            b"keys" if !rest.is_empty() => return argv[3].is_empty().then_some(rest),
+            b"auth" => 1,
+            b"auth2" => 2,
+            _ => 0,
+        };
+        options = rest.get(arguments..).unwrap_or_default();
+    }
+    Some(&argv[3..4])
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::commands::dump::restore;
 use crate::commands::server::*;
 use crate::commands::shared::{container, help};
 
@@ -82,6 +83,8 @@ rows! { "server";
     "replconf" -1 "3.0.0" [ADMIN NOSCRIPT LOADING STALE ALLOW_BUSY] [] [] => replconf, "";
     "replicaof" 3 "5.0.0" [ADMIN NOSCRIPT STALE NO_ASYNC_LOADING] [] [] => replicaof,
         "<host port|NO ONE>";
+    "restore-asking" -4 "3.0.0" [WRITE DENYOOM ASKING] [KEYSPACE DANGEROUS] [key(1, OW | UPDATE)] => restore,
+        "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]";
     "role" 1 "2.8.12" [NOSCRIPT LOADING STALE FAST] [ADMIN DANGEROUS] [] => role, "";
     "save" 1 "1.0.0" [ADMIN NOSCRIPT NO_ASYNC_LOADING NO_MULTI] [] [] => save, "";
     "shutdown" -1 "1.0.0" [ADMIN NOSCRIPT LOADING STALE NO_MULTI ALLOW_BUSY] [] [] => shutdown,
