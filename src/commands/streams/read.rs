@@ -153,7 +153,7 @@ fn answer(keys_and_entries: Vec<Reply>) -> Reply {
 /// XREADGROUP GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK]
 /// STREAMS key [key ...] id [id ...]
 pub fn xreadgroup(cx: &mut Context, args: Args) -> Result<Reply> {
-    let (request, now) = (Request::parse(cx, args, true)?, cx.now());
+    let (mut request, now) = (Request::parse(cx, args, true)?, cx.now());
     let (name, consumer) =
         request.group_and_consumer.ok_or(Error::fixed("ERR Missing GROUP option for XREADGROUP"))?;
     let mut positions = SmallVec::<[Option<Id>; 4]>::new();
@@ -165,6 +165,8 @@ pub fn xreadgroup(cx: &mut Context, args: Args) -> Result<Reply> {
     }
     let (consumer, mut found, mut retry_at) = (Bytes::from(consumer), Vec::new(), None);
     for (&key, position) in request.keys.iter().zip(positions) {
+        // Once Redis has read a history, it ignores CLAIM for the remaining streams too.
+        request.min_idle = request.min_idle.filter(|_| position.is_none());
         let Some(stream) = read_to_change(cx, key)? else { continue };
         let (census, log) = (stream.census(), &stream.log);
         let Some(group) = stream.groups.get_mut(name) else { continue };
