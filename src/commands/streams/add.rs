@@ -4,7 +4,7 @@ use super::bookkeeping_changed;
 use super::ids::{self, NewId};
 use super::trim::{TrimOptions, XTRIM};
 use crate::engine::{Context, Event, Ttl};
-use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result};
+use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result, number};
 use crate::types::Stream;
 use crate::types::stream::{Id, Limits, MAX_BYTES, content_token};
 
@@ -161,10 +161,11 @@ pub fn xcfgset(cx: &mut Context, mut args: Args) -> Result<Reply> {
             b"IDMP-MAXSIZE" => (&mut max_size, "IDMP-MAXSIZE", Limits::MAX.max_size, "entries"),
             _ => return Err(Error::SYNTAX),
         };
+        let value = args.next()?;
         if setting.is_some() {
             return Err(Error::new(format!("ERR {name} specified multiple times")));
         }
-        let value = u64::try_from(args.int()?).ok().filter(|value| (1..=max).contains(value));
+        let value = u64::try_from(number::int(value)?).ok().filter(|value| (1..=max).contains(value));
         *setting =
             Some(value.ok_or_else(|| Error::new(format!("ERR {name} must be between 1 and {max} {unit}")))?);
     }

@@ -2,7 +2,7 @@
 
 use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, ids, log_and_group, read_to_change};
-use crate::engine::Context;
+use crate::engine::{Context, Version};
 use crate::protocol::{Args, Bytes, Error, Reply, Result};
 use crate::types::stream::{Group, Id, Log};
 
@@ -137,5 +137,8 @@ pub fn xautoclaim(cx: &mut Context, mut args: Args) -> Result<Reply> {
         report_new_consumer(cx, key);
     }
     bookkeeping_changed(cx, key, claim.changes());
-    Ok(Reply::Array(vec![cursor.unwrap_or(Id::MIN).into(), claim.claimed.into(), claim.dropped.into()]))
+    let dropped = cx.state.options.version.has(Version(7, 0, 0)).then(|| claim.dropped.into());
+    Ok(Reply::array(
+        [Reply::from(cursor.unwrap_or(Id::MIN)), claim.claimed.into()].into_iter().chain(dropped),
+    ))
 }

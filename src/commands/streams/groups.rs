@@ -1,6 +1,6 @@
 //! XGROUP: making and removing groups and consumers.
 
-use super::{ids, no_group};
+use super::{bookkeeping_changed, ids, no_group};
 use crate::commands::shared::subcommand_syntax;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result};
@@ -65,14 +65,12 @@ pub fn xgroup_create(cx: &mut Context, mut args: Args) -> Result<Reply> {
         cx.changed_quietly(key);
     }
     let stream = cx.get_or_create::<Stream>(key)?;
-    if stream.groups.contains_key(name) {
+    if !stream.groups.add(name, Group::new(id, entries_read.map(|read| read.min(stream.entries_added)))) {
         return Err(Error::fixed("BUSYGROUP Consumer Group name already exists"));
     }
-    stream
-        .groups
-        .insert(name.into(), Group::new(id, entries_read.map(|read| read.min(stream.entries_added))));
     cx.notify(key, Event::stream("xgroup-create"));
-    super::bookkeeping_changed(cx, key, last_id.is_some().into());
+    // A new stream has been counted as the change already.
+    bookkeeping_changed(cx, key, last_id.is_some().into());
     Ok(Reply::OK)
 }
 
@@ -94,7 +92,7 @@ pub fn xgroup_setid(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// XGROUP DESTROY key group
 pub fn xgroup_destroy(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let key = args.next()?;
-    let existed = cx.get_mut::<Stream>(key)?.ok_or(NO_STREAM)?.groups.remove(args.next()?).is_some();
+    let existed = cx.get_mut::<Stream>(key)?.ok_or(NO_STREAM)?.groups.remove(args.next()?);
     if existed {
         report(cx, key, "xgroup-destroy");
         // The group's blocked readers now fail.

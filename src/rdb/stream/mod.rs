@@ -36,8 +36,8 @@ pub fn read(reader: &mut Reader, form: u8, loading: &Loading) -> Result<Stream> 
         (stream.max_deleted_id, stream.entries_added) = (read_id(reader)?, reader.length()?);
     }
     for _ in 0..reader.count()? {
-        let (name, group) = (reader.string()?.into(), group::read(reader, form, stream.census())?);
-        ensure(stream.groups.insert(name, group).is_none(), "a stream has the same group twice")?;
+        let (name, group) = (reader.string()?, group::read(reader, form, stream.census())?);
+        ensure(stream.groups.add(&name, group), "a stream has the same group twice")?;
     }
     if form >= tag::STREAM_WITH_PRODUCERS {
         stream.producers = read_producers(reader, loading.now)?;
@@ -84,7 +84,7 @@ pub fn write(writer: &mut Writer, stream: &Stream, now: i64) -> u8 {
         writer.length(stream.entries_added);
     }
     writer.count(stream.groups.len());
-    for (name, group) in &stream.groups {
+    for (name, group) in stream.groups.iter() {
         writer.string(name);
         group::write(writer, form, group);
     }

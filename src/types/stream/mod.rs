@@ -1,21 +1,21 @@
 //! The stream: a log of entries, and the groups that read it.
 
 mod group;
+mod groups;
 mod id;
 mod log;
 mod node;
 mod producers;
 
-use std::collections::BTreeMap;
-
 pub use group::{Consumer, Group, Pending};
+pub use groups::Groups;
 pub use id::Id;
 pub use log::{Log, Threshold, Trim};
 pub use node::{Entry, MAX_BYTES, Node};
 pub use producers::{Limits, Producers, content_token};
 
 use super::{Stored, Thresholds};
-use crate::protocol::{Argv, Bytes};
+use crate::protocol::Argv;
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -25,7 +25,7 @@ pub struct Stream {
     /// The highest ID deleted by name. Trimming does not count.
     pub max_deleted_id: Id,
     pub entries_added: u64,
-    pub groups: BTreeMap<Bytes, Group>,
+    pub groups: Groups,
     pub producers: Producers,
 }
 
@@ -43,17 +43,11 @@ pub enum References {
 
 impl References {
     /// Readies the groups for an entry to go, or returns false if it must stay.
-    fn let_go(self, groups: &mut BTreeMap<Bytes, Group>, id: Id) -> bool {
-        match self {
-            References::Keep => true,
-            References::Delete => {
-                groups.values_mut().for_each(|group| _ = group.acknowledge(id));
-                true
-            }
-            References::MustBeAcknowledged => {
-                groups.values().all(|group| id <= group.last_delivered && !group.pending().contains_key(&id))
-            }
+    fn let_go(self, groups: &mut Groups, id: Id) -> bool {
+        if self == References::Delete {
+            groups.forget(id);
         }
+        self != References::MustBeAcknowledged || !groups.need(id)
     }
 }
 
@@ -171,8 +165,7 @@ impl Stored for Stream {
     }
 
     fn heap_size(&self) -> usize {
-        let groups: usize = self.groups.values().map(Group::size).sum();
-        size_of::<Stream>() + self.log.size() + groups + self.producers.size()
+        size_of::<Stream>() + self.log.size() + self.groups.size() + self.producers.size()
     }
 
     fn length(&self) -> usize {

@@ -51,6 +51,8 @@ struct Producer {
     records: Table<(Id, i64)>,
     /// The tokens, oldest first. They expire only in this order.
     order: VecDeque<Bytes>,
+    /// Until then it is counted even without records, as when its first XADD has failed.
+    new_until: i64,
 }
 
 impl Producer {
@@ -98,7 +100,8 @@ impl Producers {
     /// The entry that a producer has added under `token`.
     pub fn find(&mut self, producer: &[u8], token: &[u8], now: i64) -> Option<Id> {
         self.sweep(now);
-        let producer = self.by_name.get_mut(producer)?;
+        let new = || Producer { new_until: now.saturating_add(SWEEP_INTERVAL), ..Producer::default() };
+        let producer = self.by_name.entry(producer.into()).or_insert_with(new);
         self.records -= producer.forget_oldest(producer.expired(now));
         producer.records.get(token).map(|record| record.0)
     }
@@ -114,19 +117,17 @@ impl Producers {
             producer.forget_oldest(producer.order.len().saturating_sub(self.limits.max_size as usize));
     }
 
-    /// Each producer that has records, with its tokens and their entries, oldest first.
+    /// Each producer, with its tokens and their entries, oldest first.
     pub fn tracked(
         &self,
         now: i64,
     ) -> impl Iterator<Item = (&Bytes, impl ExactSizeIterator<Item = (&Bytes, Id)>)> {
-        let producers = self.by_name.iter().map(move |(name, producer)| {
+        self.by_name.iter().filter_map(move |(name, producer)| {
             let tokens = producer.order.range(producer.expired(now)..);
-            (
-                name,
-                tokens.map(|token| (token, producer.records.get(token).map_or(Id::MIN, |record| record.0))),
-            )
-        });
-        producers.filter(|(_, records)| records.len() > 0)
+            let records =
+                tokens.map(|token| (token, producer.records.get(token).map_or(Id::MIN, |record| record.0)));
+            (records.len() > 0 || now < producer.new_until).then_some((name, records))
+        })
     }
 
     pub fn size(&self) -> usize {

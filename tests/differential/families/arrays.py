@@ -10,9 +10,13 @@ VALUES = {
     "array.end": [20, POSITION],
     "argrep.start": ["-", POSITION],
     "argrep.end": ["+", POSITION],
-    "argrep.pattern": [PATTERN, ["^a", "[0-9]+$", "a|b", "(a", ".", "l{2}"]],
+    "argrep.pattern": [
+        PATTERN,
+        ["^a", "[0-9]+$", "a|b", "(a", ".", "l{2}", r"\d\.", "(?i)^[[:upper:]]", "[z-a]"],
+    ],
     "arring.size": mostly(between(1, 8), [0, -1, 5000]),
 }
+SETTINGS = {"array-slice-size": [256, 4096], "array-sparse-kmax": [0, 6, 10]}
 FILL = {
     "array": lambda draw, key: [
         [*draw.choice([["ARINSERT", key], ["ARSET", key, draw.randint(0, 6)]])]
