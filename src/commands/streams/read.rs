@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, count_or_all, ids, no_key_or_group, read_to_change};
 use crate::commands::shared::deadline_after_milliseconds;
-use crate::engine::{Context, Wait};
+use crate::engine::{Context, Version, Wait};
 use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result};
 use crate::types::Stream;
 use crate::types::stream::{Census, Entry, Group, Id, Log};
@@ -108,13 +108,14 @@ impl<'a> Request<'a> {
 /// XREAD [COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]
 pub fn xread(cx: &mut Context, args: Args) -> Result<Reply> {
     let request = Request::parse(cx, args, false)?;
+    let knows_plus = cx.state.options.version.has(Version(7, 4, 0));
     // The ID to read above; none to read only the last entry.
     let mut positions = SmallVec::<[Option<Id>; 4]>::new();
     for (key, word) in request.keys.iter().zip(request.ids) {
         let stream = cx.get::<Stream>(key)?;
         positions.push(match ids::before_nul(word) {
             b"$" => Some(stream.map_or(Id::MIN, |stream| stream.last_id)),
-            b"+" => None,
+            b"+" if knows_plus => None,
             b">" => {
                 return Err(Error::fixed(
                     "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> \
