@@ -74,8 +74,10 @@ pub fn write(writer: &mut Writer, stream: &Stream, now: i64) -> u8 {
         13 => tag::STREAM_WITH_PRODUCERS,
         _ => tag::STREAM_WITH_RELEASES,
     };
-    writer.count(stream.log.nodes().len());
-    stream.log.nodes().for_each(|node| node::write(writer, node));
+    // Trimming can leave a node with only deleted entries, which Redis refuses to read.
+    let nodes = || stream.log.nodes().filter(|node| !node.is_empty());
+    writer.count(nodes().count());
+    nodes().for_each(|node| node::write(writer, node));
     writer.count(stream.log.len());
     write_id(writer, stream.last_id);
     if form >= tag::STREAM_WITH_COUNTS {

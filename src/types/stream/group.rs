@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use triomphe::Arc;
+
 use super::Id;
 use crate::protocol::Bytes;
 
@@ -23,6 +25,8 @@ type Turn = (i64, u64);
 
 #[derive(Clone)]
 pub struct Consumer {
+    /// Shared with its pending entries, to keep them small.
+    name: Arc<Bytes>,
     pub seen_at: i64,
     /// When it was last given an entry.
     pub active_at: Option<i64>,
@@ -32,14 +36,14 @@ pub struct Consumer {
 #[derive(Clone)]
 pub struct Pending {
     /// None once XNACK has released the entry.
-    owner: Option<Bytes>,
+    owner: Option<Arc<Bytes>>,
     turn: Turn,
     pub deliveries: u64,
 }
 
 impl Pending {
     pub fn owner(&self) -> Option<&Bytes> {
-        self.owner.as_ref()
+        self.owner.as_deref()
     }
 
     /// The epoch itself for a released entry, so that it is idle enough for anyone.
@@ -91,8 +95,15 @@ impl Group {
     pub fn add_consumer(&mut self, name: &[u8], now: i64) -> bool {
         let new = !self.consumers.contains_key(name);
         if new {
-            self.consumers
-                .insert(name.into(), Consumer { seen_at: now, active_at: None, pending: BTreeSet::new() });
+            self.consumers.insert(
+                name.into(),
+                Consumer {
+                    name: Arc::new(name.into()),
+                    seen_at: now,
+                    active_at: None,
+                    pending: BTreeSet::new(),
+                },
+            );
         }
         new
     }
@@ -116,11 +127,13 @@ impl Group {
     }
 
     /// Makes an entry pending for a consumer that exists, whoever had it before.
-    pub fn assign(&mut self, id: Id, owner: &Bytes, delivered_at: i64, deliveries: u64) {
+    pub fn assign(&mut self, id: Id, owner: &[u8], delivered_at: i64, deliveries: u64) {
         self.take(id);
         let turn = self.next_turn(delivered_at.max(0));
-        self.consumers.get_mut(owner).map(|consumer| consumer.pending.insert(id));
-        self.put(id, Pending { owner: Some(owner.clone()), turn, deliveries });
+        let Some(consumer) = self.consumers.get_mut(owner) else { return };
+        consumer.pending.insert(id);
+        let owner = Some(consumer.name.clone());
+        self.put(id, Pending { owner, turn, deliveries });
     }
 
     /// Makes an entry pending for nobody.
@@ -149,7 +162,7 @@ impl Group {
     fn take(&mut self, id: Id) -> Option<Pending> {
         let pending = self.pending.remove(&id)?;
         self.queue.remove(&pending.turn);
-        match &pending.owner {
+        match pending.owner() {
             Some(owner) => _ = self.consumers.get_mut(owner).map(|consumer| consumer.pending.remove(&id)),
             None => self.released -= 1,
         }

@@ -146,8 +146,8 @@ impl Node {
 
     /// Gives back spare memory, once nothing more will be added.
     pub fn seal(&mut self) {
-        self.data.shrink_to_fit();
-        self.starts.shrink_to_fit();
+        // A copy, because shrinking in place would leave a hole too small for the next node.
+        *self = self.clone();
     }
 
     pub fn first_id(&self) -> Id {
