@@ -20,6 +20,8 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("ldo.c", "luaD_checkstack(L, p->maxstacksize)", "luaD_checkstack(L, p->maxstacksize + p->numparams)"),
     // A pattern can backtrack for ever, or recurse once for each of its items.
     ("lstrlib.c", "init:", "check_pattern(ms->L); init:"),
+    // On a small heap the collector would spend most of its time marking the libraries again.
+    ("lgc.c", "* g->gcpause", "* g->gcpause + 65536"),
     // The stock search for plain text is quadratic.
     ("lstrlib.c", "= lmemfind(", "= redlet_find("),
     ("lstrlib.c", "sprintf(buff, form, (double)", "format_float(buff, form, (double)"),
@@ -44,6 +46,8 @@ fn main() {
         // Lua's errors unwind, and its range checks (as in `unpack`) count on integers wrapping.
         .flag_if_supported("-fexceptions")
         .flag_if_supported("-fwrapv")
+        // Lets the compiler inline Lua's API into its libraries.
+        .flag_if_supported("-fvisibility=hidden")
         .compile("lua");
 }
 

@@ -50,6 +50,13 @@ pub fn push(lua: Lua, reply: &Reply, protocol: Protocol) {
     }
 }
 
+/// The size that an array reaches when `items` are added one by one, as Redis adds them.
+/// It decides what `#` says once there are holes.
+#[inline]
+pub fn array_size(items: usize) -> usize {
+    if items == 0 { 0 } else { items.next_power_of_two() }
+}
+
 /// Pushes a table whose one field is what `push_value` pushes.
 #[inline]
 pub fn wrapped(lua: Lua, field: &CStr, push_value: impl FnOnce()) {
@@ -67,7 +74,7 @@ fn push_replies(lua: Lua, items: &[Reply], protocol: Protocol) {
 #[inline]
 fn push_array<T>(lua: Lua, room: usize, items: impl Iterator<Item = T>, push_item: impl Fn(T)) {
     make_room(lua);
-    lua.push_array(room);
+    lua.push_table(array_size(room), 0);
     for (item, at) in items.zip(1..) {
         push_item(item);
         lua.set_item(at);

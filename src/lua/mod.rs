@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of the engine. A script reaches commands through the `Host` that it is run with.
 
+mod arguments;
 pub mod coverage;
 mod failure;
 mod from_reply;

@@ -1,5 +1,6 @@
 //! Compiles scripts and libraries, and runs them.
 
+use super::arguments::Arguments;
 use super::failure::{self, Failure};
 use super::sandbox::{self, Kind, LibraryGlobals, Release};
 use super::session::Session;
@@ -15,6 +16,7 @@ pub struct Runtime {
     vm: Vm,
     kind: Kind,
     release: Release,
+    arguments: Arguments,
     library_globals: Option<LibraryGlobals>,
 }
 
@@ -49,7 +51,7 @@ impl Runtime {
         sandbox::build(lua, kind, release);
         lua.push_function(failure::handler, 0);
         lua.set_collecting(true);
-        Runtime { vm, kind, release, library_globals: None }
+        Runtime { vm, kind, release, arguments: Arguments::default(), library_globals: None }
     }
 
     /// The bytes that Lua holds.
@@ -61,7 +63,7 @@ impl Runtime {
     pub fn compile(&mut self, source: &[u8]) -> Result<Code> {
         let shebang = if source.starts_with(b"#!") { memchr::memchr(b'\n', source) } else { None };
         let kind = self.kind;
-        self.vm.with_stack(|lua| {
+        self.vm.with_stack(|lua, _| {
             if lua.compile(&source[shebang.unwrap_or(0)..], kind.chunk_name()) {
                 return Ok(Code { source: source.into(), chunk: lua.keep() });
             }
@@ -77,11 +79,10 @@ impl Runtime {
 
     pub fn run(&mut self, call: &Call, host: &mut dyn Host) -> Outcome {
         let session = Session::new(host, self.kind);
-        let callers_stack = stacker::remaining_stack();
-        self.vm.with_stack(|lua| {
+        self.vm.with_stack(|lua, callers_stack| {
             lua.set_top(HANDLER);
             lua.push_kept(call.function);
-            let arguments = pass_arguments(lua, call, session.kind);
+            let arguments = self.arguments.pass(lua, session.kind, call.keys, call.arguments);
             let outcome = match execute(lua, &session, call.code, arguments) {
                 Ok(()) => to_reply::convert(lua, &session, callers_stack),
                 Err(failure) => Outcome {
@@ -100,7 +101,7 @@ impl Runtime {
             *self.library_globals.get_or_insert_with(|| LibraryGlobals::new(self.vm.lua(), self.release));
         let session = Session::new(host, self.kind);
         session.registered.replace(Some(Vec::new()));
-        self.vm.with_stack(|lua| {
+        self.vm.with_stack(|lua, _| {
             lua.set_top(HANDLER);
             lua.push_kept(code.chunk);
             globals.begin_loading(lua);
@@ -125,33 +126,6 @@ fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
     note::for_syntax_error(message, source)
         .into_iter()
         .fold(Error::quoting(before, message, ""), Error::with_note)
-}
-
-/// Returns how many of the two tables it has left on the stack.
-#[inline]
-fn pass_arguments(lua: Lua, call: &Call, kind: Kind) -> i32 {
-    if kind == Kind::Functions {
-        push_words(lua, call.keys);
-        push_words(lua, call.arguments);
-        return 2;
-    }
-    lua.freeze(Lua::GLOBALS, false);
-    for (name, words) in [(b"KEYS", call.keys), (b"ARGV", call.arguments)] {
-        lua.push_bytes(name);
-        push_words(lua, words);
-        lua.set(Lua::GLOBALS);
-    }
-    lua.freeze(Lua::GLOBALS, true);
-    0
-}
-
-#[inline]
-fn push_words(lua: Lua, words: Argv) {
-    lua.push_array(words.len());
-    for (word, at) in words.iter().zip(1..) {
-        lua.push_bytes(word);
-        lua.set_item(at);
-    }
 }
 
 /// Calls the function on the stack, and leaves one value in its place.

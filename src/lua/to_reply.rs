@@ -13,11 +13,11 @@ const STACK_PER_LEVEL: usize = 256;
 
 /// Converts the value on top of the stack. `callers_stack` is the room that the caller's thread has left.
 #[inline]
-pub fn convert(lua: Lua, session: &Session, callers_stack: Option<usize>) -> Outcome {
+pub fn convert(lua: Lua, session: &Session, callers_stack: usize) -> Outcome {
     let mut converter = Converter {
         lua,
         protocol: session.protocol.get(),
-        levels_left: callers_stack.map_or(usize::MAX, |bytes| bytes / STACK_PER_LEVEL),
+        levels_left: callers_stack / STACK_PER_LEVEL,
         bytes_left: Some(session.memory_limit),
         counted: false,
     };
@@ -67,7 +67,7 @@ impl Converter<'_> {
             return Reply::Error(Error::fixed("ERR reached lua stack limit"));
         }
         self.levels_left -= 1;
-        let special = if self.lua.has_fields(-1) { self.special() } else { None };
+        let special = if self.lua.plain_array_size(-1).is_none() { self.special() } else { None };
         let reply = special.unwrap_or_else(|| self.array());
         self.levels_left += 1;
         reply

@@ -48,9 +48,8 @@ impl ScriptCache {
 
     #[inline]
     fn slot(&self, sha: &[u8]) -> Option<usize> {
-        let mut sha = Sha::try_from(sha).ok()?;
-        sha.make_ascii_lowercase();
-        self.by_sha.get(&sha[..]).copied()
+        let sha = <&Sha>::try_from(sha).ok()?;
+        self.by_sha.get(&sha[..]).or_else(|| self.by_sha.get(&sha.to_ascii_lowercase()[..])).copied()
     }
 
     /// Looks at a script without counting that as a use.

@@ -161,9 +161,10 @@ void redlet_freeze(lua_State *L, int index, int frozen) {
   table->marked = frozen ? table->marked | FROZEN : table->marked & ~FROZEN;
 }
 
-/* Whether a table can have keys other than 1, 2, 3 and so on. */
-int redlet_has_fields(lua_State *L, int index) {
-  return table_at(L, index)->node != dummynode;
+/* The room in a table's array, or -1 if it has more to it than that. */
+int redlet_plain_array_size(lua_State *L, int index) {
+  const Table *table = table_at(L, index);
+  return table->node == dummynode && table->metatable == NULL ? table->sizearray : -1;
 }
 
 double redlet_cpu_seconds(void) {

@@ -66,14 +66,19 @@ impl Vm {
         unsafe { Lua::new(self.state.as_ptr()) }
     }
 
-    /// Does `work` with room on the thread's stack for Lua's recursion.
+    /// Does `work` with room on the stack for Lua's recursion. It is told the room that the caller has.
     #[inline]
-    pub fn with_stack<T>(&mut self, work: impl FnOnce(Lua) -> T) -> T {
-        let result = stacker::maybe_grow(STACK_NEEDED, OWN_STACK, || {
-            let room = stacker::remaining_stack().unwrap_or(STACK_NEEDED).min(OWN_STACK);
-            self.guard().leave_stack(room.saturating_sub(STACK_RESERVE));
-            work(self.lua())
-        });
+    pub fn with_stack<T>(&mut self, work: impl FnOnce(Lua, usize) -> T) -> T {
+        let callers = stacker::remaining_stack().unwrap_or(STACK_NEEDED / 2);
+        let work_within = |room: usize| {
+            self.guard().leave_stack(room - STACK_RESERVE);
+            work(self.lua(), callers)
+        };
+        let result = if callers >= STACK_NEEDED {
+            work_within(callers.min(OWN_STACK))
+        } else {
+            stacker::grow(OWN_STACK, || work_within(OWN_STACK))
+        };
         if self.memory() > self.collect_at {
             // SAFETY: the state is live, and no value in it has a finalizer.
             unsafe { ffi::lua_gc(self.state.as_ptr(), ffi::LUA_GCCOLLECT, 0) };

@@ -139,13 +139,6 @@ impl Lua<'_> {
         api!(self.ffi::lua_createtable(hint(items), hint(fields)))
     }
 
-    /// Pushes a table of the size that adding `items` one by one gives, as Redis does. The size decides
-    /// what `#` says once there are holes.
-    #[inline]
-    pub fn push_array(self, items: usize) {
-        self.push_table(if items == 0 { 0 } else { items.next_power_of_two() }, 0)
-    }
-
     /// Pushes a function, which takes the top `upvalues` values with it.
     pub fn push_function(self, function: Function, upvalues: i32) {
         // SAFETY: `Lua` is a transparent wrapper of the pointer that a C function takes.
@@ -237,10 +230,10 @@ impl Lua<'_> {
         api!(self.ffi::lua_objlen(table))
     }
 
-    /// False if the table surely holds nothing but an array.
+    /// The room in a table that has nothing but an array: no other keys, and no metatable.
     #[inline]
-    pub fn has_fields(self, table: i32) -> bool {
-        api!(self.hooks::redlet_has_fields(table)) != 0
+    pub fn plain_array_size(self, table: i32) -> Option<usize> {
+        api!(self.hooks::redlet_plain_array_size(table)).try_into().ok()
     }
 
     #[inline]
