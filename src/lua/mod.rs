@@ -18,7 +18,7 @@ mod to_reply;
 mod vm;
 
 pub use libraries::{Flags, Random, Registered, check_name};
-pub use runtime::{Call, Code, Outcome, Runtime};
+pub use runtime::{Call, Outcome, Runtime};
 pub use sandbox::Kind;
 pub use vm::Handle;
 

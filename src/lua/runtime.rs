@@ -1,12 +1,14 @@
 //! Compiles scripts and libraries, and runs them.
 
+use std::collections::BTreeSet;
+
 use super::arguments::Arguments;
 use super::failure::{self, Failure};
 use super::sandbox::{self, Kind, LibraryGlobals, Release};
 use super::session::Session;
 use super::vm::{Handle, Lua, Vm};
 use super::{Host, Registered, coverage, note, to_reply, until_zero};
-use crate::protocol::{Argv, Bytes, Error, Reply, Result};
+use crate::protocol::{Argv, Error, Reply, Result};
 
 /// The error handler stays at the bottom of Lua's stack.
 const HANDLER: i32 = 1;
@@ -20,16 +22,10 @@ pub struct Runtime {
     library_globals: Option<LibraryGlobals>,
 }
 
-/// A script or library, compiled by some runtime.
-#[derive(Clone)]
-pub struct Code {
-    pub source: Bytes,
-    pub chunk: Handle,
-}
-
 pub struct Call<'a> {
-    pub code: &'a Code,
-    /// The script's chunk, or one of the library's functions.
+    /// Of the script, or of the function's library.
+    pub source: &'a [u8],
+    /// The compiled script, or one of the library's functions.
     pub function: Handle,
     /// The script's SHA-1 or the function's name.
     pub name: &'a [u8],
@@ -59,18 +55,8 @@ impl Runtime {
         self.vm.memory()
     }
 
-    /// Compiles `source`, leaving out its shebang line if it has one.
-    pub fn compile(&mut self, source: &[u8]) -> Result<Code> {
-        let shebang = if source.starts_with(b"#!") { memchr::memchr(b'\n', source) } else { None };
-        let kind = self.kind;
-        self.vm.with_stack(|lua, _| {
-            if lua.compile(&source[shebang.unwrap_or(0)..], kind.chunk_name()) {
-                return Ok(Code { source: source.into(), chunk: lua.keep() });
-            }
-            let error = syntax_error(until_zero(lua.bytes(-1).unwrap_or_default()), source, kind);
-            lua.pop(1);
-            Err(error)
-        })
+    pub fn compile(&mut self, source: &[u8]) -> Result<Handle> {
+        self.vm.with_stack(|lua, _| push_compiled(lua, source, self.kind).map(|()| lua.keep()))
     }
 
     pub fn release(&mut self, handle: Handle) {
@@ -83,10 +69,10 @@ impl Runtime {
             lua.set_top(HANDLER);
             lua.push_kept(call.function);
             let arguments = self.arguments.pass(lua, session.kind, call.keys, call.arguments);
-            let outcome = match execute(lua, &session, call.code, arguments) {
+            let outcome = match execute(lua, &session, call.source, arguments) {
                 Ok(()) => to_reply::convert(lua, &session, callers_stack),
                 Err(failure) => Outcome {
-                    reply: Err(failure.of_call(call.name, &call.code.source, session.kind)),
+                    reply: Err(failure.of_call(call.name, call.source, session.kind)),
                     counted: failure.counted,
                 },
             };
@@ -95,27 +81,43 @@ impl Runtime {
         })
     }
 
-    /// Runs a library's chunk, and returns the functions that it registers.
-    pub fn load_library(&mut self, code: &Code, host: &mut dyn Host) -> Result<Vec<Registered>> {
+    /// Compiles and runs a library, and returns the functions that it registers.
+    pub fn load_library(&mut self, source: &[u8], host: &mut dyn Host) -> Result<Vec<Registered>> {
         let globals =
             *self.library_globals.get_or_insert_with(|| LibraryGlobals::new(self.vm.lua(), self.release));
         let session = Session::new(host, self.kind);
         session.registered.replace(Some(Vec::new()));
         self.vm.with_stack(|lua, _| {
             lua.set_top(HANDLER);
-            lua.push_kept(code.chunk);
+            push_compiled(lua, source, session.kind)?;
             globals.begin_loading(lua);
-            let loaded = execute(lua, &session, code, 0);
+            let loaded = execute(lua, &session, source, 0);
             lua.pop(1);
             globals.end_loading(lua);
             let functions = session.registered.take().unwrap_or_default();
             if let Err(failure) = loaded {
                 functions.iter().for_each(|function| lua.release(function.callback));
-                return Err(failure.of_load(&code.source));
+                return Err(failure.of_load(source));
             }
             Ok(functions)
         })
     }
+}
+
+/// Compiles `source`, leaving out its shebang line if it has one.
+fn push_compiled(lua: Lua, source: &[u8], kind: Kind) -> Result<()> {
+    let shebang = if source.starts_with(b"#!") { memchr::memchr(b'\n', source) } else { None };
+    if lua.compile(&source[shebang.unwrap_or(0)..], kind.chunk_name()) {
+        return Ok(());
+    }
+    let error = syntax_error(until_zero(lua.bytes(-1).unwrap_or_default()), source, kind);
+    lua.pop(1);
+    Err(error)
+}
+
+/// Compiles again, because a library's chunk is not kept.
+fn executable_lines(lua: Lua, source: &[u8], kind: Kind) -> BTreeSet<u32> {
+    push_compiled(lua, source, kind).map(|()| lua.pop_executable_lines()).unwrap_or_default()
 }
 
 fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
@@ -130,7 +132,7 @@ fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
 
 /// Calls the function on the stack, and leaves one value in its place.
 #[inline]
-fn execute(lua: Lua, session: &Session, code: &Code, arguments: i32) -> Result<(), Box<Failure>> {
+fn execute(lua: Lua, session: &Session, source: &[u8], arguments: i32) -> Result<(), Box<Failure>> {
     let covered = coverage::is_on();
     if covered {
         lua.trace_lines(true);
@@ -138,9 +140,7 @@ fn execute(lua: Lua, session: &Session, code: &Code, arguments: i32) -> Result<(
     let returned = lua.run(session, arguments, HANDLER);
     if covered {
         lua.trace_lines(false);
-        lua.push_kept(code.chunk);
-        coverage::record(&code.source, || lua.executable_lines(), &session.hits.borrow());
-        lua.pop(1);
+        coverage::record(source, || executable_lines(lua, source, session.kind), &session.hits.borrow());
     }
     if returned && !session.is_stopped() {
         return Ok(());

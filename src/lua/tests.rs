@@ -45,8 +45,8 @@ fn runtime() -> Runtime {
 }
 
 fn run(runtime: &mut Runtime, source: &str, mut host: Echo) -> Result<Reply> {
-    let code = runtime.compile(source.as_bytes())?;
-    let call = Call { code: &code, function: code.chunk, name: b"test", keys: &[], arguments: &[] };
+    let function = runtime.compile(source.as_bytes())?;
+    let call = Call { source: source.as_bytes(), function, name: b"test", keys: &[], arguments: &[] };
     runtime.run(&call, &mut host).reply
 }
 

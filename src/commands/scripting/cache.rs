@@ -72,11 +72,11 @@ impl ScriptCache {
     fn add(&mut self, source: &[u8], version: Version) -> Result<usize> {
         let flags = shebang::script_flags(source)?;
         let runtime = self.interpreter.get(Kind::Scripts, version);
-        let code = runtime.lock().compile(source)?;
-        let name = Bytes::from(&lua::sha1hex(source)[..]);
+        let (function, source) = (runtime.lock().compile(source)?, Bytes::from(source));
+        let name = Bytes::from(&lua::sha1hex(&source)[..]);
         self.by_sha.insert(name.clone(), self.entries.vacant_key());
-        self.by_source.insert(code.source.clone(), self.entries.vacant_key());
-        let program = Program { runtime, kind: Kind::Scripts, function: code.chunk, code, name, flags };
+        self.by_source.insert(source.clone(), self.entries.vacant_key());
+        let program = Program { runtime, kind: Kind::Scripts, source, function, name, flags };
         Ok(self.entries.insert(Entry { program: Arc::new(program), last_used: 0 }))
     }
 
@@ -88,7 +88,7 @@ impl ScriptCache {
         };
         let program = self.entries.remove(self.evaluated.swap_remove(oldest)).program;
         self.by_sha.remove(&program.name);
-        self.by_source.remove(&program.code.source);
+        self.by_source.remove(&program.source);
         program.runtime.lock().release(program.function);
         true
     }

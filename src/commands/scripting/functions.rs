@@ -114,7 +114,7 @@ fn describe(library: &Library, with_code: bool) -> Reply {
             ("flags", Reply::set(function.flags.names().map(Reply::status))),
         ])
     });
-    let code = with_code.then(|| ("library_code", Reply::from(&library.code.source)));
+    let code = with_code.then(|| ("library_code", Reply::from(&library.source)));
     let fields = [
         ("library_name", Reply::from(&library.name)),
         ("engine", "LUA".into()),

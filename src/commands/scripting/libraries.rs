@@ -11,12 +11,12 @@ use smallvec::SmallVec;
 use super::running::{Interpreter, Program, Server, Task};
 use super::{scripting, shebang};
 use crate::engine::Context;
-use crate::lua::{Code, Kind, Registered, Runtime};
+use crate::lua::{Kind, Registered, Runtime};
 use crate::protocol::{Bytes, Error, Result};
 
 pub struct Library {
     pub name: Bytes,
-    pub code: Code,
+    pub source: Bytes,
     pub functions: Vec<Registered>,
     runtime: Arc<Mutex<Runtime>>,
 }
@@ -27,7 +27,6 @@ impl Drop for Library {
         // Then it goes when that function ends, and all that it holds goes with it.
         if let Some(mut runtime) = self.runtime.try_lock() {
             self.functions.iter().for_each(|function| runtime.release(function.callback));
-            runtime.release(self.code.chunk);
         }
     }
 }
@@ -104,7 +103,7 @@ impl Libraries {
             let program = Program {
                 runtime: library.runtime.clone(),
                 kind: Kind::Functions,
-                code: library.code.clone(),
+                source: library.source.clone(),
                 function: function.callback,
                 name: function.name.clone(),
                 flags: Some(function.flags),
@@ -136,14 +135,12 @@ impl Libraries {
 
 /// Compiles a library and runs it, so that it registers its functions.
 fn build(cx: &mut Context, runtime: Arc<Mutex<Runtime>>, name: Bytes, source: &[u8]) -> Result<Library> {
-    let code = runtime.lock().compile(source)?;
-    let mut library = Library { name, code, functions: Vec::new(), runtime };
     let mut server = Server { cx, task: Task::Loading(Instant::now()) };
-    library.functions = library.runtime.lock().load_library(&library.code, &mut server)?;
-    if library.functions.is_empty() {
+    let functions = runtime.lock().load_library(source, &mut server)?;
+    if functions.is_empty() {
         return Err(Error::fixed("ERR No functions registered"));
     }
-    Ok(library)
+    Ok(Library { name, source: source.into(), functions, runtime })
 }
 
 /// Adds one library, and returns its name.

@@ -69,7 +69,7 @@ pub fn cache_counters(cx: &mut Context) -> Counters {
         libraries: libraries.all().len(),
         functions: libraries.function_count(),
         script_sources: scripts.source_bytes(),
-        library_sources: libraries.all().map(|library| library.code.source.len()).sum(),
+        library_sources: libraries.all().map(|library| library.source.len()).sum(),
         scripts_vm: scripts.interpreter.memory(),
         functions_vm: libraries.interpreter.memory(),
     }
@@ -82,7 +82,7 @@ pub fn flush_script_cache(cx: &mut Context) {
 
 /// The source of each function library.
 pub fn library_sources(cx: &mut Context) -> Vec<Bytes> {
-    scripting(&mut cx.state).libraries.all().map(|library| library.code.source.clone()).collect()
+    scripting(&mut cx.state).libraries.all().map(|library| library.source.clone()).collect()
 }
 
 /// Puts these libraries in place of all the others. If one does not load, nothing changes.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::scripting;
 use crate::commands::{admission, dispatch};
 use crate::engine::{Context, LogRecord, RunningScript, Stop, Version};
-use crate::lua::{Call, Code, Flags, Handle, Host, Kind, Random, Runtime};
+use crate::lua::{Call, Flags, Handle, Host, Kind, Random, Runtime};
 use crate::protocol::{Args, Argv, Bytes, Error, Protocol, Reply, Result};
 
 const LOAD_TIMEOUT: Duration = Duration::from_millis(500);
@@ -32,7 +32,8 @@ impl Interpreter {
 pub struct Program {
     pub runtime: Arc<Mutex<Runtime>>,
     pub kind: Kind,
-    pub code: Code,
+    /// Of the script, or of the function's library.
+    pub source: Bytes,
     pub function: Handle,
     /// The script's SHA-1 or the function's name.
     pub name: Bytes,
@@ -74,7 +75,8 @@ pub fn run(cx: &mut Context, program: &Program, invocation: Invocation) -> Resul
         allows_oom: needs_no_memory(flags),
         ..RunningScript::default()
     });
-    let call = Call { code: &program.code, function: program.function, name: &program.name, keys, arguments };
+    let call =
+        Call { source: &program.source, function: program.function, name: &program.name, keys, arguments };
     let outcome = program.runtime.lock().run(&call, &mut Server { cx, task: Task::Running(command) });
     cx.end_script();
     cx.error_counted = outcome.counted;
@@ -85,10 +87,13 @@ pub fn needs_no_memory(flags: Flags) -> bool {
     flags.has(Flags::ALLOW_OOM) || flags.has(Flags::NO_WRITES)
 }
 
-/// A program that declares flags is refused before it starts, not at its first write.
+/// A program that declares flags is refused before it starts, not at its first write. Admission has seen
+/// to memory and replicas already, unless the program was loaded in the same transaction.
 fn check_flags(cx: &mut Context, flags: Flags, read_only: bool) -> Result<()> {
     if !needs_no_memory(flags) && admission::is_out_of_memory(cx) {
-        return Err(Error::OUT_OF_MEMORY);
+        return Err(Error::fixed(
+            "OOM allow-oom flag is not set on the script, can not run it when used memory > 'maxmemory'",
+        ));
     }
     if !flags.has(Flags::NO_WRITES) && admission::lacks_replicas(cx) {
         return Err(admission::NO_REPLICAS);

@@ -46,8 +46,8 @@ impl Lua<'_> {
         (level..).map_while(frame).take(MOST_FRAMES).collect()
     }
 
-    /// The lines that have code, in the compiled chunk on top of the stack.
-    pub fn executable_lines(self) -> BTreeSet<u32> {
+    /// Pops a compiled chunk, and returns the lines that have code in it.
+    pub fn pop_executable_lines(self) -> BTreeSet<u32> {
         extern "C" fn visit(lines: *mut c_void, line: c_int) {
             // SAFETY: this is the set below, which nothing else is using.
             unsafe { &mut *lines.cast::<BTreeSet<u32>>() }.insert(line as u32);
@@ -55,6 +55,7 @@ impl Lua<'_> {
         let mut lines = BTreeSet::new();
         // SAFETY: a chunk is a Lua function, and `lines` outlives the call.
         unsafe { hooks::redlet_lines(self.state(), visit, ptr::from_mut(&mut lines).cast()) };
+        self.pop(1);
         lines
     }
 
