@@ -94,6 +94,8 @@ impl Runtime {
             let loaded = execute(lua, &session, source, 0);
             lua.pop(1);
             globals.end_loading(lua);
+            // The chunk is garbage now, and there may be no call for a long time.
+            lua.collect_some(1);
             let functions = session.registered.take().unwrap_or_default();
             if let Err(failure) = loaded {
                 functions.iter().for_each(|function| lua.release(function.callback));

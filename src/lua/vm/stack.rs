@@ -70,6 +70,11 @@ impl<'a> Lua<'a> {
         }
     }
 
+    /// Does as much collecting as allocating `kilobytes` would bring on.
+    pub fn collect_some(self, kilobytes: i32) {
+        api!(self.ffi::lua_gc(ffi::LUA_GCSTEP, kilobytes));
+    }
+
     pub fn set_collecting(self, on: bool) {
         api!(self.ffi::lua_gc(if on { ffi::LUA_GCRESTART } else { ffi::LUA_GCSTOP }, 0));
     }
