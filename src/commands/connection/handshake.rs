@@ -19,14 +19,14 @@ pub fn auth(cx: &mut Context, mut args: Args) -> Result<Reply> {
         [user, password] => (user, password),
         _ => return Err(Error::SYNTAX),
     };
-    log_in(cx, "auth", user, password).map(|()| Reply::OK)
+    log_in(cx, args.all()[0], user, password).map(|()| Reply::OK)
 }
 
-fn log_in(cx: &mut Context, command: &str, user: &[u8], password: &[u8]) -> Result<()> {
+fn log_in(cx: &mut Context, command: &[u8], user: &[u8], password: &[u8]) -> Result<()> {
     let is_stranger = cx.client().peer.any_password && cx.state.acl.user(user).is_none();
     let user = if is_stranger && !cx.state.acl.requires_authentication() { DEFAULT_USER } else { user };
     if !cx.state.acl.user(user).is_some_and(|user| user.accepts(password)) {
-        log_denial(cx, "auth", command.as_bytes(), user);
+        log_denial(cx, "auth", command, user);
         return Err(Error::fixed("WRONGPASS invalid username-password pair or user is disabled."));
     }
     let client = cx.client_mut();
@@ -54,7 +54,7 @@ pub fn hello(cx: &mut Context, mut args: Args) -> Result<Reply> {
         }
     }
     if let Some((user, password)) = login {
-        log_in(cx, "hello", user, password)?;
+        log_in(cx, args.all()[0], user, password)?;
     }
     if cx.state.must_authenticate(cx.client) {
         return Err(Error::fixed(
