@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,7 +17,7 @@ _LONGEST_ADVANCE = timedelta(days=365 * 1000)
 _ALSO_SENT_AS = {"INCR": "INCRBY", "DECR": "DECRBY"}
 _SHOWN_ENTRIES = 50
 _SHOWN_WORDS = 12
-_SHOWN_BYTES = 60
+_SHOWN_CHARACTERS = 60
 
 
 class Clock(_native.Clock):
@@ -67,13 +66,8 @@ class Fault:
 
 def shown(args: Sequence[bytes]) -> str:
     """A command as one would type it, with long words and long commands cut short."""
-    words = [
-        word.decode()
-        if re.fullmatch(rb"[!#-&(-\[\]-~]+", word) and len(word) <= _SHOWN_BYTES
-        else _native.quoted(word[:_SHOWN_BYTES]) + "..." * (len(word) > _SHOWN_BYTES)
-        for word in args[:_SHOWN_WORDS]
-    ]
-    return " ".join(words) + " ..." * (len(args) > _SHOWN_WORDS)
+    words = [_native.readable_word(word, _SHOWN_CHARACTERS) for word in args[:_SHOWN_WORDS]]
+    return " ".join(words) + " …" * (len(args) > _SHOWN_WORDS)
 
 
 class Entry(NamedTuple):

@@ -63,12 +63,6 @@ pub fn check_options(version: Version, command: &Command, argv: Argv) -> Result<
         "client|kill" if before(7, 4) && from(2).iter().step_by(2).any(|word| is_one_of(word, "MAXAGE")) => {
             Error::SYNTAX
         }
-        "xread"
-            if before(7, 4)
-                && argv.iter().skip_while(|word| !is_one_of(word, "STREAMS")).any(|word| *word == b"+") =>
-        {
-            BAD_STREAM_ID
-        }
         name if before(7, 0) && name.starts_with("geo") && has_upper_case_unit(name, argv) => {
             Error::fixed("ERR unsupported unit provided. please use m, km, ft, mi")
         }

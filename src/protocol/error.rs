@@ -35,10 +35,11 @@ impl Error {
         Error(Repr::Fixed(text))
     }
 
-    /// Line breaks become spaces, because an error is one line of RESP.
+    /// Line breaks become spaces, or at the end nothing, because an error is one line of RESP.
     #[cold]
     pub fn new(text: impl Into<Vec<u8>>) -> Error {
         let mut text = text.into();
+        while text.pop_if(|byte| matches!(byte, b'\r' | b'\n')).is_some() {}
         text.iter_mut().filter(|byte| matches!(byte, b'\r' | b'\n')).for_each(|byte| *byte = b' ');
         Error(Repr::Built(Box::new(Built { text, note: None })))
     }

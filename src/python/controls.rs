@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use super::engine::Engine;
+use super::fork::Birthplace;
 use crate::commands::{controls, faults, scripting};
 use crate::engine::faults::{Failure, Fault};
 use crate::engine::recording::Recorder;
@@ -125,7 +126,8 @@ pub fn add_fault(
 /// How often a fault has struck. With `remove`, it strikes no more.
 #[pyfunction]
 pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
-    let faults = &mut engine.core.lock().faults;
+    // A forked child may leave a block that its parent entered.
+    let faults = &mut engine.lock().ok()?.faults;
     if remove {
         faults.try_remove(number).map(|fault| fault.hits)
     } else {
@@ -134,20 +136,24 @@ pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
 }
 
 #[pyfunction]
-pub fn set_offline(engine: &Engine, offline: bool) {
-    let mut state = engine.core.lock();
+pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
+    if !offline && !engine.birthplace.is_here() {
+        return Ok(());
+    }
+    let mut state = engine.lock()?;
     if offline {
         state.offline += 1;
         state.hang_up_on_all();
     } else {
         state.offline = state.offline.saturating_sub(1);
     }
+    Ok(())
 }
 
 #[pyfunction]
 pub fn restart(py: Python, engine: &Engine, keep_data: bool) -> PyResult<()> {
     // A script does not outlive its server.
-    if let Some(script) = &mut engine.core.lock().script {
+    if let Some(script) = &mut engine.lock()?.script {
         script.killed = true;
     }
     while engine.control(py, |cx| cx.is_busy())? {
@@ -165,12 +171,14 @@ enum Place {
 #[pyclass(frozen, module = "redlet._native")]
 pub struct Recording {
     engine: std::sync::Arc<engine::Engine>,
+    birthplace: Birthplace,
     place: Mutex<Place>,
 }
 
 impl Recording {
     fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
         match &*self.place.lock() {
+            Place::InEngine(_) if !self.birthplace.is_here() => read(&Recorder::default()),
             Place::InEngine(number) => read(&self.engine.lock().recorders[*number]),
             Place::Stopped(recorder) => read(recorder),
         }
@@ -180,14 +188,17 @@ impl Recording {
 #[pymethods]
 impl Recording {
     #[new]
-    fn new(engine: &Engine, last: Option<usize>) -> Recording {
-        let number = engine.core.lock().recorders.insert(Recorder { tail: last, ..Recorder::default() });
-        Recording { engine: engine.core.clone(), place: Mutex::new(Place::InEngine(number)) }
+    fn new(engine: &Engine, last: Option<usize>) -> PyResult<Recording> {
+        let number = engine.lock()?.recorders.insert(Recorder { tail: last, ..Recorder::default() });
+        let place = Mutex::new(Place::InEngine(number));
+        Ok(Recording { engine: engine.core.clone(), birthplace: Birthplace::default(), place })
     }
 
     fn stop(&self) {
         let mut place = self.place.lock();
-        if let Place::InEngine(number) = *place {
+        if let Place::InEngine(number) = *place
+            && self.birthplace.is_here()
+        {
             *place = Place::Stopped(self.engine.lock().recorders.remove(number));
         }
     }

@@ -27,7 +27,7 @@ def test_a_log_reads_like_typed_commands_and_hides_passwords(redlet_engine, redl
         redlet_client.set("two words", b"\xff" + b"x" * 100)
         redlet_client.config_set("masterauth", "secret")
     assert repr(log).splitlines() == [
-        f'client {client_id} db 0: SET "two words" "\\xff{"x" * 59}"...',
+        f'client {client_id} db 0: SET "two words" "\\xff{"x" * 59}"…',
         f"client {client_id} db 0: CONFIG SET masterauth (redacted)",
     ]
 
