@@ -60,11 +60,9 @@ def is_answered_twice(words):
 
 def keeps_unordered_elements(words):
     options = {word.upper() for word in words}
-    if {"BY", "ALPHA", "LIMIT"} <= options:
-        return True  # Redis's partial sort is not stable.
     if "BY" not in options or words[1].startswith("list"):
         return False
-    if {"ALPHA", "STORE"} <= options:
+    if "ALPHA" in options and {"STORE", "LIMIT"} & options:
         return True
     return (
         "LIMIT" in options
@@ -92,7 +90,12 @@ REFUSED = {
     "wait waitaof": lambda w: any_between(w[1:-1], 1, 2**63),
     # These would keep some of the ties that BY leaves in the order of a hash table.
     "sort sort_ro": keeps_unordered_elements,
-    # This would list the commands of clustering and modules too.
+    # Redis copies a line break into this error, which splits the reply in two.
+    "function|list": lambda w: any("\n" in word for word in w),
+    # redlet's sizes end at 2**63 - 1.
+    "config|set": lambda w: any_between(w, 2**63, 2**64),
+    # These would list the server's own port and folder, and the commands of clustering and modules.
+    "config|get": lambda w: "*" in w,
     "command|info": lambda w: len(w) == 2,
     # Its 400 digits would take a compact case's hash out of its listpack.
     "hincrbyfloat": lambda w: "1e400" in w,

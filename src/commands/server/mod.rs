@@ -19,7 +19,7 @@ pub use slowlog::*;
 pub use standalone::*;
 
 use crate::engine::Context;
-use crate::protocol::{Args, Bytes, Error, Reply, Result};
+use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 
 /// TIME
 pub fn time(cx: &mut Context, _: Args) -> Result<Reply> {
@@ -43,7 +43,13 @@ pub fn monitor(cx: &mut Context, _: Args) -> Result<Reply> {
 /// LOLWUT [VERSION version]. It draws no picture.
 pub fn lolwut(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if args.remaining() >= 2 && args.eat("VERSION") {
-        args.int()?;
+        // The pictures of versions 5 and 6 take their size from further numbers.
+        let numbers = match args.int()? {
+            5 => 3,
+            6 => 2,
+            _ => 0,
+        };
+        args.rest().iter().take(numbers).try_for_each(|word| number::int(word).map(drop))?;
     }
     Ok(Reply::verbatim(format!("Redis ver. {}\n", cx.state.options.version)))
 }
