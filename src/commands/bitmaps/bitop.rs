@@ -1,7 +1,7 @@
 //! Combining strings bit by bit. A shorter or missing one counts as filled out with zeros.
 
 use crate::commands::strings::delete;
-use crate::engine::{Context, Event, Ttl, Version};
+use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, text};
 
 /// Combines the first source with the others into a result of the given length.
@@ -18,7 +18,6 @@ pub fn bitop(cx: &mut Context, mut args: Args) -> Result<Reply> {
             return Err(Error::fixed("ERR BITOP NOT must be called with a single source key."));
         }
         b"NOT" => |first, _, _| first.iter().map(|byte| !byte).collect(),
-        _ if !cx.state.options.version.has(Version(8, 2, 0)) => return Err(Error::SYNTAX),
         b"DIFF" | b"DIFF1" | b"ANDOR" if keys.len() == 1 => {
             let name = text(&name);
             return Err(Error::new(format!(

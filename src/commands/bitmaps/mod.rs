@@ -9,7 +9,7 @@ pub use bitfield::{bitfield, bitfield_ro};
 pub use bitop::bitop;
 
 use super::strings::{clamped_range, counts_backwards, padded};
-use crate::engine::{Context, Event, Version};
+use crate::engine::{Context, Event};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 
 const SETBIT: Event = Event::string("setbit");
@@ -57,11 +57,6 @@ fn unit(mut args: Args) -> Result<u64> {
     }
 }
 
-/// How many arguments a range may have: its two ends and, in later releases, its unit.
-fn most_range_arguments(cx: &Context) -> usize {
-    if cx.state.options.version.has(Version(7, 0, 0)) { 3 } else { 2 }
-}
-
 fn bit_range(data: &[u8], start: i64, end: i64, unit: u64) -> Range<u64> {
     let range = clamped_range(start, end, data.len() as u64 * 8 / unit);
     range.start * unit..range.end * unit
@@ -72,7 +67,7 @@ pub fn bitcount(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let key = args.next()?;
     let (start, end, unit) = match args.remaining() {
         0 => (0, -1, 8),
-        count if (2..=most_range_arguments(cx)).contains(&count) => (args.int()?, args.int()?, unit(args)?),
+        2 | 3 => (args.int()?, args.int()?, unit(args)?),
         _ => return Err(Error::SYNTAX),
     };
     let data = cx.get::<Bytes>(key)?.filter(|_| !counts_backwards(start, end));
@@ -96,7 +91,7 @@ pub fn bitpos(cx: &mut Context, mut args: Args) -> Result<Reply> {
         (key, bit @ (0 | 1)) => (key, bit == 1),
         _ => return Err(Error::fixed("ERR The bit argument must be 1 or 0.")),
     };
-    if args.remaining() > most_range_arguments(cx) {
+    if args.remaining() > 3 {
         return Err(Error::SYNTAX);
     }
     let start = args.optional().map_or(Ok(0), number::int)?;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{entries_reply, store};
-use crate::engine::{Context, Event, Version};
+use crate::engine::{Context, Event};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::types::{SortedSet, Table, Value};
 
@@ -156,7 +156,7 @@ impl Request {
                         Some(b"SUM") => Aggregate::Sum,
                         Some(b"MIN") => Aggregate::Min,
                         Some(b"MAX") => Aggregate::Max,
-                        Some(b"COUNT") if cx.state.options.version.has(Version(8, 8, 0)) => Aggregate::Count,
+                        Some(b"COUNT") => Aggregate::Count,
                         _ => return Err(Error::SYNTAX),
                     }
                 }

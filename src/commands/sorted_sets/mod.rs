@@ -13,7 +13,7 @@ pub use ranges::*;
 
 use super::shared::{Sample, Scan};
 use super::strings::delete;
-use crate::engine::{Context, Event, Ttl, Version};
+use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result, number};
 use crate::types::SortedSet;
 
@@ -46,7 +46,7 @@ pub fn zrevrank(cx: &mut Context, args: Args) -> Result<Reply> {
 
 fn rank(cx: &mut Context, mut args: Args, reverse: bool) -> Result<Reply> {
     let (key, member) = (args.next()?, args.next()?);
-    if args.remaining() > usize::from(cx.state.options.version.has(Version(7, 2, 0))) {
+    if args.remaining() > 1 {
         return Err(Error::arity(&args.name()));
     }
     let with_score = args.eat("WITHSCORE");

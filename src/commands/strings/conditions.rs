@@ -43,7 +43,7 @@ pub fn digest_of(value: &[u8]) -> String {
 #[derive(Clone, Copy, Default)]
 pub struct Condition<'a> {
     /// True for XX and false for NX.
-    pub exists: Option<bool>,
+    exists: Option<bool>,
     comparison: Option<(Comparison, &'a [u8])>,
 }
 

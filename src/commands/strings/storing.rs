@@ -3,7 +3,7 @@
 use super::conditions::{Comparison, Condition};
 use super::expiry::{Expiry, Mode};
 use super::{delete, has_passed};
-use crate::engine::{Context, Event, Ttl, Version};
+use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result};
 
 const SET: Event = Event::string("set");
@@ -23,21 +23,18 @@ fn store(cx: &mut Context, key: &[u8], value: &[u8], ttl: Ttl) {
 
 /// SET key value [NX | XX | IFEQ value | ...] [GET] [EX seconds | ... | KEEPTTL]
 pub fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, value, version) = (args.next()?, args.next()?, cx.state.options.version);
+    let (key, value) = (args.next()?, args.next()?);
     let (mut condition, mut expiry, mut get) = (Condition::ALWAYS, Expiry::default(), false);
     while let Some(option) = args.keyword() {
         match &*option {
             b"NX" => condition.require_existence(false)?,
             b"XX" => condition.require_existence(true)?,
             b"GET" => get = true,
-            option => match Comparison::named(option).filter(|_| version.has(Version(8, 4, 0))) {
+            option => match Comparison::named(option) {
                 Some(comparison) => condition.require(comparison, args.next()?)?,
                 None => expiry.read(option, &mut args, b"KEEPTTL")?,
             },
         }
-    }
-    if get && condition.exists == Some(false) && !version.has(Version(7, 0, 0)) {
-        return Err(Error::SYNTAX);
     }
     let ttl = expiry.resolve(cx, &args, Ttl::Clear)?;
     let old = if get { cx.get::<Bytes>(key)?.cloned() } else { None };
