@@ -10,9 +10,8 @@ use smallvec::SmallVec;
 
 use super::host_time;
 use super::interpreter::{Object, entry, vars};
-use super::link::Link;
 use super::overrides::{self, Intact, Unshadowed};
-use super::pool::{Outcome, Route};
+use super::pool::{Outcome, Route, has_single_connection};
 use super::queue::{Queue, UNWATCHING};
 use super::request::Request;
 
@@ -38,15 +37,14 @@ impl<'a, 'py> Stock<'a, 'py> {
         entry(&self.vars, name).is_some_and(|value| value.is_truthy().unwrap_or(true))
     }
 
-    fn follows_patch(&self, connection: &Bound<'py, PyDict>) -> bool {
-        entry(connection, intern!(connection.py(), "_redlet_routes"))
-            .is_some_and(|routes| routes.is(self.routes))
+    fn follows_patch(&self, connection: &Object<'py>) -> bool {
+        let routes = vars(connection).and_then(|vars| entry(&vars, intern!(vars.py(), "_redlet_routes")));
+        routes.is_some_and(|routes| routes.is(self.routes))
     }
 
     fn next_in_pool(&self) -> PyResult<Option<Route<'py>>> {
         let route = Route::through_pool(&self.vars, &Unshadowed::default(), self.is_async, self.pretended)?;
-        let connection = |route: &Route<'py>| vars(&route.pooled.as_ref()?.1);
-        Ok(route.filter(|route| connection(route).is_some_and(|connection| self.follows_patch(&connection))))
+        Ok(route.filter(|route| route.pooled.as_ref().is_some_and(|(_, next)| self.follows_patch(next))))
     }
 
     /// The pipeline's connection, taken from the pool if it has none. redis-py's `reset` returns it.
@@ -60,17 +58,8 @@ impl<'a, 'py> Stock<'a, 'py> {
             return Ok(Some(route));
         };
         let intact = overrides::of_class_of(&connection)? != Intact::Nothing;
-        let find = || {
-            let attributes =
-                vars(&connection).filter(|attributes| intact && self.follows_patch(attributes))?;
-            let name = if self.is_async { intern!(py, "_writer") } else { intern!(py, "_sock") };
-            let link = entry(&attributes, name)?.cast_into::<Link>().ok()?;
-            let callbacks = entry(&self.vars, intern!(py, "response_callbacks"))?.cast_into().ok()?;
-            let usable =
-                link.get().decode.is_some() && link.get().state(py).connection_vars.holds(&attributes);
-            usable.then_some(Route { link, callbacks, pooled: None, pretended: self.pretended })
-        };
-        Ok(find())
+        let route = Route::on_connection(&connection, &self.vars, self.is_async, self.pretended);
+        Ok(route.filter(|_| intact && self.follows_patch(&connection)))
     }
 
     fn set_watching(&self, watching: bool) -> PyResult<()> {
@@ -112,11 +101,8 @@ pub fn run_command<'py>(
     options: &Bound<'py, PyDict>,
 ) -> PyResult<Object<'py>> {
     let py = client.py();
-    // A connection that is the client's alone is shared under locks that only redis-py knows how to take.
-    let single = if is_async { intern!(py, "single_connection_client") } else { intern!(py, "connection") };
-    let Some(client) = Stock::of(client, routes, is_async)?.filter(|client| !client.has(single)) else {
-        return step_aside(py);
-    };
+    let pooled = |client: &Stock<'_, 'py>| !has_single_connection(&client.vars, is_async);
+    let Some(client) = Stock::of(client, routes, is_async)?.filter(pooled) else { return step_aside(py) };
     let Some(route) = client.next_in_pool()? else { return step_aside(py) };
     conclude(&route, with_request(args, options, |request| route.run(request)))
 }

@@ -41,6 +41,13 @@ def _is_result(outcome: Any, pipeline: Any) -> bool:
     return outcome is not NotImplemented
 
 
+def _pinned(kind: type, client: Any, link: Link) -> Any:
+    """A twin of the client that sends on the link's connection, and owns nothing."""
+    twin: Any = object.__new__(kind)
+    vars(twin).update(vars(client), connection=_redis_py.claim(link), auto_close_connection_pool=False)
+    return twin
+
+
 def _execute_command(original: Method) -> Method:
     def execute_command(self: Any, *args: Any, **options: Any) -> Any:
         outcome = run_command(self, active[-1], False, args, options)
@@ -48,9 +55,12 @@ def _execute_command(original: Method) -> Method:
             return original(self, *args, **options)
         if not isinstance(outcome, Link):
             return outcome
-        with redis.client.Pipeline(self.connection_pool, self.response_callbacks, True, None) as pinned:
-            pinned.connection = _redis_py.claim(outcome)
-            return pinned.immediate_execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        pinned = _pinned(redis.client.Redis, self, outcome)
+        try:
+            return original(pinned, *args, **options)
+        finally:
+            connection, pinned.connection = pinned.connection, None
+            self.connection_pool.release(connection)
 
     return execute_command
 
@@ -91,10 +101,12 @@ def _async_execute_command(original: Method) -> Method:
             return await original(self, *args, **options)
         if not isinstance(outcome, Link):
             return outcome
-        pinned = redis.asyncio.client.Pipeline(self.connection_pool, self.response_callbacks, True, None)
-        pinned.connection = _redis_py.claim(outcome)
-        async with pinned:
-            return await pinned.immediate_execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        pinned = _pinned(redis.asyncio.client.Redis, self, outcome)
+        try:
+            return await original(pinned, *args, **options)
+        finally:
+            connection, pinned.connection = pinned.connection, None
+            await self.connection_pool.release(connection)
 
     return execute_command
 

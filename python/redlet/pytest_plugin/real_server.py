@@ -204,5 +204,5 @@ class _RealBackend(Backend):
         options = dict(self.options)
         single = options.pop("single_connection_client", False)
         client = kind(connection_pool=self.server.pool(is_async, **options), single_connection_client=single)
-        client.auto_close_connection_pool = True
+        client.auto_close_connection_pool, client.engine = True, self.engine
         return client
