@@ -83,6 +83,8 @@ def test_typographic_marks_are_data_inside_a_word_or_quotes():
         ('SET k "a"b', "a closing quote must be followed by a space"),
         ("SET\xa0k v", "no-break space"),
         ("GET k\u200b", "zero-width space"),
+        ("SET k \x1b[31mred\x1b[0m", "terminal colour code"),
+        pytest.param("SET k " + '\\"' * 1_000_000, "is not closed", id="a million open quotes"),
         ("G\0E\0T\0", "UTF-16"),
     ],
 )

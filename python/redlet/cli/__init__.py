@@ -48,6 +48,8 @@ def _complain(error: Exception, code: int) -> int:
 
 
 def _run_commands(given: argparse.Namespace) -> int:
+    if not (sys.stdin and sys.stdout):
+        raise InputError("standard input or output is closed")
     single = _single_command(given)
     engine = options.make_engine(given)
     session = Session(engine, db=given.db, protocol=given.protocol)

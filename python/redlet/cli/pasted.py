@@ -18,12 +18,18 @@ _REPLY = re.compile(
     r"""\d+[)#~](?:\s|$) | [("] | (?:OK|QUEUED|PONG|RESET|string|list|set|zset|hash|stream|array|none)$""",
     re.VERBOSE,
 )
-_QUOTED = re.compile(r""" "[^"\\]*(?:\\.[^"\\]*)*" | '.*?(?<!\\)' """, re.VERBOSE)
+# The last choice takes a quote that is never closed, so that no later quote starts the search again.
+_QUOTED = re.compile(r""" "[^"\\]*(?:\\.[^"\\]*)*" | '.*?(?<!\\)' | (?P<open>["']).* """, re.VERBOSE)
 _COMMENT = re.compile(r"\s#\s")
 # In SORT, "GET #" stands for the element itself.
 _SORT_PATTERN = re.compile(r"\sget\s+#", re.IGNORECASE)
 _TYPOGRAPHIC_QUOTE = re.compile(r"(?:^|\s)([\u2018-\u201e])")
-_INVISIBLE = {"\xa0": "no-break space", "\u202f": "no-break space", "\u200b": "zero-width space"}
+_INVISIBLE = {
+    "\xa0": "no-break space",
+    "\u202f": "no-break space",
+    "\u200b": "zero-width space",
+    "\x1b": "terminal colour code",
+}
 
 
 class InputError(Exception):
@@ -74,8 +80,8 @@ def _command(line: str) -> Command:
 
 
 def _masked(line: str) -> str:
-    """The line with its quoted parts blotted out, since anything may stand in them."""
-    return _QUOTED.sub(_blot, line)
+    """The line with its quoted parts blotted out, since anything may stand in them. An open quote ends it."""
+    return _QUOTED.sub(lambda quoted: quoted["open"] or _blot(quoted), line)
 
 
 def _blot(found: re.Match[str]) -> str:
