@@ -94,6 +94,8 @@ class Stream(Link):
     async def _fill(self) -> bool:
         """Waits for more to read, and returns whether there is any."""
         if not self.has_news():
+            self.poll()
+        if not self.has_news():
             # Often another task is about to provide, or the caller's timeout is zero.
             await asyncio.sleep(0)
             self.poll()

@@ -127,6 +127,17 @@ def test_a_subscriber_gets_a_threads_messages(a, redlet_client, run):
     assert run(main())["data"] == b"hello"
 
 
+def test_a_message_that_has_arrived_is_read_with_a_timeout_of_zero(a, run):
+    async def main():
+        async with a.pubsub() as pubsub:
+            await pubsub.subscribe("channel")
+            await pubsub.get_message(timeout=30)
+            await a.publish("channel", "hello")
+            return await pubsub.get_message(timeout=0)
+
+    assert run(main())["data"] == b"hello"
+
+
 def test_closing_the_client_ends_a_blocked_command(run):
     async def main():
         a = redlet.AsyncClient(retry=None)
