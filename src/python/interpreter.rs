@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString};
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -72,7 +72,7 @@ pub fn call<'py>(
     args: &[impl AsRef<Object<'py>>],
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Object<'py>> {
-    let args = PyTuple::new(callable.py(), args.iter().map(AsRef::as_ref))?;
+    let args = tuple(callable.py(), args.iter().map(|arg| arg.as_ref().clone()))?;
     let keywords = keywords.map_or(std::ptr::null_mut(), Bound::as_ptr);
     let stop = StopThread;
     // SAFETY: a callable, a tuple and a dict or null, all alive for the call.
@@ -88,6 +88,22 @@ pub fn call_method<'py>(
     args: &[&Object<'py>],
 ) -> PyResult<Object<'py>> {
     call(&receiver.getattr(name)?, args, None)
+}
+
+/// `PyTuple::new`, in half the time.
+#[inline(always)]
+pub fn tuple<'py>(
+    py: Python<'py>,
+    items: impl ExactSizeIterator<Item = Object<'py>>,
+) -> PyResult<Object<'py>> {
+    // SAFETY: nothing else has the new tuple, and each of its slots is filled once.
+    unsafe {
+        let tuple = Bound::from_owned_ptr_or_err(py, ffi::PyTuple_New(items.len() as _))?;
+        for (index, item) in items.enumerate() {
+            ffi::PyTuple_SetItem(tuple.as_ptr(), index as _, item.into_ptr());
+        }
+        Ok(tuple)
+    }
 }
 
 /// `vars(object)`, without running any of the object's code.
@@ -119,4 +135,11 @@ pub fn bind_all<'a, 'py>(_py: Python<'py>, objects: &'a [Py<PyAny>]) -> &'a [Obj
 #[inline]
 pub fn none(py: Python) -> Object {
     py.None().into_bound(py)
+}
+
+/// `cast_exact`, without the cost of describing a failure.
+#[inline]
+pub fn exactly<'a, 'py, T: pyo3::PyTypeInfo>(object: &'a Object<'py>) -> Option<&'a Bound<'py, T>> {
+    // SAFETY: the type has just been checked.
+    object.is_exact_instance_of::<T>().then(|| unsafe { object.cast_unchecked() })
 }

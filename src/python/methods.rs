@@ -10,11 +10,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PySuper, PyTuple, PyType};
 
 use super::client::{self, ClientBase};
-use super::interpreter::{Object, call};
+use super::interpreter::{Object, call, exactly};
 use super::pipeline::{self, PipelineBase};
 use super::script;
 use super::shortcuts::{self, Shortcut};
 use super::turn::internal_error;
+use super::words::utf8;
 
 /// `None` steps aside.
 pub type Answer<'py> = PyResult<Option<Object<'py>>>;
@@ -79,9 +80,9 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         places.iter_mut().zip(positional).for_each(|(place, value)| *place = Some(value));
         for (index, value) in self.keyword_values.iter().enumerate() {
-            let name = self.keyword_names?.get_borrowed_item(index).ok()?.cast::<PyString>().ok()?;
-            let name = name.to_str().ok()?;
-            if places[names.iter().position(|known| *known == name)?].replace(value).is_some() {
+            let name = self.keyword_names?.get_borrowed_item(index).ok()?;
+            let name = utf8(exactly(&name)?)?;
+            if places[names.iter().position(|known| known.as_bytes() == name)?].replace(value).is_some() {
                 return None;
             }
         }

@@ -41,7 +41,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         client::{ClientBase, Profile},
-        controls::{Clock, Recording, Snapshot, add_fault, fault_hits, quoted, restart, set_offline},
+        controls::{Clock, Recording, Snapshot, add_fault, fault_hits, restart, set_offline},
         engine::{Engine, Server},
         event_loop::others_wait,
         files::{load, save},

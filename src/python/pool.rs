@@ -9,7 +9,7 @@ use super::link::Link;
 use super::overrides::{self, Intact, Unshadowed};
 use super::replies::Reader;
 use super::request::{self, Request};
-use super::words::{self, Words};
+use super::words::Room;
 use crate::commands;
 use crate::protocol::Reply;
 
@@ -131,13 +131,16 @@ impl<'py> Route<'py> {
     /// Runs one command. The route may be taken afterwards, and is if the outcome is `HandOver`.
     #[inline]
     pub fn run(&self, request: Request<'_, 'py>) -> PyResult<Outcome<'py>> {
-        let (py, link, mut words) = (self.link.py(), self.link.get(), Words::new());
+        let (py, link, mut room) = (self.link.py(), self.link.get(), Room::new());
+        let mut words = room.for_words(request.args.len());
         let Some(plan) = request.prepare(&self.callbacks, &mut words) else { return Ok(Outcome::StepAside) };
-        let argv = words::argv(&words);
+        // The reply is put in its place, because passing it back through each layer would copy it.
+        let mut reply = None;
         let ran = link.shortcut(py, self.pretended, &|| self.take(), |cx, _| {
-            (commands::execute(cx, &argv), cx.client().protocol)
+            reply = commands::execute(cx, &words.argv);
+            cx.client().protocol
         })?;
-        let Some((reply, protocol)) = ran else { return Ok(Outcome::StepAside) };
+        let Some(protocol) = ran else { return Ok(Outcome::StepAside) };
         let reader = Reader::new(py, protocol, link.decode == Some(true) && !plan.never_decode);
         if let Some(reply) = &reply
             && let Some(result) = request.at_once(&plan, reader, reply)

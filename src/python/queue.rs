@@ -8,7 +8,7 @@ use super::interpreter::{Object, bind_all, imported};
 use super::pool::{Outcome, Route};
 use super::replies::Reader;
 use super::request::{Plan, Request};
-use super::words::{self, Word, Words};
+use super::words::Room;
 use crate::commands;
 use crate::protocol::Reply;
 
@@ -57,34 +57,35 @@ impl Queue {
     /// Runs the commands on a route that has been taken. Any error among the replies is handed over.
     pub fn run<'py>(&self, route: &Route<'py>, transaction: bool) -> PyResult<Outcome<'py>> {
         let (py, link) = (route.link.py(), route.link.get());
-        let mut words = Words::with_capacity(self.args.len() + 2);
+        let mut room = Room::new();
+        let mut words = room.for_words(self.args.len() + 2);
         let mut ends = SmallVec::<[usize; 16]>::with_capacity(self.len() + 2);
         let mut plans = SmallVec::<[Plan; 16]>::with_capacity(self.len());
         if transaction {
-            words.push(Word::Borrowed(b"MULTI"));
+            words.argv.push(b"MULTI");
             ends.push(1);
         }
         for request in self.requests(py) {
-            let start = words.len();
+            let start = words.argv.len();
             let Some(plan) = request.prepare(&route.callbacks, &mut words) else {
                 return Ok(Outcome::StepAside);
             };
-            let name = &*words[start];
+            let name = words.argv[start];
             if plan.never_decode
                 || name == b"WATCH"
                 || UNWATCHING.iter().any(|other| name == other.as_bytes())
             {
                 return Ok(Outcome::StepAside);
             }
-            ends.push(words.len());
+            ends.push(words.argv.len());
             plans.push(plan);
         }
         if transaction {
-            words.push(Word::Borrowed(b"EXEC"));
-            ends.push(words.len());
+            words.argv.push(b"EXEC");
+            ends.push(words.argv.len());
         }
 
-        let (argv, mut replies) = (words::argv(&words), SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
+        let (argv, mut replies) = (&words.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
         let ran = link.shortcut(py, route.pretended, &|| (), |cx, stopped| {
             let (mut start, mut count) = (0, 0);
             for &end in &ends {

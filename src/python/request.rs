@@ -2,12 +2,12 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString};
 
-use super::interpreter::{Object, call, entry, imported, none};
+use super::interpreter::{Object, call, entry, exactly, imported, none, tuple};
 use super::replies::Reader;
 use super::shapes::Shape;
-use super::words::{self, Word, Words};
+use super::words::{Words, utf8};
 use crate::protocol::{Error, Reply};
 
 #[derive(Clone, Copy)]
@@ -28,38 +28,33 @@ impl<'a, 'py> Request<'a, 'py> {
     /// Whether the name is exactly `name`, which is how redis-py's pipelines recognise WATCH and EXEC.
     #[inline]
     pub fn is(&self, name: &str) -> bool {
-        self.args.first().and_then(|first| first.cast::<PyString>().ok()?.to_str().ok()) == Some(name)
+        self.args.first().and_then(|first| utf8(first.cast().ok()?)) == Some(name.as_bytes())
     }
 
     /// Appends the command to `words`. `None` if anything about it is unusual enough to need redis-py.
     #[inline]
     pub fn prepare(&self, callbacks: &Bound<'py, PyDict>, words: &mut Words<'a>) -> Option<Plan<'py>> {
         let (name, rest) = self.args.split_first()?;
-        let name = name.cast_exact::<PyString>().ok()?;
-        let text = name.to_str().ok()?;
-        let callback = if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_uppercase()) {
-            words.push(Word::Borrowed(text.as_bytes()));
+        let name = exactly::<PyString>(name)?;
+        let text = utf8(name)?;
+        let callback = if !text.is_empty() && text.iter().all(u8::is_ascii_uppercase) {
+            words.argv.push(text);
             entry(callbacks, name)
-        } else if text.starts_with(char::is_alphabetic)
-            && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
-        {
-            words.extend(text.split_ascii_whitespace().map(|word| Word::Borrowed(word.as_bytes())));
-            entry(callbacks, &PyString::new(name.py(), &text.to_ascii_uppercase()))
         } else {
-            return None;
+            entry(callbacks, &split_name(name, words)?)
         };
         for arg in rest {
-            words.push(words::encode(arg)?);
+            words.push(arg)?;
         }
         let callback = match callback {
-            Some(callback) => Some((callback.clone(), Shape::of(&callback)?)),
+            Some(callback) => Some(Shape::of(&callback).map(|shape| (callback, shape))?),
             None => None,
         };
         let (py, mut never_decode) = (name.py(), false);
         if let Some(options) = self.options {
             never_decode = entry(options, intern!(py, "NEVER_DECODE")).is_some();
             // redis-py decodes INFO in a step of its own.
-            if entry(options, intern!(py, "EMPTY_RESPONSE")).is_some() || (never_decode && text == "INFO") {
+            if entry(options, intern!(py, "EMPTY_RESPONSE")).is_some() || (never_decode && text == b"INFO") {
                 return None;
             }
         }
@@ -98,8 +93,19 @@ impl<'a, 'py> Request<'a, 'py> {
     /// `(args, options)` for Python code, which must not change the options.
     pub fn to_python(self, py: Python<'py>) -> PyResult<[Object<'py>; 2]> {
         let options = self.options.map_or_else(|| none(py), |options| options.clone().into_any());
-        Ok([PyTuple::new(py, self.args)?.into_any(), options])
+        Ok([tuple(py, self.args.iter().cloned())?, options])
     }
+}
+
+/// Appends the words of a name such as "client list", and returns it as the callbacks have it.
+fn split_name<'a, 'py>(
+    name: &'a Bound<'py, PyString>,
+    words: &mut Words<'a>,
+) -> Option<Bound<'py, PyString>> {
+    let printable = |text: &&str| text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let text = name.to_str().ok().filter(|text| text.starts_with(char::is_alphabetic)).filter(printable)?;
+    words.argv.extend(text.split_ascii_whitespace().map(str::as_bytes));
+    Some(PyString::new(name.py(), &text.to_ascii_uppercase()))
 }
 
 /// Raises an error reply, unless it is one, such as LOADING, after which redis-py reconnects.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyFloat, PySet, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PySet};
 
-use super::interpreter::{Object, entry};
+use super::interpreter::{Object, entry, tuple};
 use super::replies::Reader;
 use crate::protocol::{Reply, number};
 
@@ -120,7 +120,7 @@ impl Shape {
             let pair = [reader.read(&pair[0])?, reader.float(score)];
             match self {
                 Shape::ScoreLists => reader.list(pair.into_iter().map(Some)),
-                _ => PyTuple::new(py, pair).ok().map(Bound::into_any),
+                _ => tuple(py, pair.into_iter()).ok(),
             }
         }))
     }

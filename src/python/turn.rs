@@ -73,6 +73,7 @@ impl Turn<'_> {
             attendant.come_back();
         }
         if let Some(log) = log {
+            (attendant.turn.before_others_run)();
             pass_on(py, log)?;
         }
         match attendant.error {

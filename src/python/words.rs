@@ -1,31 +1,41 @@
 //! Python values as the words of a command, exactly as redis-py's encoder would write them.
 
-use std::ops::Deref;
-
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
-use super::interpreter::Object;
-use crate::protocol::Bytes;
+use super::interpreter::{Object, exactly};
 
-pub enum Word<'a> {
-    Borrowed(&'a [u8]),
-    Number(Bytes),
+/// The longest that a 64-bit integer or float can be in writing.
+const NUMBER_SIZE: usize = 24;
+const USUAL_WORDS: usize = 8;
+
+/// Commands' words. Strings are borrowed from their objects, and numbers are written into `room`.
+pub struct Words<'a> {
+    pub argv: SmallVec<[&'a [u8]; USUAL_WORDS]>,
+    room: &'a mut [u8],
 }
 
-pub type Words<'a> = SmallVec<[Word<'a>; 8]>;
+/// Space for the numbers among some words.
+pub struct Room {
+    usual: [u8; USUAL_WORDS * NUMBER_SIZE],
+    large: Vec<u8>,
+}
 
-impl Deref for Word<'_> {
-    type Target = [u8];
+impl Room {
+    #[inline]
+    pub fn new() -> Room {
+        Room { usual: [0; _], large: Vec::new() }
+    }
 
     #[inline]
-    fn deref(&self) -> &[u8] {
-        match self {
-            Word::Borrowed(word) => word,
-            Word::Number(digits) => digits,
+    pub fn for_words(&mut self, count: usize) -> Words<'_> {
+        if count <= USUAL_WORDS {
+            return Words { argv: SmallVec::new(), room: &mut self.usual };
         }
+        self.large = vec![0; count * NUMBER_SIZE];
+        Words { argv: SmallVec::with_capacity(count), room: &mut self.large }
     }
 }
 
@@ -38,47 +48,66 @@ pub fn is_plain(value: &Object) -> bool {
         || value.is_exact_instance_of::<PyFloat>()
 }
 
-/// `None` for anything that redis-py must encode, or refuse, itself.
-#[inline]
-pub fn encode<'a>(value: &'a Object) -> Option<Word<'a>> {
-    if let Ok(text) = value.cast_exact::<PyString>() {
-        text.to_str().ok().map(|text| Word::Borrowed(text.as_bytes()))
-    } else if let Ok(bytes) = value.cast_exact::<PyBytes>() {
-        Some(Word::Borrowed(bytes.as_bytes()))
-    } else if value.is_exact_instance_of::<PyInt>() {
-        let mut overflow = 0;
-        // SAFETY: the object is an int, so this cannot raise.
-        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
-        if overflow == 0 { Some(Word::Number(Bytes::from_int(number))) } else { by_repr(value) }
-    } else if let Ok(number) = value.cast_exact::<PyFloat>() {
-        // Python writes numbers outside this range with an exponent, in a style of its own.
-        let number = number.value();
-        if number == 0.0 || (1e-4..1e15).contains(&number.abs()) {
-            Some(Word::Number(zmij::Buffer::new().format_finite(number).into()))
+impl<'a> Words<'a> {
+    /// `None` for anything that redis-py must encode, or refuse, itself.
+    #[inline]
+    pub fn push(&mut self, value: &'a Object) -> Option<()> {
+        let word = if let Some(text) = exactly::<PyString>(value) {
+            utf8(text)?
+        } else if let Some(bytes) = exactly::<PyBytes>(value) {
+            bytes.as_bytes()
         } else {
-            by_repr(value)
+            self.other(value)?
+        };
+        self.argv.push(word);
+        Some(())
+    }
+
+    fn other(&mut self, value: &'a Object) -> Option<&'a [u8]> {
+        if value.is_exact_instance_of::<PyInt>() {
+            let mut overflow = 0;
+            // SAFETY: the object is an int, so this cannot raise.
+            let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
+            return self.keep(itoa::Buffer::new().format(number)).filter(|_| overflow == 0);
         }
-    } else {
-        of_text_subclass(value)
+        match exactly::<PyFloat>(value).map(PyFloatMethods::value) {
+            // Python writes numbers outside this range with an exponent, in a style of its own.
+            Some(number) if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => {
+                self.keep(zmij::Buffer::new().format_finite(number))
+            }
+            Some(_) => self.keep(value.repr().ok()?.to_str().ok()?),
+            None => of_text_subclass(value),
+        }
+    }
+
+    #[inline]
+    fn keep(&mut self, digits: &str) -> Option<&'a [u8]> {
+        let kept = self.room.split_off_mut(..digits.len())?;
+        kept.copy_from_slice(digits.as_bytes());
+        Some(kept)
     }
 }
 
-#[cold]
-fn by_repr(number: &Object) -> Option<Word<'static>> {
-    Some(Word::Number(number.repr().ok()?.to_str().ok()?.into()))
+/// `None` for text with a lone surrogate.
+#[inline]
+pub fn utf8<'a>(text: &'a Bound<PyString>) -> Option<&'a [u8]> {
+    let mut size = 0;
+    // SAFETY: a string keeps its UTF-8 form for as long as it lives. Null means that an exception is set.
+    unsafe {
+        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
+        if data.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        Some(std::slice::from_raw_parts(data.cast(), size as usize))
+    }
 }
 
 /// Enums and marker classes such as django-redis's keys, unless they encode in their own way.
 #[cold]
-fn of_text_subclass<'a>(value: &'a Object) -> Option<Word<'a>> {
+fn of_text_subclass<'a>(value: &'a Object) -> Option<&'a [u8]> {
     let (py, text) = (value.py(), value.cast::<PyString>().ok()?);
-    let [own, inherited] =
-        [value.get_type(), py.get_type::<PyString>()].map(|class| class.getattr(intern!(py, "encode")));
-    let inherits = own.ok()?.is(inherited.ok()?);
-    text.to_str().ok().filter(|_| inherits).map(|text| Word::Borrowed(text.as_bytes()))
-}
-
-#[inline]
-pub fn argv<'a>(words: &'a [Word]) -> SmallVec<[&'a [u8]; 8]> {
-    words.iter().map(Deref::deref).collect()
+    let classes = [value.get_type(), py.get_type::<PyString>()];
+    let [own, inherited] = classes.map(|class| class.getattr(intern!(py, "encode")));
+    own.ok()?.is(inherited.ok()?).then(|| utf8(text))?
 }

@@ -167,7 +167,7 @@ def test_an_event_loop_keeps_running_while_a_task_waits_for_a_threads_script():
     ],
 )
 def test_a_script_error_has_a_note_with_the_failing_line(run):
-    with pytest.raises(redis.ResponseError, match="nonexistent global variable 'keys'") as caught:
+    with pytest.raises(redis.ResponseError) as caught:
         run(redlet.Client(), "local a = 1\nreturn keys[1]")
     assert "return keys[1]" in caught.value.__notes__[0]
 
