@@ -31,6 +31,13 @@ class Case(NamedTuple):
     compact: bool
 
 
+def may_leave_listpacks(steps):
+    """SORT unpacks a sorted set, and HINCRBYFLOAT writes a huge number out in hundreds of digits."""
+    words = {word for step in steps for word in step.words}
+    scans_sorted = "ZSCAN" in words and {"SORT", "SORT_RO"} & words
+    return scans_sorted or ("HINCRBYFLOAT" in words and {"1.7e308", "-1.7e308", "1e400"} & words)
+
+
 class CaseBuilder:
     def __init__(self, draw, names_by_group, focus):
         """`focus` has the groups to choose from, and `names_by_group` the commands to draw for each."""
@@ -49,7 +56,7 @@ class CaseBuilder:
             draw.choices(episodes, weights)[0](draw.choice(WORKERS))
         for listener in sorted({step.connection for step in self.steps} & {NOTIFIED, SUBSCRIBER}):
             self.add(listener, ["PING"])
-        return Case(self.steps, draw.compact)
+        return Case(self.steps, draw.compact and not may_leave_listpacks(self.steps))
 
     def add(self, connection, *commands):
         self.steps += [Step(connection, tuple(map(str, words))) for words in commands]

@@ -71,6 +71,10 @@ def keeps_unordered_elements(words):
     )
 
 
+def names_a_client(words):
+    return any_between(words, 1, 2**31 - 1)
+
+
 REFUSED = {
     # These would allocate up to 512 MB, or reply without end.
     "setrange setbit": lambda w: is_large_offset(w[2:3]),
@@ -97,12 +101,13 @@ REFUSED = {
     # These would list the server's own port and folder, and the commands of clustering and modules.
     "config|get": lambda w: "*" in w,
     "command|info": lambda w: len(w) == 2,
-    # Its 400 digits would take a compact case's hash out of its listpack.
-    "hincrbyfloat": lambda w: "1e400" in w,
     # These would cut off the tester's own connections, or outlast the case.
     "acl|setuser": lambda w: w[2:3] not in ([], [USERS[1]]),
     "acl|deluser": lambda w: "default" in w,
-    "client|kill": lambda w: len(w) > 3 and not {"ID", "ADDR"} & {word.upper() for word in w[2::2]},
+    "client|kill": lambda w: (
+        names_a_client(w) or (len(w) > 3 and not {"ID", "ADDR"} & {*map(str.upper, w[2::2])})
+    ),
+    "client|unblock client|tracking": names_a_client,
 }
 REFUSED_BY_NAME = {name: rule for names, rule in REFUSED.items() for name in names.split()}
 

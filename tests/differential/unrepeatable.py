@@ -129,6 +129,10 @@ def stream_times(reply, *_):
     return Many(reply.kind, items)
 
 
+def as_doubles(reply, *_):
+    return leaves(reply, lambda leaf: float(leaf[1:]) if kind(leaf) == "," else leaf)
+
+
 def hello(reply, *_):
     if not is_many(reply):
         return reply
@@ -161,12 +165,16 @@ RULES = {
     },
     "the server's build, history and memory": {
         "hello": hello,
+        "object|refcount": shape,
         "acl|cat": without_modules,
         "client|id client|info client|list info lolwut memory|usage memory|stats memory|doctor "
         "memory|malloc-stats latency|doctor latency|histogram slowlog|get slowlog|len acl|log "
         "module|list command|count command|list role": kind,
     },
     "one value has many valid payloads (tests/rdb sends them both ways)": {"dump function|dump": kind},
+    "a known difference: in RESP3 Redis spells out a long double, and redlet the nearest double": {
+        "increx": as_doubles,
+    },
     "Redis's prose, which redlet does not copy": {
         "command|info": without_notes,
         "command|docs acl|help client|help command|help config|help function|help hotkeys|help latency|help "

@@ -123,7 +123,7 @@ pub fn acl_dryrun(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::arity(command.name));
     }
     Ok(permissions::check_user(user, command, argv)
-        .map_or_else(|denied| denied.in_full(name).into(), |()| Reply::OK))
+        .map_or_else(|denied| Reply::from(&denied.in_full(name)[..]), |()| Reply::OK))
 }
 
 /// ACL GENPASS [bits]

@@ -28,10 +28,11 @@ impl Denied {
         }
     }
 
-    pub(super) fn in_full(&self, user: &[u8]) -> String {
+    pub(super) fn in_full(&self, user: &[u8]) -> Vec<u8> {
         let (kind, object) = self.parts();
         let verb = if kind == "command" { "run" } else { "access" };
-        format!("User {} has no permissions to {verb} the '{}' {kind}", text(user), text(object))
+        let middle = format!(" has no permissions to {verb} the '");
+        [b"User ", user, middle.as_bytes(), object, b"' ", kind.as_bytes()].concat()
     }
 
     /// Logs the refusal, and returns what the client is told: that names no key or channel.
@@ -39,7 +40,11 @@ impl Denied {
     pub fn report(self, cx: &mut Context) -> String {
         let ((kind, object), user) = (self.parts(), Bytes::from(cx.client().user_name()));
         log_denial(cx, kind, object, &user);
-        if kind == "command" { self.in_full(&user) } else { format!("No permissions to access a {kind}") }
+        if kind == "command" {
+            text(&self.in_full(&user)).into()
+        } else {
+            format!("No permissions to access a {kind}")
+        }
     }
 }
 

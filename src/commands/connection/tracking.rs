@@ -3,7 +3,7 @@
 use super::client::either;
 use crate::engine::Context;
 use crate::engine::tracking::{Mode, Tracker};
-use crate::protocol::{Args, Error, Reply, Result, text};
+use crate::protocol::{Args, Error, Reply, Result};
 
 #[derive(Default)]
 struct Options<'a> {
@@ -74,11 +74,11 @@ impl<'a> Options<'a> {
             if let Some((other, which)) =
                 others.find(|(other, _)| other.starts_with(prefix) || prefix.starts_with(other))
             {
-                let (prefix, other) = (text(prefix), text(other));
-                return Err(Error::new(format!(
-                    "ERR Prefix '{prefix}' overlaps with {which} prefix '{other}'. \
-                     Prefixes for a single client must not overlap."
-                )));
+                let middle = format!("' overlaps with {which} prefix '");
+                let advice = b"'. Prefixes for a single client must not overlap.";
+                return Err(Error::new(
+                    [b"ERR Prefix '", *prefix, middle.as_bytes(), other, advice].concat(),
+                ));
             }
         }
         Ok(())

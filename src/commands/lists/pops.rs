@@ -98,7 +98,11 @@ fn blocking_move(cx: &mut Context, keys: Argv, from: End, to: End, mut args: Arg
 }
 
 fn move_one(cx: &mut Context, keys: Argv, from: End, to: End) -> Result<Option<Bytes>> {
-    let (source, destination, thresholds) = (keys[0], keys[1], cx.thresholds());
+    let (source, destination, mut thresholds) = (keys[0], keys[1], cx.thresholds());
+    if source == destination {
+        // A list that is rotated is shorter only for a moment, which must not make it a listpack.
+        thresholds.list_max_listpack_size = 1;
+    }
     if cx.get_for_write::<List>(source)?.is_none() {
         return Ok(None);
     }

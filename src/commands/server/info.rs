@@ -1,6 +1,6 @@
 //! INFO. A field that has no meaning here holds what a fresh, lone Redis shows.
 
-use std::fmt::Write;
+use std::io::Write;
 
 use sha1::{Digest, Sha1};
 
@@ -11,7 +11,7 @@ use crate::engine::pubsub::Topic;
 use crate::engine::{Client, Context};
 use crate::protocol::{Args, Reply, Result, text};
 
-type Section = fn(&mut Context, &mut String);
+type Section = fn(&mut Context, &mut Vec<u8>);
 
 /// Each section, and whether it is shown by default.
 const SECTIONS: [(&str, Section, bool); 12] = [
@@ -25,7 +25,7 @@ const SECTIONS: [(&str, Section, bool); 12] = [
     ("Modules", |_, _| {}, true),
     ("Commandstats", commandstats, false),
     ("Errorstats", errorstats, true),
-    ("Cluster", |_, out| *out += "cluster_enabled:0\r\n", true),
+    ("Cluster", |_, out| out.extend(b"cluster_enabled:0\r\n"), true),
     ("Keyspace", keyspace, true),
 ];
 
@@ -36,7 +36,7 @@ pub fn info(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (all, default) =
         (is_wanted("all") || is_wanted("everything"), wanted.is_empty() || is_wanted("default"));
     cx.expire_due_everywhere();
-    let mut out = String::with_capacity(4096);
+    let mut out = Vec::with_capacity(4096);
     for (name, write, _) in
         SECTIONS.iter().filter(|section| all || (default && section.2) || is_wanted(section.0))
     {
@@ -58,7 +58,7 @@ fn identity(cx: &Context, purpose: &str) -> String {
     Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn server(cx: &mut Context, out: &mut String) {
+fn server(cx: &mut Context, out: &mut Vec<u8>) {
     let (uptime, hz) = ((cx.now() - cx.state.stats.started_at).max(0) / 1000, cx.state.config.get("hz"));
     let address = cx.client().addresses().1;
     fields! { out;
@@ -85,7 +85,7 @@ fn server(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn clients(cx: &mut Context, out: &mut String) {
+fn clients(cx: &mut Context, out: &mut Vec<u8>) {
     let state = &cx.state;
     let count = |test: fn(&Client) -> bool| state.connected().filter(|(_, client)| test(client)).count();
     fields! { out;
@@ -112,7 +112,7 @@ fn human(bytes: usize) -> String {
     }
 }
 
-fn memory(cx: &mut Context, out: &mut String) {
+fn memory(cx: &mut Context, out: &mut Vec<u8>) {
     let ((used, peak), lua) = (used_and_peak(&mut cx.state), scripting::cache_counters(cx));
     let with_human_form = [
         ("used_memory", used),
@@ -150,7 +150,7 @@ fn memory(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn persistence(cx: &mut Context, out: &mut String) {
+fn persistence(cx: &mut Context, out: &mut Vec<u8>) {
     fields! { out;
         loading: 0,
         async_loading: 0,
@@ -169,7 +169,7 @@ fn persistence(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn stats(cx: &mut Context, out: &mut String) {
+fn stats(cx: &mut Context, out: &mut Vec<u8>) {
     let (state, stats) = (&cx.state, &cx.state.stats);
     let denials = |reason| stats.denials.get(reason).unwrap_or(&0);
     let prefixes = state.tracking.trackers.values().flat_map(|tracker| &tracker.prefixes);
@@ -206,7 +206,7 @@ fn stats(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn replication(cx: &mut Context, out: &mut String) {
+fn replication(cx: &mut Context, out: &mut Vec<u8>) {
     fields! { out;
         role: "master",
         connected_slaves: 0,
@@ -219,12 +219,12 @@ fn replication(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn cpu(cx: &mut Context, out: &mut String) {
+fn cpu(cx: &mut Context, out: &mut Vec<u8>) {
     let microseconds: u64 = cx.state.stats.commands.iter().map(|command| command.microseconds).sum();
     fields! { out; used_cpu_sys: "0.000000", used_cpu_user: format_args!("{:.6}", microseconds as f64 / 1e6) }
 }
 
-fn commandstats(cx: &mut Context, out: &mut String) {
+fn commandstats(cx: &mut Context, out: &mut Vec<u8>) {
     for (command, stats) in table::all().iter().zip(&cx.state.stats.commands) {
         let (name, calls, usec, rejected, failed) =
             (command.name, stats.calls, stats.microseconds, stats.rejected, stats.failed);
@@ -236,13 +236,15 @@ fn commandstats(cx: &mut Context, out: &mut String) {
     }
 }
 
-fn errorstats(cx: &mut Context, out: &mut String) {
+fn errorstats(cx: &mut Context, out: &mut Vec<u8>) {
     for (code, count) in &cx.state.stats.errors {
-        _ = write!(out, "errorstat_{}:count={count}\r\n", text(code).replace(['#', ':'], "_"));
+        out.extend(b"errorstat_");
+        out.extend(code.iter().map(|&byte| if matches!(byte, b'#' | b':') { b'_' } else { byte }));
+        _ = write!(out, ":count={count}\r\n");
     }
 }
 
-fn keyspace(cx: &mut Context, out: &mut String) {
+fn keyspace(cx: &mut Context, out: &mut Vec<u8>) {
     let now = cx.now();
     for (number, keyspace) in cx.state.dbs.iter().map(|db| &db.keyspace).enumerate() {
         let (keys, deadlines, hashes) =

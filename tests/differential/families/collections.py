@@ -15,10 +15,9 @@ def members(draw):
     return [draw.pick(source) for _ in range(count)]
 
 
-def increment(draw):
-    """A result of 300 digits would take a hash out of its listpack."""
-    word = draw.pick(FLOAT)
-    return "1e21" if draw.compact and str(word).endswith(("e308", "e400")) else word
+def whatever_the_order(draw, words):
+    """With few integers allowed, a stored set's encoding depends on the order of a hash table."""
+    return [words] if draw.compact else [["CONFIG", "SET", "set-max-intset-entries", 512], words]
 
 
 def pop_from_a_copy(draw, words):
@@ -34,13 +33,15 @@ VALUES = {
     "rank": mostly([1, 2, -1, -2], [0, 2**63 - 1, -(2**63), -(2**63) + 1]),
     "num-matches": [0, COUNT],
     "lpos.len": [0, COUNT],
-    "hincrbyfloat.increment": increment,
+    "hincrbyfloat.increment": FLOAT,
     "hrandfield.count": SIGNED_COUNT,
     "srandmember.count": SIGNED_COUNT,
     "hscan.count": mostly(1000, COUNT),
     "sscan.count": mostly(1000, COUNT),
 }
-SURROUND = {"spop": pop_from_a_copy}
+SURROUND = {"spop": pop_from_a_copy} | dict.fromkeys(
+    ["sunionstore", "sinterstore", "sdiffstore"], whatever_the_order
+)
 FILL = {
     "list": lambda draw, key: [["RPUSH", key, *members(draw)]],
     "set": lambda draw, key: [["SADD", key, *members(draw)]],
@@ -50,8 +51,7 @@ SETTINGS = {
     "list-max-listpack-size": [1, 2, 4, 128, -1, -2],
     "hash-max-listpack-entries": [0, 3, 512],
     "hash-max-listpack-value": [0, 4, 64],
-    # Not 0: the encoding of a stored set would then depend on which member a hash table gives first.
-    "set-max-intset-entries": [3, 512],
+    "set-max-intset-entries": [0, 3, 512],
     "set-max-listpack-entries": [0, 4, 128],
     "set-max-listpack-value": [0, 4, 64],
 }

@@ -32,7 +32,7 @@ def add(draw):
 
 def after_a_future_id(draw, words):
     """An automatic ID is repeatable only while the stream's last ID is ahead of the clock."""
-    if "*" not in words[2:]:
+    if len(words) < 2 or (words[0] == "XADD" and "*" not in words[2:]):
         return [words]
     return [["XADD", words[1], f"{FAR_MS}-*", "f", "v"], words]
 
@@ -78,7 +78,8 @@ VALUES = {
     "min-idle-time": IDLE,
     "lastid": ID,
     "last-id": [ID, next_id],
-    "stream-id": ID,
+    # Redis forgets the record of an old ID on a timer.
+    "stream-id": mostly(f"{FAR_MS}-0", "500-0"),
     "max-deleted-id": ID,
     "entriesread": between(-2, 10),
     "entries-added": between(-1, 30),
@@ -88,6 +89,6 @@ VALUES = {
     "idmp-maxsize": mostly([1, 2, 100], [0, 10_001]),
 }
 COMMANDS = {"xadd": with_threshold(add), "xtrim": with_threshold(lambda draw: draw.arguments("xtrim"))}
-SURROUND = {"xadd": after_a_future_id}
+SURROUND = {"xadd": after_a_future_id, "xidmprecord": after_a_future_id}
 FILL = {"stream": fill}
 SETTINGS = {"stream-node-max-entries": [0, 1, 2, 3, 100], "stream-node-max-bytes": [0, 60, 4096]}
