@@ -1,0 +1,81 @@
+"""Times one row on several peers: results are compared first, then the peers take turns."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import textwrap
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from bench.peers import FAKEREDIS, REDIS, REDLET, Peer
+from bench.rows import NAMES, Row
+
+ROUNDS = 7
+SECONDS_PER_ROUND = 0.02
+
+TEMPLATE = """
+async def prepare(r, new, clock):
+    if IS_SHARED: await r.flushall()
+{set_up}
+    async def once():
+{leading}
+        return {last}
+    async def repeat(times):
+        start = clock()
+        for _ in range(times):
+{statement}
+        return clock() - start
+    return once, repeat
+"""
+
+
+class Contender:
+    """A row, set up on one peer."""
+
+    def __init__(self, row: Row, peer: Peer, loop: asyncio.AbstractEventLoop, options: dict[str, Any]) -> None:
+        *leading, last = row.statement.split("\n")
+        source = TEMPLATE.format(
+            set_up=textwrap.indent(row.set_up, " " * 4),
+            leading=textwrap.indent("\n".join(leading), " " * 8),
+            last=last,
+            statement=textwrap.indent(row.statement, " " * 12),
+        )
+        names: dict[str, Any] = {**NAMES, "IS_SHARED": peer.name == REDIS}
+        exec(source if peer.is_async else source.replace("await ", ""), names)
+        self.peer, self.loop, self.times = peer, loop, 1
+        with peer.around():
+            prepared = names["prepare"](peer.new(**options), peer.new, time.perf_counter)
+            once, self.repeat = loop.run_until_complete(prepared)
+            self.result = loop.run_until_complete(once())
+
+    def take_turn(self) -> float:
+        """Seconds per statement. Each turn sizes the next to last about SECONDS_PER_ROUND."""
+        with self.peer.around():
+            seconds: float = self.loop.run_until_complete(self.repeat(self.times)) / self.times
+        self.times = max(1, min(self.times * 100, int(SECONDS_PER_ROUND / seconds)))
+        return seconds
+
+
+def measure(row: Row, peers: Iterable[Peer], **options: Any) -> dict[str, float]:
+    """The best seconds per statement of each peer that can run the row and gives Redis's result."""
+    loop = asyncio.new_event_loop()
+    contenders = {}
+    for peer in peers:
+        try:
+            contenders[peer.name] = Contender(row, peer, loop, options)
+        except Exception:
+            if peer.name in (REDLET, REDIS):
+                raise
+    expected = (contenders.get(REDIS) or contenders.get(FAKEREDIS) or contenders[REDLET]).result
+    if contenders[REDLET].result != expected:
+        raise AssertionError(f"{row.name}: redlet gave {contenders[REDLET].result!r}, not {expected!r}")
+    turns: dict[str, list[float]] = {name: [] for name, one in contenders.items() if one.result == expected}
+    gc.collect()
+    for _ in range(ROUNDS):
+        for name, seconds in turns.items():
+            if sum(seconds) < 2:
+                seconds.append(contenders[name].take_turn())
+    loop.close()
+    return {name: min(seconds) for name, seconds in turns.items()}
