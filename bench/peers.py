@@ -31,6 +31,8 @@ class Peer:
     """Makes a client. Its data is new too, except on a real server."""
     is_async: bool = False
     around: Callable[[], AbstractContextManager[object]] = nullcontext
+    crashes_on: str | None = None
+    """A row with this in it is not tried."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,10 @@ def sync_peers(server: Server | None, folder: str) -> list[Peer]:
         Peer(REDLET, redlet.Client),
         _fake(fakeredis.FakeRedis),
         _BURNER,
-        Peer(CREDISH, lambda **options: credish.CredishClient(folder, "none", **options)),
+        # Its expire() gives up a reference to True that it does not own, which ends the interpreter.
+        Peer(
+            CREDISH, lambda **options: credish.CredishClient(folder, "none", **options), crashes_on=".expire("
+        ),
         *_on(server, redis.Redis, is_async=False),
     ]
 

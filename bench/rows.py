@@ -52,7 +52,9 @@ COMMON = [
     Row("INCR", "await r.incr('counter')"),
     Row("HSET", "await r.hset('hash', 'field:5', 'value')", HASH),
     Row("HGETALL of 10", "await r.hgetall('hash')", HASH),
-    Row("RPUSH, LPOP", "await r.rpush('queue', 'job')\nawait r.lpop('queue')", "await r.rpush('queue', *KEYS)"),
+    Row(
+        "RPUSH, LPOP", "await r.rpush('queue', 'job')\nawait r.lpop('queue')", "await r.rpush('queue', *KEYS)"
+    ),
     Row("SADD", "await r.sadd('set', 'key:5')", "await r.sadd('set', *KEYS)"),
     Row("ZADD", "await r.zadd('board', {'player:50': 7.5})", BOARD),
     Row("ZRANGE of 100 with scores", "await r.zrange('board', 0, -1, withscores=True)", BOARD),
@@ -102,7 +104,11 @@ LONG_TAIL = [
     Row("sorted sets: ZRANK", "await r.zrank('board', 'player:70')", BOARD),
     Row("bitmaps: SETBIT", "await r.setbit('bits', 1000, 1)"),
     Row("HyperLogLog: PFADD, PFCOUNT", "await r.pfadd('seen', 'ann')\nawait r.pfcount('seen')"),
-    Row("geo: GEOSEARCH", "await r.geosearch('places', member='Palermo', radius=200, unit='km', sort='ASC')", PLACES),
+    Row(
+        "geo: GEOSEARCH",
+        "await r.geosearch('places', member='Palermo', radius=200, unit='km', sort='ASC')",
+        PLACES,
+    ),
     Row("streams: XADD", "len(await r.xadd('log', {'event': 'click'}, maxlen=100, approximate=False))"),
     Row("streams: XRANGE of 10", "await r.xrange('log')", STREAM),
     Row("arrays: ARSET, ARGET", "await r.arset('array', 5, 'x')\nawait r.arget('array', 5)"),
@@ -110,8 +116,8 @@ LONG_TAIL = [
     Row(
         "functions: FCALL",
         "await r.fcall('read', 1, 'key')",
-        "await r.function_load('#!lua name=lib\\nredis.register_function(\"read\", "
-        "function(keys) return redis.call(\"get\", keys[1]) end)', replace=True)",
+        'await r.function_load(\'#!lua name=lib\\nredis.register_function("read", '
+        'function(keys) return redis.call("get", keys[1]) end)\', replace=True)',
     ),
     Row("server: PING", "await r.ping()"),
 ]

@@ -42,4 +42,6 @@ def side_by_side(timings: Timings, peers: Sequence[str]) -> str:
     ]
     ratios = [[times_faster(seconds, group) for seconds in timings.values()] for group in rivals.values()]
     means = [statistics.geometric_mean(filter(None, column)) if any(column) else None for column in ratios]
-    return table(["µs", *present, *rivals], [*rows, ["geometric mean", *[""] * len(present), *map(number, means)]])
+    return table(
+        ["µs", *present, *rivals], [*rows, ["geometric mean", *[""] * len(present), *map(number, means)]]
+    )

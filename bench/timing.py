@@ -34,7 +34,9 @@ async def prepare(r, new, clock):
 class Contender:
     """A row, set up on one peer."""
 
-    def __init__(self, row: Row, peer: Peer, loop: asyncio.AbstractEventLoop, options: dict[str, Any]) -> None:
+    def __init__(
+        self, row: Row, peer: Peer, loop: asyncio.AbstractEventLoop, options: dict[str, Any]
+    ) -> None:
         *leading, last = row.statement.split("\n")
         source = TEMPLATE.format(
             set_up=textwrap.indent(row.set_up, " " * 4),
@@ -63,6 +65,8 @@ def measure(row: Row, peers: Iterable[Peer], **options: Any) -> dict[str, float]
     loop = asyncio.new_event_loop()
     contenders = {}
     for peer in peers:
+        if peer.crashes_on and peer.crashes_on in row.statement:
+            continue
         try:
             contenders[peer.name] = Contender(row, peer, loop, options)
         except Exception:

@@ -40,7 +40,7 @@ fn applies(fault: &Fault, command: &Command, argv: Argv, in_script: bool) -> boo
         // Unless they are named, spare what the application did not send itself, or the fault would be spent
         // unseen; and MULTI, whose refusal would let the rest of a transaction run outside one.
         let is_set_up = is_handshake(command) || matches!(command.name, "select" | "client|setname");
-        !is_set_up && !(is_error && command.name == "multi")
+        !(is_set_up || (is_error && command.name == "multi"))
     } else {
         fault.commands.contains(&command.id)
     };

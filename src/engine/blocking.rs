@@ -225,10 +225,15 @@ impl Context<'_> {
     fn resume(&mut self, client: ClientKey, run: &mut impl FnMut(&mut Self, Argv) -> Reply) {
         let Some(blocked) = self.state.unblock(client) else { return };
         self.state.blocking.resumed = Some((blocked.wait.deadline, blocked.real_deadline));
+        let earlier = self.state.clients[client].outbox.len();
         let reply = self.as_client(client, |cx| run(cx, &blocked.wait.command.words()));
         self.state.blocking.resumed = None;
         if !self.state.clients[client].is_blocked() {
+            // The pushes that a command causes follow its reply.
+            let outbox = &mut self.state.clients[client].outbox;
+            let caused = outbox.split_off(earlier.min(outbox.len()));
             self.state.answer(client, reply);
+            self.state.clients[client].outbox.extend(caused);
         }
     }
 }

@@ -73,7 +73,7 @@ impl Context<'_> {
     #[inline]
     fn tell_watchers(&mut self, key: &[u8], writer: Option<u64>) {
         self.state.trip_watches(self.db, key);
-        if self.state.tracking.is_on() {
+        if self.state.tracking.is_on() || !self.state.tracking.readers.is_empty() {
             self.state.invalidate(key, writer);
         }
         // As in Redis, a client that waits to pop is woken only by the key's creation, in `set`.

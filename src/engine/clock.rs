@@ -10,10 +10,16 @@ pub struct Clock {
     frozen_at: Option<i64>,
 }
 
-/// The wall clock to within a few milliseconds, for a fifth of the cost.
+/// The wall clock to within a few milliseconds, which on Linux is a fifth of the cost.
 #[inline]
 pub fn rough_wall_time() -> i64 {
-    coarsetime::Clock::now_since_epoch().as_micros() as i64
+    #[cfg(target_os = "linux")]
+    {
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
+        time.tv_sec * 1_000_000 + time.tv_nsec as i64 / 1000
+    }
+    #[cfg(not(target_os = "linux"))]
+    wall_time()
 }
 
 fn wall_time() -> i64 {

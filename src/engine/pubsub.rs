@@ -20,6 +20,9 @@ impl Topic {
     pub const ALL: [Topic; 3] = [Topic::Channel, Topic::Pattern, Topic::Shard];
 }
 
+/// The clients that get a message, and the pattern by which they do.
+type Audience = (Option<Bytes>, SmallVec<[ClientKey; 4]>);
+
 #[derive(Default)]
 pub struct PubSub([Table<Vec<ClientKey>>; 3]);
 
@@ -82,7 +85,7 @@ impl State {
 
     /// Sends a message to a channel or a shard channel. Returns how many deliveries that made.
     pub fn publish(&mut self, topic: Topic, channel: &[u8], message: &[u8]) -> usize {
-        let mut audiences: SmallVec<[(Option<Bytes>, SmallVec<[ClientKey; 4]>); 2]> = SmallVec::new();
+        let mut audiences: SmallVec<[Audience; 2]> = SmallVec::new();
         audiences
             .extend(self.pubsub.subscribers(topic).get(channel).map(|clients| (None, clients[..].into())));
         if topic == Topic::Channel {

@@ -84,8 +84,34 @@ impl Deref for Bytes {
 impl From<&[u8]> for Bytes {
     #[inline]
     fn from(data: &[u8]) -> Bytes {
-        if data.len() <= INLINE { Bytes::short(data) } else { Bytes(Repr::Shared(data.into())) }
+        if data.len() <= INLINE {
+            Bytes(Repr::Inline(data.len() as u8, padded(data)))
+        } else {
+            Bytes(Repr::Shared(data.into()))
+        }
     }
+}
+
+/// Gathers the bytes in registers. A copy of variable length would go through memory, and the processor
+/// stalls when it reads that back in wider pieces to move the value.
+#[inline(always)]
+fn padded(data: &[u8]) -> [u8; INLINE] {
+    let len = data.len();
+    let word = |at: usize| u64::from_le_bytes(data[at..at + 8].try_into().expect("eight bytes"));
+    let half = |at: usize| u64::from(u32::from_le_bytes(data[at..at + 4].try_into().expect("four bytes")));
+    let last = |bytes: usize| word(len - 8) >> (64 - 8 * bytes);
+    let words = match len {
+        17.. => [word(0), word(8), last(len - 16)],
+        9.. => [word(0), last(len - 8), 0],
+        4.. => [half(0) | half(len - 4) << (8 * (len - 4)), 0, 0],
+        1.. => [[0, len / 2, len - 1].iter().fold(0, |all, &at| all | u64::from(data[at]) << (8 * at)), 0, 0],
+        0 => [0; 3],
+    };
+    let mut padded = [0; INLINE];
+    padded[..8].copy_from_slice(&words[0].to_le_bytes());
+    padded[8..16].copy_from_slice(&words[1].to_le_bytes());
+    padded[16..].copy_from_slice(&words[2].to_le_bytes()[..INLINE - 16]);
+    padded
 }
 
 impl From<&str> for Bytes {
@@ -167,6 +193,12 @@ impl std::fmt::Debug for Bytes {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_string_of_any_length_reads_back() {
+        let data: Vec<u8> = (1..=30).collect();
+        (0..=30).for_each(|len| assert_eq!(*Bytes::from(&data[..len]), data[..len]));
+    }
 
     #[test]
     fn changing_a_string_leaves_its_clones_alone() {

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 import redis
-from support.waiting import wait_until
+from support.waiting import until
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_blocked_client_is_listed_and_can_be_unblocked(r, connect):
 
     thread = threading.Thread(target=wait)
     thread.start()
-    wait_until(lambda: r.info("clients")["blocked_clients"] == 1)
+    until(lambda: r.info("clients")["blocked_clients"] == 1)
     [listed] = [client for client in r.client_list() if client["name"] == "waiter"]
     assert (listed["flags"], listed["cmd"]) == ("b", "blpop")
     assert r.client_unblock(listed["id"], error=True)

@@ -4,17 +4,13 @@ from datetime import timedelta
 
 import pytest
 import redis
+from support.waiting import until
 
 
 @pytest.fixture
 def clock(redlet_engine):
     redlet_engine.clock.freeze()
     return redlet_engine.clock
-
-
-def wait_until_blocked(r):
-    while r.info("clients")["blocked_clients"] == 0:
-        time.sleep(0.001)
 
 
 def test_a_key_lives_to_its_last_millisecond(redlet_client, clock):
@@ -58,7 +54,7 @@ def test_advancing_ends_a_blocked_command_at_its_timeout(redlet_engine, redlet_c
         waiter = remote if over_a_socket else redlet_client
         thread = threading.Thread(target=lambda: replies.append(waiter.blpop(["q"], 3600)))
         thread.start()
-        wait_until_blocked(redlet_client)
+        until(lambda: redlet_client.info("clients")["blocked_clients"])
         clock.advance(3599.999)
         assert redlet_client.info("clients")["blocked_clients"] == 1
         clock.advance(0.001)
