@@ -47,19 +47,24 @@ impl<'a, 'py> Stock<'a, 'py> {
         Ok(route.filter(|route| route.pooled.as_ref().is_some_and(|(_, next)| self.follows_patch(next))))
     }
 
-    /// The pipeline's connection, taken from the pool if it has none. redis-py's `reset` returns it.
-    fn held(&self) -> PyResult<Option<Route<'py>>> {
+    /// The pipeline's connection, or the pool's next if it has none.
+    fn own_or_next(&self) -> PyResult<Option<Route<'py>>> {
         let py = self.vars.py();
         let name = intern!(py, "connection");
         let Some(connection) = entry(&self.vars, name).filter(|connection| !connection.is_none()) else {
-            let Some(mut route) = self.next_in_pool()? else { return Ok(None) };
-            route.take();
-            self.vars.set_item(name, route.pooled.take().map(|(_, connection)| connection))?;
-            return Ok(Some(route));
+            return self.next_in_pool();
         };
         let intact = overrides::of_class_of(&connection)? != Intact::Nothing;
         let route = Route::on_connection(&connection, &self.vars, self.is_async, self.pretended);
         Ok(route.filter(|_| intact && self.follows_patch(&connection)))
+    }
+
+    /// Leaves the connection with the pipeline, whose `reset` returns it. This is only for a link that has
+    /// run something: a dead one must stay in the pool, which would replace it.
+    fn keep(&self, route: &mut Route<'py>) -> PyResult<()> {
+        route.take();
+        let Some((_, connection)) = route.pooled.take() else { return Ok(()) };
+        self.vars.set_item(intern!(self.vars.py(), "connection"), connection)
     }
 
     fn set_watching(&self, watching: bool) -> PyResult<()> {
@@ -118,7 +123,7 @@ pub fn run_immediately<'py>(
 ) -> PyResult<Object<'py>> {
     let py = pipeline.py();
     let Some(pipeline) = Stock::of(pipeline, routes, is_async)? else { return step_aside(py) };
-    let Some(route) = pipeline.held()? else { return step_aside(py) };
+    let Some(mut route) = pipeline.own_or_next()? else { return step_aside(py) };
     let outcome = with_request(args, options, |request| {
         let (outcome, watches) = (route.run(request)?, request.is("WATCH"));
         if matches!(outcome, Outcome::Done(_)) && (watches || UNWATCHING.iter().any(|name| request.is(name)))
@@ -127,6 +132,9 @@ pub fn run_immediately<'py>(
         }
         Ok(outcome)
     });
+    if !matches!(outcome, Ok(Outcome::StepAside)) {
+        pipeline.keep(&mut route)?;
+    }
     conclude(&route, outcome)
 }
 
@@ -140,9 +148,10 @@ pub fn run_stack<'py>(pipeline: &Object<'py>, routes: &Object<'py>, is_async: bo
     let Some(queue) = entry(&pipeline.vars, stack).and_then(|stack| to_queue(&stack)) else {
         return step_aside(py);
     };
-    let Some(route) = pipeline.held()? else { return step_aside(py) };
+    let Some(route) = pipeline.own_or_next()? else { return step_aside(py) };
     let asked = if is_async { intern!(py, "is_transaction") } else { intern!(py, "transaction") };
     let transaction = pipeline.has(asked) || pipeline.has(intern!(py, "explicit_transaction"));
+    route.take();
     let outcome = queue.run(&route, transaction);
     if transaction && matches!(outcome, Ok(Outcome::Done(_)) | Err(_)) {
         pipeline.set_watching(false)?;

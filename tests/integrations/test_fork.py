@@ -72,6 +72,23 @@ def test_a_childs_writes_reach_the_parent(redlet_patch, make, used_before):
     assert r.get("n") == b"3"
 
 
+@pytest.mark.parametrize("watch", [False, True])
+@pytest.mark.parametrize("kind", [redis.Redis, redlet.Client])
+def test_a_childs_first_use_may_be_a_pipeline_with_no_retries(redlet_patch, kind, watch):
+    r = kind.from_url("redis://cache.invalid", **({"engine": redlet_patch} if kind is redlet.Client else {}))
+
+    def add_one():
+        pipeline = r.pipeline()
+        if watch:
+            pipeline.watch("n")
+            pipeline.multi()
+        pipeline.incr("n").execute()
+
+    add_one(), add_one()
+    finish(start(add_one))
+    assert r.get("n") == b"3"
+
+
 def test_an_async_client_works_in_a_child(redlet_client, redlet_async_client):
     # redis-py 5.0 hands out an asyncio connection even if it has been closed.
     if redis.__version__.startswith("5.0."):

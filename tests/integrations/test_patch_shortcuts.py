@@ -67,6 +67,17 @@ async def abandoned_watch(r):
     return pipeline.watching, await done(pipeline.incr("k").execute())
 
 
+async def killed_while_idle(r):
+    if redis.__version__.startswith("5.0.") and isinstance(r, redis.asyncio.Redis):
+        pytest.skip("redis-py 5.0 hands out an asyncio connection even if it has been closed")
+    results = []
+    for use in lambda: r.incr("n"), lambda: r.pipeline().incr("n").execute(), lambda: r.pipeline().watch("n"):
+        await done(r.execute_command("CLIENT KILL", "TYPE", "normal", "SKIPME", "no"))
+        await asyncio.sleep(0.05)
+        results.append(await done(use()))
+    return results
+
+
 async def script(r):
     double, pipeline = r.register_script("return ARGV[1] * 2"), r.pipeline()
     await done(double(args=[2], client=pipeline))
@@ -80,7 +91,7 @@ async def own_callback(r):
 
 SCENARIOS = [
     *(commands, wrong_type, unencodable, blocking, transaction, batch_with_an_error, aborted_transaction),
-    *(watch, tripped_watch, abandoned_watch, script, own_callback),
+    *(watch, tripped_watch, abandoned_watch, killed_while_idle, script, own_callback),
 ]
 
 
@@ -89,7 +100,7 @@ SCENARIOS = [
 @pytest.mark.parametrize("options", [{"protocol": 2}, {"protocol": 3, "decode_responses": True}], ids=str)
 def test_the_outcome_and_the_commands_are_those_of_a_socket(outside, scenario, kind, options):
     async def play(engine):
-        r = kind(host="127.0.0.1", port=outside.port, health_check_interval=60, **options)
+        r = kind.from_url(outside.url, health_check_interval=60, **options)
         await done(r.ping())
         with engine.record() as log:
             try:
