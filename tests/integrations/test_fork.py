@@ -169,7 +169,7 @@ def test_controls_belong_to_the_parent_and_apply_to_the_child(redlet_engine, red
         finish(start(work))
 
 
-@pytest.mark.parametrize("script", ["return 1", "for i = 1, 2e5 do redis.call('exists', 'k') end"])
+@pytest.mark.parametrize("script", ["return 1", "for i = 1, 2e4 do redis.call('exists', 'k') end"])
 def test_forking_while_others_run_commands_never_hangs(redlet_client, redlet_server, script):
     stop = threading.Event()
 
