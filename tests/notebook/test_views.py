@@ -113,6 +113,7 @@ def test_much_data_makes_a_small_page(r):
         assert len(Page(shown).rows) == 31
         assert len(shown._repr_html_()) < 15_000
     assert text_of(r.engine).startswith("100,003 keys (100,001 string, 1 list, 1 stream)")
+    assert Page(r.engine).rows[2][-1] == '"' + "\\xff" * 20 + '"…'
     assert "and 99,973 more" in text_of(snapshot)
 
 
@@ -193,3 +194,10 @@ def test_a_log_shows_a_scripts_commands_under_it(r):
         "  ↳ del k",
     ]
     assert re.match(r"3 commands, the last 1 shown\n.*\n3 ", repr(commands(log, limit=1)))
+
+
+def test_an_element_added_just_past_the_preview_is_shown(r):
+    r.rpush("list", "a" * 30, "b" * 30)
+    snapshot = r.engine.snapshot()
+    r.rpush("list", "new")
+    assert Page(snapshot).rows[1][3:] == ["…  [2 items]", "… new  [3 items]"]

@@ -15,7 +15,7 @@ div.redlet { color: inherit; overflow-x: auto; padding: 2px 1ch }
 div.redlet > * + * { margin-top: .9em !important }
 div.redlet pre, div.redlet .code, div.redlet .key {
   font-family: var(--jp-code-font-family, monospace); font-size: var(--jp-code-font-size, 13px);
-  white-space: pre-wrap; word-break: normal; overflow-wrap: break-word }
+  white-space: pre-wrap; word-break: normal; overflow-wrap: anywhere }
 div.redlet pre { margin: 0; padding: 0; line-height: 1.45; color: inherit; background: none; border: 0 }
 div.redlet table { margin: 0; border: 0; border-collapse: collapse; table-layout: auto; color: inherit }
 div.redlet p { margin: 0 0 .3em; font-weight: 600 }

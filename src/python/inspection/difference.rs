@@ -88,7 +88,8 @@ impl Comparison<'_> {
         let mut after = new.map(|slot| KeySummary::of(self.db, self.new, slot, self.now));
         if let (Some(before), Some(after), Some((old, new))) = (&mut before, &mut after, old.zip(new))
             && kind == CHANGED
-            && (before.kind, &before.preview) == (after.kind, &after.preview)
+            && before.kind == after.kind
+            && elements::look_alike(&before.preview, &after.preview)
         {
             let (old, new) = (&self.old.entry(old).value, &self.new.entry(new).value);
             before.preview = elements::preview_apart(old, new);

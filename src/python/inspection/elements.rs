@@ -11,6 +11,7 @@ const STRING_WIDTH: usize = 60;
 const WORD_WIDTH: usize = 32;
 /// A preview takes no more elements once it is this long.
 const PREVIEW_WIDTH: usize = 56;
+const AND_MORE: &str = ", …";
 /// How much of what two long strings share is shown before the place where they differ.
 const SHARED_CONTEXT: usize = 12;
 
@@ -53,7 +54,7 @@ impl<'a> Element<'a> {
     }
 
     fn show(&self) -> String {
-        let word = |word: &[u8]| readable_word(word, WORD_WIDTH);
+        let word = |word: &[u8]| excerpt(word, WORD_WIDTH);
         let pair = |pair: &[&[u8]]| format!("{}: {}", word(pair[0]), word(pair[1]));
         match self {
             Element::Item(item) => word(item),
@@ -116,11 +117,17 @@ pub fn are_equal(one: &Value, other: &Value) -> bool {
     }
 }
 
+/// An escaped byte takes four columns, so less is shown of binary data.
+fn excerpt(word: &[u8], width: usize) -> String {
+    let text = readable_word(word, width);
+    if text.chars().count() > 2 * width { readable_word(word, width / 3) } else { text }
+}
+
 fn first_few(mut texts: impl Iterator<Item = String>) -> String {
     let mut shown = texts.next().unwrap_or_default();
     for text in texts {
         if shown.chars().count() >= PREVIEW_WIDTH {
-            return shown + ", …";
+            return shown + AND_MORE;
         }
         shown.extend([", ", &text]);
     }
@@ -130,9 +137,14 @@ fn first_few(mut texts: impl Iterator<Item = String>) -> String {
 /// The start of a value, on one short line.
 pub fn preview(value: &Value) -> String {
     match value {
-        Value::String(string) => readable_word(string, STRING_WIDTH),
+        Value::String(string) => excerpt(string, STRING_WIDTH),
         _ => first_few(elements(value).map(|element| element.show())),
     }
+}
+
+/// Whether two previews show the same elements.
+pub fn look_alike(one: &str, other: &str) -> bool {
+    one.trim_end_matches(AND_MORE) == other.trim_end_matches(AND_MORE)
 }
 
 /// A preview of the part of `value` that differs from `other`, for values that start alike.
@@ -141,7 +153,7 @@ pub fn preview_apart(value: &Value, other: &Value) -> String {
         let shared = string.iter().zip(other.iter()).take_while(|(a, b)| a == b).count();
         let starts_character = |&at: &usize| at == 0 || string[at] & 0xc0 != 0x80;
         let from = (0..=shared.saturating_sub(SHARED_CONTEXT)).rfind(starts_character).unwrap_or(0);
-        return format!("… {}", readable_word(&string[from..], STRING_WIDTH));
+        return format!("… {}", excerpt(&string[from..], STRING_WIDTH));
     }
     let apart = first_few(elements_apart(value, other).map(|element| element.show()));
     format!("… {apart}").trim_end().to_owned()
