@@ -17,7 +17,7 @@ def python_blocks(page):
 
 @pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page, tmp_path):
-    """A block that starts with a file's name is saved as that file. The others run in order, as one program."""
+    """A block that starts with a file's name is saved as that file. The rest run as one program."""
     program = []
     for block in python_blocks(page):
         if named := re.match(r"# (\w+\.py)\n", block):

@@ -36,12 +36,15 @@ impl Context<'_> {
             if !self.expire_if_due(slot as usize) {
                 break;
             }
+            self.state.stats.expired_keys_active += 1;
         }
         while let Some((deadline, key)) = self.keyspace().field_deadlines().earliest().cloned() {
             let Some(slot) = self.keyspace().table().slot(&key).filter(|_| deadline < self.now()) else {
                 break;
             };
+            let before = self.state.stats.expired_subkeys;
             self.expire_fields(slot);
+            self.state.stats.expired_subkeys_active += self.state.stats.expired_subkeys - before;
         }
     }
 

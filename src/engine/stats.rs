@@ -28,6 +28,9 @@ pub struct Stats {
     pub keyspace_misses: u64,
     pub expired_keys: u64,
     pub expired_subkeys: u64,
+    /// Of those, the ones that no command had asked for.
+    pub expired_keys_active: u64,
+    pub expired_subkeys_active: u64,
     pub evicted_keys: u64,
     pub evicted_scripts: u64,
     pub peak_memory: usize,
