@@ -14,6 +14,7 @@ use super::config::Config;
 use super::diagnostics::Diagnostics;
 use super::faults::{Failure, Fault};
 use super::footprint::Footprint;
+use super::order::Order;
 use super::pubsub::PubSub;
 use super::recording::Recorder;
 use super::stats::Stats;
@@ -55,6 +56,7 @@ pub struct State {
     pub clients: Slab<Client>,
     pub clock: Clock,
     pub rng: fastrand::Rng,
+    pub(super) order: Order,
     pub stats: Stats,
     pub pubsub: PubSub,
     pub blocking: Blocking,
@@ -96,6 +98,7 @@ impl State {
     pub(super) fn new(options: Options) -> State {
         let mut state = State { options, ..State::default() };
         options.seed.inspect(|&seed| state.rng.seed(seed));
+        state.order = Order(state.rng.u64(..));
         state.clients.reserve_exact(3);
         state.clients.insert(Client::default());
         state.stats.started_at = rough_wall_time() / 1000;
