@@ -133,8 +133,11 @@ impl Context<'_> {
         // Kept to the microsecond, so that a timeout neither ends early nor outlasts an equal advance.
         wait.deadline =
             wait.deadline.map(|deadline| deadline.saturating_mul(1000).saturating_add(now % 1000));
+        // The race finder decides when time passes, so that a slow machine changes nothing.
+        let traced = self.state.footprint.is_some();
         let in_real_time = |deadline: i64| {
-            Instant::now().checked_add(Duration::from_micros(deadline.saturating_sub(now).max(0) as u64))
+            let left = Duration::from_micros(deadline.saturating_sub(now).max(0) as u64);
+            Instant::now().checked_add(left).filter(|_| !traced)
         };
         let state = &mut *self.state;
         let real_deadline;
