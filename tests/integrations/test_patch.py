@@ -123,6 +123,17 @@ def test_an_async_subscriber_follows_the_patch(outside):
     assert asyncio.run(main()) == b"inside"
 
 
+def test_a_client_side_cache_does_not_cross_the_patch(outside):
+    caching = pytest.importorskip("redis.cache")
+    if redis.utils.HIREDIS_AVAILABLE and redis.__version__.startswith("5."):
+        pytest.skip("redis-py 5 cannot cache with hiredis")
+    with redis.Redis("127.0.0.1", outside.port, protocol=3, cache_config=caching.CacheConfig()) as r:
+        assert r.get("where") == r.get("where") == b"outside"
+        with redlet.patch(engine_named("inside")):
+            assert r.get("where") == r.get("where") == b"inside"
+        assert r.get("where") == b"outside"
+
+
 def test_a_connection_class_that_makes_its_own_socket_is_caught():
     class Tunnelled(redis.Connection):
         def _connect(self):

@@ -92,6 +92,10 @@ def _places() -> list[tuple[type, str, Callable[[Any], Any] | None]]:
         # A subscriber may never send again.
         yield sync, "can_read", None
         yield import_module(f"{package}.asyncio.client").PubSub, "parse_response", attrgetter("connection")
+        # Client-side caching answers without sending. Disconnecting through its proxy empties the cache.
+        if proxy := getattr(import_module(f"{package}.connection"), "CacheProxyConnection", None):
+            for name in "connect", "send_command", "can_read":
+                yield proxy, name, attrgetter("_conn")
 
     return [place for package in ("redis", "valkey") if find_spec(package) for place in of(package)]
 
@@ -106,7 +110,8 @@ def _as_function(method: Any) -> Callable[..., Any]:
 
 def _hook(original: Callable[..., Any], connection_of: Callable[[Any], Any] | None) -> Callable[..., Any]:
     def hook(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if getattr(self, "_redlet_routes", None) is not active[-1] and _reroute(self, _connect):
+        connection = connection_of(self) if connection_of else self
+        if getattr(connection, "_redlet_routes", None) is not active[-1] and _reroute(connection, _connect):
             self.disconnect()
         return original(self, *args, **kwargs)
 
