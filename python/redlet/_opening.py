@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from redlet import _native, _redis_py
 from redlet._link import Link
@@ -29,8 +29,6 @@ _PLAIN_OPTIONS = frozenset(
     }
 )
 _PLAIN_VALUES = frozenset({str, int, float, bool, type(None)})
-
-Kind = Literal["client", "pipeline", "script"]
 
 _opening = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -195,12 +193,6 @@ class OpeningClient(_native.ClientBase):
         """Returns to the pool a link that was taken before there was one."""
         _redis_py.release(self.connection_pool, self._connection_of(link))
 
-    def _pinned_to(self, connection: Any) -> Any:
-        """A stock pipeline, because that is redis-py's way to send commands on one given connection."""
-        pinned = self._pipeline_class._stock_class(self.connection_pool, self.response_callbacks, True, None)  # type: ignore[attr-defined]
-        pinned.connection = connection
-        return pinned
-
     # WATCH on the client itself is kept in a pipeline for each thread or task, called its guard.
 
     def _guard_of(self, owner: object) -> Any:
@@ -211,7 +203,7 @@ class OpeningClient(_native.ClientBase):
         return guards.get(owner)
 
     def _begin_guard(self, owner: object) -> Any:
-        guard = self._guard_of(owner) or self._pinned_to(None)
+        guard = self._guard_of(owner) or self._stock_class.pipeline(self)
         vars(self).setdefault("_guards", weakref.WeakKeyDictionary())[owner] = guard
         self._set_guarded(True)
         return guard
@@ -258,12 +250,11 @@ class OpeningPipeline(_native.PipelineBase):
         return None
 
 
-def install(cls: type, kind: Kind, own_methods: Iterable[str], *, is_async: bool = False) -> None:
-    """Gives a class the named native methods and, unless it is a script, the shortcuts."""
+def install(cls: type, own_methods: Iterable[str], *, is_async: bool = False) -> None:
+    """Gives a class the named native methods and the shortcuts."""
     wanted = {*own_methods, *(signature.partition("(")[0] for signature in _native.signatures())}
     _native.install(
         cls,
-        kind,
         is_async,
         lambda name: _describe(name, getattr(cls, name, None)) if name in wanted else None,
     )

@@ -1,7 +1,7 @@
 """Decides whether a class is still as redis-py and redlet wrote it, so that a shortcut hides nothing."""
 
 import os
-from types import FunctionType, MethodDescriptorType
+from types import FunctionType, MethodDescriptorType, WrapperDescriptorType
 
 import redis
 
@@ -38,4 +38,4 @@ def is_original(method: object) -> bool:
         # What `patch` wraps may itself be a mock.
         wrapped = getattr(method, "__wrapped__", None)
         return method.__code__.co_filename.startswith(_PACKAGES) and (wrapped is None or is_original(wrapped))
-    return type(method) is MethodDescriptorType
+    return type(method) in (MethodDescriptorType, WrapperDescriptorType)

@@ -134,6 +134,13 @@ def claim(link: Any) -> Any:
     return connection
 
 
+def pinned(kind: type, client: Any, connection: Any) -> Any:
+    """A twin of a client, of the stock class `kind`, that sends on one connection and owns nothing."""
+    twin: Any = object.__new__(kind)
+    vars(twin).update(vars(client), connection=connection, auto_close_connection_pool=False)
+    return twin
+
+
 @cache
 def parser_for_links(parser_class: type, with_note: Callable[[Exception, str | None], Exception]) -> type:
     """A subclass of a parser that adds the engine's notes to errors, and waits as a link needs."""

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import redis.asyncio.client
 
+from redlet import _redis_py
 from redlet._link import Link
 from redlet._native import others_wait
 from redlet._opening import OpeningClient, OpeningPipeline, install
@@ -120,8 +121,13 @@ class _AsyncClient(OpeningClient, redis.asyncio.client.Redis):
 
     async def _finish(self, link: Link, args: tuple[Any, ...], options: Options) -> Any:
         """Has redis-py deal with a command that the native module has run and handed over."""
-        async with self._pinned_to(self._connection_of(link)) as pinned:
-            return await pinned.immediate_execute_command(*args, **options or {})
+        connection = self._connection_of(link)
+        twin = _redis_py.pinned(self._stock_class, self, connection)
+        try:
+            return await twin.execute_command(*args, **options or {})
+        finally:
+            twin.connection = None
+            await self.connection_pool.release(connection)
 
 
 class AsyncClient(_AsyncClient):
@@ -132,10 +138,9 @@ class AsyncClient(_AsyncClient):
         def pipeline(self, transaction: bool = True, shard_hint: Any = None) -> AsyncPipeline: ...
 
 
-install(AsyncClient, "client", ["pipeline", "_run", "_run_in_turn", "__del__"], is_async=True)
+install(AsyncClient, ["pipeline", "_run", "_run_in_turn", "__del__"], is_async=True)
 install(
     AsyncPipeline,
-    "pipeline",
     ["execute_command", "multi", "_execute", "_reset", "_run", "_run_in_turn", "__len__", "__del__"],
     is_async=True,
 )

@@ -1,6 +1,6 @@
 """`Client`, its pipelines and its scripts.
 
-Each public class has native methods. When one steps aside, the class before it here gets the call.
+Client and Pipeline have native methods. When one steps aside, the class just before it gets the call.
 """
 
 # redis-py leaves some methods untyped.
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import redis.client
 import redis.commands.core
 
+from redlet import _native, _redis_py
 from redlet._link import Link
 from redlet._opening import OpeningClient, OpeningPipeline, install
 from redlet._socket import Socket
@@ -22,14 +23,12 @@ from redlet.connection import Connection
 from redlet.engine import Engine
 
 
-class _Script(redis.commands.core.Script):
+class Script(_native.ScriptBase, redis.commands.core.Script):
+    """A Lua script, as `Client.register_script` returns it."""
+
     def _load_and_run(self, client: Any, words: tuple[Any, ...]) -> Any:
         self.sha = client.script_load(self.script)
         return client.evalsha(self.sha, *words)
-
-
-class Script(_Script):
-    """A Lua script, as `Client.register_script` returns it."""
 
 
 class _Pipeline(OpeningPipeline, redis.client.Pipeline):
@@ -103,8 +102,13 @@ class _Client(OpeningClient, redis.client.Redis):
 
     def _finish(self, link: Link, args: tuple[Any, ...], options: dict[str, Any] | None) -> Any:
         """Has redis-py deal with a command that the native module has run and handed over."""
-        with self._pinned_to(self._connection_of(link)) as pinned:
-            return pinned.immediate_execute_command(*args, **options or {})
+        connection = self._connection_of(link)
+        twin = _redis_py.pinned(self._stock_class, self, connection)
+        try:
+            return twin.execute_command(*args, **options or {})
+        finally:
+            twin.connection = None
+            self.connection_pool.release(connection)
 
 
 class Client(_Client):
@@ -115,10 +119,8 @@ class Client(_Client):
         def pipeline(self, transaction: bool = True, shard_hint: Any = None) -> Pipeline: ...
 
 
-install(Script, "script", ["__call__"])
-install(Client, "client", ["execute_command", "pipeline", "__del__"])
+install(Client, ["execute_command", "pipeline", "__del__"])
 install(
     Pipeline,
-    "pipeline",
     ["execute_command", "execute", "watch", "multi", "reset", "__enter__", "__exit__", "__len__", "__del__"],
 )

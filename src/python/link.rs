@@ -253,7 +253,7 @@ impl Link {
     }
 
     /// Whether commands have been handed over that redis-py has yet to send.
-    fn awaits_resend(&self, py: Python) -> bool {
+    pub fn awaits_resend(&self, py: Python) -> bool {
         self.state(py).wire.borrow().already_run > 0
     }
 

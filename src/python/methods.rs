@@ -12,7 +12,6 @@ use pyo3::types::{PyDict, PyString, PySuper, PyTuple, PyType};
 use super::client::{self, ClientBase};
 use super::interpreter::{Object, call, exactly};
 use super::pipeline::{self, PipelineBase};
-use super::script;
 use super::shortcuts::{self, Shortcut};
 use super::turn::internal_error;
 use super::words::utf8;
@@ -172,22 +171,17 @@ unsafe fn enter(
 /// Gives `class` the native methods of its kind. `describe(name)` gives a method's docstring, or None to
 /// leave that method out.
 #[pyfunction]
-pub fn install(class: &Bound<PyType>, kind: &str, is_async: bool, describe: &Object) -> PyResult<()> {
+pub fn install(class: &Bound<PyType>, is_async: bool, describe: &Object) -> PyResult<()> {
     let py = class.py();
     // pyo3 imports this type on first use, which would fail if that were a `__del__` at exit.
     py.get_type::<PySuper>();
-    let (natives, run_shortcut): (&[(&str, Native)], Option<Native>) = match kind {
-        "client" if class.is_subclass_of::<ClientBase>()? => (client::METHODS, Some(client::run_shortcut)),
-        "pipeline" if class.is_subclass_of::<PipelineBase>()? => {
-            (pipeline::METHODS, Some(pipeline::run_shortcut))
-        }
-        "script" => (script::METHODS, None),
-        _ => return Err(PyTypeError::new_err(format!("{class} is not a {kind}"))),
+    let (natives, run_shortcut): (_, Native) = match class.is_subclass_of::<ClientBase>()? {
+        true => (client::METHODS, client::run_shortcut),
+        false if class.is_subclass_of::<PipelineBase>()? => (pipeline::METHODS, pipeline::run_shortcut),
+        false => return Err(PyTypeError::new_err(format!("{class} is neither a client nor a pipeline"))),
     };
     let natives = natives.iter().map(|&(name, native)| (name, native, None));
-    let shortcuts = run_shortcut
-        .into_iter()
-        .flat_map(|native| shortcuts::all(py).map(move |shortcut| (shortcut.method, native, Some(shortcut))));
+    let shortcuts = shortcuts::all(py).map(|shortcut| (shortcut.method, run_shortcut, Some(shortcut)));
     let mut free = METHODS.iter().zip(ENTRY_POINTS.as_flattened()).filter(|(slot, _)| slot.get().is_none());
     for (text, native, shortcut) in natives.chain(shortcuts) {
         let name = PyString::intern(py, text);

@@ -50,6 +50,7 @@ mod _native {
         link::Link,
         methods::install,
         pipeline::PipelineBase,
+        script::ScriptBase,
         shapes::learn_callbacks,
         shortcuts::signatures,
         syntax::{Answer, CommandSyntax, command_syntax, read_answers, split_words},

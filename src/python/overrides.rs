@@ -1,7 +1,9 @@
 //! Notices mocks, subclasses and instrumentation, which must see every command, at almost no cost.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 
+use foldhash::fast::FixedState;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyType};
@@ -19,9 +21,10 @@ pub enum Intact {
     All,
 }
 
-const REMEMBERED: usize = 64;
-static VERDICTS: UnderGil<[Cell<(u32, Intact)>; REMEMBERED]> =
-    UnderGil::new([const { Cell::new((0, Intact::Nothing)) }; REMEMBERED]);
+/// By version tag. Each mock of a class leaves a stale entry, so the table is emptied when it is full.
+static VERDICTS: UnderGil<RefCell<HashMap<u32, Intact, FixedState>>> =
+    UnderGil::new(RefCell::new(HashMap::with_hasher(FixedState::with_seed(0))));
+const MAX_VERDICTS: usize = 4096;
 
 /// The number that CPython gives each state of a class and its bases, for its own caches; 0 for none.
 ///
@@ -64,9 +67,7 @@ pub fn remembered_of(object: &Object) -> Option<Intact> {
 
 #[inline]
 fn remembered(py: Python, class: *mut ffi::PyTypeObject) -> Option<Intact> {
-    let tag = version_tag(class);
-    let (known, verdict) = VERDICTS.get(py)[tag as usize % REMEMBERED].get();
-    (known == tag && tag != 0).then_some(verdict)
+    VERDICTS.get(py).borrow().get(&version_tag(class)).copied()
 }
 
 #[cold]
@@ -82,7 +83,11 @@ fn judge(class: &Bound<PyType>) -> PyResult<Intact> {
         (true, false) => Intact::Core,
         (false, _) => Intact::Nothing,
     };
-    VERDICTS.get(py)[tag as usize % REMEMBERED].set((tag, verdict));
+    let mut verdicts = VERDICTS.get(py).borrow_mut();
+    if verdicts.len() == MAX_VERDICTS {
+        verdicts.clear();
+    }
+    verdicts.insert(tag, verdict);
     Ok(verdict)
 }
 

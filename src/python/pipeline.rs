@@ -156,6 +156,19 @@ impl<'py> Unopened<'_, 'py> {
         Ok(Some(route))
     }
 
+    /// Does `work` on the pipeline's connection.
+    fn on_route(&self, work: impl FnOnce(&Route<'py>) -> Answer<'py>) -> Answer<'py> {
+        let had_one = self.state.lease.borrow().is_some();
+        let Some(route) = self.route()? else { return Ok(None) };
+        let answer = work(&route)?;
+        // A link that was just taken and is of no use may be dead, which only the pool knows how to mend.
+        if answer.is_none() && !had_one && !route.link.get().awaits_resend(route.link.py()) {
+            self.state.lease.take();
+            client::release(self.client, &route)?;
+        }
+        Ok(answer)
+    }
+
     fn is_immediate(&self, request: Request) -> bool {
         !self.state.explicit_transaction.get() && (self.state.watching.get() || request.is("WATCH"))
     }
@@ -174,8 +187,7 @@ impl<'py> Unopened<'_, 'py> {
 
     /// Runs one command at once. With the link in the lease, stepping aside is also how to hand over.
     fn run(&self, request: Request<'_, 'py>) -> Answer<'py> {
-        let Some(route) = self.route()? else { return Ok(None) };
-        let answer = route.run(request)?.into_result();
+        let answer = self.on_route(|route| Ok(route.run(request)?.into_result()))?;
         if answer.is_some() && request.is("WATCH") {
             self.state.watching.set(true);
         } else if answer.is_some() && UNWATCHING.iter().any(|name| request.is(name)) {
@@ -185,17 +197,20 @@ impl<'py> Unopened<'_, 'py> {
     }
 
     fn execute(&self) -> Answer<'py> {
-        let (py, state) = (self.client.py(), self.state);
-        if state.queue.borrow().len() == 0 && !state.watching.get() {
-            return Ok(Some(PyList::empty(py).into_any()));
+        if self.state.queue.borrow().len() == 0 && !self.state.watching.get() {
+            return Ok(Some(PyList::empty(self.client.py()).into_any()));
         }
-        let Some(route) = self.route()? else { return Ok(None) };
-        if !self.scripts_are_loaded(&route)? {
+        self.on_route(|route| self.execute_on(route))
+    }
+
+    fn execute_on(&self, route: &Route<'py>) -> Answer<'py> {
+        let (py, state) = (self.client.py(), self.state);
+        if !self.scripts_are_loaded(route)? {
             return Ok(None);
         }
         let (queue, transaction) =
             (state.queue.take(), state.transaction.get() || state.explicit_transaction.get());
-        let answer = queue.run(&route, transaction).map(Outcome::into_result);
+        let answer = queue.run(route, transaction).map(Outcome::into_result);
         if let Ok(None) = answer {
             state.queue.replace(queue);
             return answer;

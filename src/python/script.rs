@@ -1,42 +1,74 @@
-//! Calling a registered script on a sync client.
+//! The native base of `Script`: calling a registered script on a sync client.
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyInt, PyList, PyTuple};
-use smallvec::{SmallVec, smallvec};
+use pyo3::types::{PyDict, PyInt, PyList, PySuper, PyTuple};
 
 use super::client::{self, ClientBase};
-use super::interpreter::{Object, call_method, imported};
-use super::methods::{Answer, Call, Native};
+use super::interpreter::{Object, call, call_method, exactly, imported, tuple};
+use super::methods::Answer;
 use super::overrides::{self, Intact};
 use super::request::Request;
+use super::shortcuts::Args;
 
-pub const METHODS: &[(&str, Native)] = &[("__call__", call_script)];
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct ScriptBase;
 
-fn call_script<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
-    let (py, script, mut given) = (call.py(), call.receiver, [None; 3]);
-    if call.bind(&["keys", "args", "client"], &mut given).is_none()
-        || overrides::of_class_of(script)? != Intact::All
+#[pymethods]
+impl ScriptBase {
+    #[new]
+    #[pyo3(signature = (*_args, **_options))]
+    fn new(_args: &Bound<PyTuple>, _options: Option<&Bound<PyDict>>) -> ScriptBase {
+        ScriptBase
+    }
+
+    #[pyo3(signature = (keys = None, args = None, client = None))]
+    fn __call__<'py>(
+        script: &Bound<'py, Self>,
+        keys: Option<&Object<'py>>,
+        args: Option<&Object<'py>>,
+        client: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        if let Some(result) = run(script, keys, args, client)? {
+            return Ok(result);
+        }
+        let (py, given) = (script.py(), PyDict::new(script.py()));
+        for (name, value) in [("keys", keys), ("args", args), ("client", client)] {
+            value.map(|value| given.set_item(name, value)).transpose()?;
+        }
+        let inherited =
+            PySuper::new(&py.get_type::<ScriptBase>(), script)?.getattr(intern!(py, "__call__"))?;
+        call(&inherited, &[] as &[Object], Some(&given))
+    }
+}
+
+#[inline]
+fn run<'py>(
+    script: &Object<'py>,
+    keys: Option<&Object<'py>>,
+    args: Option<&Object<'py>>,
+    client: Option<&Object<'py>>,
+) -> Answer<'py> {
+    let py = script.py();
+    let client = client.cloned().map_or_else(|| script.getattr(intern!(py, "registered_client")), Ok)?;
+    if overrides::of_class_of(script)? != Intact::All
+        || !client.is_instance(imported!(py, "redlet.client", "Client")?)?
     {
         return Ok(None);
     }
-    let [keys, args, client] = given.map(|value| value.filter(|value| !value.is_none()));
-    let client = client.cloned().map_or_else(|| script.getattr(intern!(py, "registered_client")), Ok)?;
+    // A mock with a spec passes for a client above, but not here.
     let Ok(client) = client.cast::<ClientBase>() else { return Ok(None) };
-    let name = intern!(py, "EVALSHA").as_any();
-    let mut words: SmallVec<[Object; 8]> =
-        smallvec![name.clone(), script.getattr(intern!(py, "sha"))?, name.clone()];
+    let mut words = Args::new();
+    words.push(intern!(py, "EVALSHA").as_any().clone());
+    words.push(script.getattr(intern!(py, "sha"))?);
+    words.push(PyInt::new(py, 0).into_any());
     let Some(key_count) = append(&mut words, keys).filter(|_| append(&mut words, args).is_some()) else {
         return Ok(None);
     };
     words[2] = PyInt::new(py, key_count).into_any();
-    // An async client has no `_sock`, and its links are for async use only.
-    if !client.is_instance(imported!(py, "redlet.client", "Client")?)? {
-        return Ok(None);
-    }
     match client::run(client, Request { args: &words, options: None }, Intact::All, false) {
         Err(error) if error.is_instance(py, imported!(py, "redis.exceptions", "NoScriptError")?) => {
-            let rest = PyTuple::new(py, &words[2..])?;
+            let rest = tuple(py, words[2..].iter().cloned())?;
             call_method(script, intern!(py, "_load_and_run"), &[client, &rest]).map(Some)
         }
         answer => answer,
@@ -44,12 +76,13 @@ fn call_script<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
 }
 
 /// Appends the items of a list or tuple, and returns how many there were.
-fn append<'py>(words: &mut SmallVec<[Object<'py>; 8]>, items: Option<&Object<'py>>) -> Option<usize> {
+#[inline]
+fn append<'py>(words: &mut Args<'py>, items: Option<&Object<'py>>) -> Option<usize> {
     let before = words.len();
-    match items {
-        None => {}
-        Some(items) if items.is_exact_instance_of::<PyList>() => words.extend(items.cast::<PyList>().ok()?),
-        Some(items) => words.extend(items.cast_exact::<PyTuple>().ok()?),
+    if let Some(list) = items.and_then(exactly::<PyList>) {
+        list.iter().for_each(|item| words.push(item));
+    } else if let Some(items) = items {
+        exactly::<PyTuple>(items)?.iter().for_each(|item| words.push(item));
     }
     Some(words.len() - before)
 }

@@ -7,6 +7,7 @@ import threading
 import pytest
 import redis
 import redis.asyncio
+
 import redlet
 
 

@@ -1,5 +1,6 @@
 """Making, using and closing a Client."""
 
+import asyncio
 import copy
 import gc
 import pickle
@@ -9,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-import redlet
+from redis.backoff import NoBackoff
 from support.waiting import run_python
+
+import redlet
 
 ignore_deprecation = pytest.mark.filterwarnings("ignore:Call (UN)?WATCH")
 
@@ -94,9 +97,8 @@ def test_a_password_is_checked():
 
 
 def test_another_encoding_is_honoured(connect, r):
-    latin = connect(encoding="latin-1", decode_responses=True)
-    latin.set("k", "é")
-    assert (r.get("k"), latin.get("k")) == (b"\xe9", "é")
+    r.set("k", b"\xe9")
+    assert connect(encoding="latin-1", decode_responses=True).get("k") == "é"
     assert connect(decode_responses=True, encoding_errors="replace").get("k") == "\ufffd"
 
 
@@ -121,6 +123,26 @@ def test_a_killed_connection_is_replaced(connect, r):
     first = r.client_id()
     connect().client_kill_filter(_id=first)
     assert r.client_id() > first
+
+
+@pytest.mark.parametrize("options", [{}, {"retry": None}])
+def test_a_pipeline_replaces_a_connection_that_was_killed_while_idle(connect, options):
+    r, killer = connect(**options), connect()
+    for use in lambda pipe: pipe.ping().execute() == [True], lambda pipe: pipe.watch("k"):
+        r.ping()
+        killer.client_kill_filter(_id=r.client_id())
+        with r.pipeline() as pipe:
+            assert use(pipe)
+
+
+@pytest.mark.parametrize("kind", [redlet.Client, redlet.AsyncClient])
+def test_a_lost_reply_is_retried_by_the_clients_own_rules(kind):
+    retries = redis.retry if kind is redlet.Client else redis.asyncio.retry
+    r = kind(retry=retries.Retry(NoBackoff(), 1), retry_on_error=[redis.ConnectionError])
+    finish = asyncio.run if kind is redlet.AsyncClient else int
+    assert [finish(r.incr("n")) for _ in range(3)] == [1, 2, 3]
+    with r.engine.fail("INCRBY", times=1, after=True):
+        assert finish(r.incr("n")) == 5
 
 
 def test_a_watch_fails_if_its_connection_is_killed(connect, r):

@@ -7,10 +7,11 @@ import threading
 import pytest
 import redis
 import redis.asyncio
-import redlet
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 from support.waiting import until
+
+import redlet
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 import redis
+
 import redlet
 
 

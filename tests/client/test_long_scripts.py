@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-import redlet
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 from support.waiting import run_python, until
+
+import redlet
 
 ENDLESS = "while true do end"
 COUNT_AND_SPIN = "redis.call('incr', 'runs') while true do end"

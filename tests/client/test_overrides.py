@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 import redis
 import redis.asyncio
+
 import redlet
 
 

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import freezegun
 import pytest
 import redis
-import redlet
 import time_machine
 from support.waiting import run_python
+
+import redlet
 
 THEN = datetime.datetime(2001, 9, 9, 1, 46, 40, 250000, tzinfo=datetime.timezone.utc)
 THEN_AS_TIME = (1_000_000_000, 250000)

@@ -6,8 +6,9 @@ import inspect
 import pytest
 import redis
 import redis.asyncio
-import redlet
 from support.calls import ODD, ORDINARY, make, outcome, split
+
+import redlet
 
 CALLS = split(ORDINARY) + split(ODD)
 SHAPES = [{}, {"protocol": 2}, {"protocol": 3}]

@@ -6,12 +6,14 @@ import random
 import struct
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import redis
+from support.calls import ORDINARY, make, split
+
 import redlet
 from redlet import _native
-from support.calls import ORDINARY, make, split
 
 SIGNATURES = {signature.partition("(")[0]: signature for signature in _native.signatures()}
 
@@ -88,6 +90,16 @@ def test_the_main_job_runs_no_redis_py_code(make_client):
 
     job()
     assert redis_py_functions_called_by(job) == []
+
+
+def test_shortcuts_come_back_however_often_classes_have_been_mocked():
+    r = redlet.Client.from_url("redis://any")
+    for _ in range(70):
+        with mock.patch.object(redlet.Connection, "connect"):
+            pass
+        r.get("k")
+        r.get("k")
+        assert redis_py_functions_called_by(lambda: r.get("k")) == []
 
 
 def test_floats_are_written_as_python_writes_them():

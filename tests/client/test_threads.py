@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-import redlet
 from support.waiting import run_python, until
+
+import redlet
 
 THREADS, ROUNDS = 8, 200
 
