@@ -69,7 +69,8 @@ fn list_active(cx: &mut Context, mut args: Args, topic: Topic) -> Result<Reply> 
     let pattern = args.optional();
     args.end().map_err(|_| super::shared::subcommand_syntax(&args))?;
     let names = cx.state.pubsub.subscribers(topic).entries().iter().map(|entry| &entry.0);
-    Ok(Reply::array(names.filter(|name| pattern.is_none_or(|pattern| glob::matches(pattern, name)))))
+    let names = names.filter(|name| pattern.is_none_or(|pattern| glob::matches(pattern, name)));
+    Ok(cx.order().scramble::<1>(super::shared::replies(names)).into())
 }
 
 /// PUBSUB NUMSUB [channel ...]

@@ -84,7 +84,8 @@ REFUSED = {
     "lolwut": lambda w: any_between(w, 100, 2**64),
     # These would depend on how fast the servers run.
     "expire pexpire setex psetex hexpire hpexpire restore": lambda w: ends_soon(w[2:3]),
-    "getex msetex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
+    "getex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
+    "msetex": lambda w: ends_soon(after(w, "EX", "PX", "EXAT", "PXAT")),
     "set": lambda w: ends_soon(after(w, "EX", "PX")) or is_answered_twice(w),
     "xread xreadgroup": lambda w: ends_soon(after(w, "BLOCK", "CLAIM")),
     "xclaim xautoclaim": lambda w: ends_soon(w[4:5] + after(w, "IDLE")),

@@ -4,8 +4,8 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
-import redlet
 
+import redlet
 from differential.tester import Tester
 
 

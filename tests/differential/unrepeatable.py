@@ -145,8 +145,8 @@ def hello(reply, *_):
 
 RULES = {
     "the order of a hash table": {
-        "keys sunion sinter sdiff pubsub|channels pubsub|shardchannels": in_any_order,
-        "smembers hkeys hvals": unless_compact(in_any_order),
+        "keys sunion sdiff pubsub|channels pubsub|shardchannels": in_any_order,
+        "smembers sinter hkeys hvals": unless_compact(in_any_order),
         "hgetall": unless_compact(pairs_in_any_order),
         "config|get": pairs_in_any_order,
         "scan": scanned,

@@ -6,16 +6,16 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import redis
-import redlet
-from rdb.contents import contents
-from redlet import _files
-
 from rdb import sample
+from rdb.contents import contents
+from rdb.real_server import started_on
+
+import redlet
+from redlet import _files
 
 HERE = Path(__file__).parent
 NO_CHECKSUM = b"\xff" + bytes(8)
@@ -38,22 +38,9 @@ def many_keys():
     return client.engine
 
 
-@contextmanager
 def real_redis_started_on(path, real_redis_url):
     with redis.Redis.from_url(real_redis_url) as running:
-        program = running.info("server")["executable"]
-    options = ["--port", "0", "--unixsocket", "socket", "--save", "", "--dbfilename", path.name]
-    checks = ["--sanitize-dump-payload", "yes"]
-    with subprocess.Popen([program, *options, *checks], cwd=path.parent, stdout=subprocess.PIPE) as server:
-        try:
-            log = b""
-            while b"Ready to accept" not in (line := server.stdout.readline()):
-                assert line, log.decode()
-                log += line
-            with redis.Redis(unix_socket_path=str(path.parent / "socket"), protocol=3) as client:
-                yield client
-        finally:
-            server.kill()
+        return started_on(running.info("server")["executable"], path, "--sanitize-dump-payload", "yes")
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in HERE.glob("*.rdb")))

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import redis
-import redlet
+from rdb import sample
 from rdb.contents import raw, value_of
 
-from rdb import sample
+import redlet
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 3000))
 NO_CHECKSUM = bytes(8)

@@ -2,10 +2,10 @@
 
 import pytest
 import redis
-import redlet
+from rdb import sample
 from rdb.contents import contents, raw, value_of
 
-from rdb import sample
+import redlet
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ mod expiry;
 mod options;
 
 pub use self::expiry::*;
-use super::shared::{Sample, Scan};
+use super::shared::{Sample, Scan, in_order_of, replies};
 use crate::engine::{Context, Event};
 use crate::protocol::number::{self, LongDouble};
 use crate::protocol::{Args, Argv, Error, Reply, Result};
@@ -137,19 +137,23 @@ pub fn hlen(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// HGETALL key
 pub fn hgetall(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(cx.get::<Hash>(args.next()?)?.map_or(Reply::Map(Vec::new()), |hash| Reply::map(hash.iter())))
+    list::<2>(cx, args.next()?, |hash| Reply::flatten(hash.iter())).map(Reply::Map)
+}
+
+#[inline]
+fn list<const N: usize>(cx: &mut Context, key: &[u8], read: fn(&Hash) -> Vec<Reply>) -> Result<Vec<Reply>> {
+    let order = cx.order();
+    Ok(cx.get::<Hash>(key)?.map_or(Vec::new(), |hash| in_order_of::<N>(hash, order, read(hash))))
 }
 
 /// HKEYS key
 pub fn hkeys(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let hash = cx.get::<Hash>(args.next()?)?;
-    Ok(hash.map_or(Reply::EMPTY, |hash| Reply::array(hash.iter().map(|(field, _)| field))))
+    list::<1>(cx, args.next()?, |hash| replies(hash.iter().map(|(field, _)| field))).map(Reply::Array)
 }
 
 /// HVALS key
 pub fn hvals(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let hash = cx.get::<Hash>(args.next()?)?;
-    Ok(hash.map_or(Reply::EMPTY, |hash| Reply::array(hash.iter().map(|(_, value)| value))))
+    list::<1>(cx, args.next()?, |hash| replies(hash.iter().map(|(_, value)| value))).map(Reply::Array)
 }
 
 /// HRANDFIELD key [count [WITHVALUES]]
@@ -170,7 +174,7 @@ pub fn hrandfield(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// HSCAN key cursor [MATCH pattern] [COUNT count] [NOVALUES]
 pub fn hscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, cursor) = (args.next()?, Scan::cursor(&mut args)?);
+    let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(hash) = cx.get::<Hash>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let (scan, entries, mut items) = (Scan::options(args)?, hash.entries(), Vec::new());
     let slots = hash.table().map_or(0..hash.len(), |table| table.scan(cursor, scan.count));
@@ -178,5 +182,6 @@ pub fn hscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
         items.push(field.into());
         items.extend((!scan.no_values).then(|| value.into()));
     }
-    Ok(Scan::reply(slots.start, items))
+    let arrange = if scan.no_values { in_order_of::<1> } else { in_order_of::<2> };
+    Ok(Scan::reply(slots.start, arrange(hash, order, items)))
 }

@@ -8,7 +8,7 @@ pub use expire::*;
 pub use moving::*;
 pub use object::*;
 
-use super::shared::Scan;
+use super::shared::{Scan, replies};
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Reply, Result, glob};
 
@@ -41,7 +41,7 @@ pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let pattern = args.next()?;
     cx.expire_due();
     let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
-    Ok(Reply::array(keys.filter(|key| glob::selects(pattern, key))))
+    Ok(cx.order().scramble::<1>(replies(keys.filter(|key| glob::selects(pattern, key)))).into())
 }
 
 /// SCAN cursor [MATCH pattern] [COUNT count] [TYPE type]
@@ -54,7 +54,7 @@ pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
         let type_name = entry.value.type_name().as_bytes();
         scan.selects(key) && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
     });
-    Ok(Scan::reply(slots.start, selected.map(|(key, _)| key.into()).collect()))
+    Ok(Scan::reply(slots.start, cx.order().scramble::<1>(replies(selected.map(|entry| &entry.0)))))
 }
 
 /// RANDOMKEY

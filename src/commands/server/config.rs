@@ -5,7 +5,7 @@ use crate::protocol::{Args, Error, Reply, Result};
 
 /// CONFIG GET parameter [parameter ...]
 pub fn config_get(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(Reply::map(cx.state.config.matching(args.rest())))
+    Ok(Reply::Map(cx.order().scramble::<2>(Reply::flatten(cx.state.config.matching(args.rest())))))
 }
 
 /// CONFIG SET parameter value [parameter value ...]

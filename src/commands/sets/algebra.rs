@@ -1,8 +1,9 @@
 //! Intersections, unions and differences of sets.
 
+use crate::commands::shared::{in_order_of, replies};
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Argv, Error, Reply, Result};
-use crate::types::{Set, Thresholds};
+use crate::types::{Set, Stored, Thresholds};
 
 type Operation = fn(Vec<&Set>, &Thresholds) -> Set;
 
@@ -15,7 +16,12 @@ fn with_sets<T>(cx: &mut Context, keys: Argv, work: impl FnOnce(Vec<&Set>) -> T)
 fn answer(cx: &mut Context, keys: Argv, operation: Operation) -> Result<Reply> {
     // Only integers have an order here, and past a few other members a table is quicker to fill.
     let thresholds = Thresholds { set_max_listpack_entries: 32, ..cx.thresholds() };
-    with_sets(cx, keys, |sets| Reply::set(operation(sets, &thresholds).iter()))
+    let (order, is_intset) = (cx.order(), |set: &Set| set.is_empty() || set.encoding() == "intset");
+    with_sets(cx, keys, |sets| {
+        let (of_integers, result) = (sets.iter().copied().all(is_intset), operation(sets, &thresholds));
+        let members = replies(result.iter());
+        Reply::Set(if of_integers && is_intset(&result) { members } else { order.scramble::<1>(members) })
+    })
 }
 
 fn store(cx: &mut Context, mut args: Args, operation: Operation, event: &'static str) -> Result<Reply> {
@@ -33,7 +39,12 @@ fn store(cx: &mut Context, mut args: Args, operation: Operation, event: &'static
 
 /// SINTER key [key ...]
 pub fn sinter(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    with_sets(cx, args.rest(), |sets| Reply::set(Set::common_members(sets)))
+    let order = cx.order();
+    with_sets(cx, args.rest(), |sets| {
+        let smallest = sets.iter().copied().min_by_key(|set| set.len());
+        let members = replies(Set::common_members(sets));
+        Reply::Set(smallest.map_or(Vec::new(), |smallest| in_order_of::<1>(smallest, order, members)))
+    })
 }
 
 /// SINTERCARD numkeys key [key ...] [LIMIT limit]

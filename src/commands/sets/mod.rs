@@ -3,7 +3,7 @@
 mod algebra;
 
 pub use self::algebra::*;
-use super::shared::{Sample, Scan, distinct_indexes, pop_count};
+use super::shared::{Sample, Scan, distinct_indexes, in_order_of, pop_count, replies};
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::Set;
@@ -74,7 +74,8 @@ pub fn smismember(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SMEMBERS key
 pub fn smembers(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(cx.get::<Set>(args.next()?)?.map_or(Reply::Set(Vec::new()), |set| Reply::set(set.iter())))
+    let (order, set) = (cx.order(), cx.get::<Set>(args.next()?)?);
+    Ok(Reply::Set(set.map_or(Vec::new(), |set| in_order_of::<1>(set, order, replies(set.iter())))))
 }
 
 /// SPOP key [count]
@@ -115,10 +116,10 @@ pub fn srandmember(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SSCAN key cursor [MATCH pattern] [COUNT count]
 pub fn sscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, cursor) = (args.next()?, Scan::cursor(&mut args)?);
+    let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(set) = cx.get::<Set>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let (scan, entries) = (Scan::options(args)?, set.entries());
     let slots = set.table().map_or(0..set.len(), |table| table.scan(cursor, scan.count));
     let selected = entries[slots.clone()].iter().filter(|(member, ())| scan.selects(member));
-    Ok(Scan::reply(slots.start, selected.map(|(member, ())| member.into()).collect()))
+    Ok(Scan::reply(slots.start, in_order_of::<1>(set, order, replies(selected.map(|entry| &entry.0)))))
 }

@@ -1,5 +1,6 @@
 //! Syntax that several families share.
 
+mod listing;
 mod partial_sort;
 mod pops;
 mod sampling;
@@ -8,6 +9,7 @@ mod timeouts;
 
 use std::ops::Range;
 
+pub use listing::{in_order_of, replies};
 pub use partial_sort::sort_first;
 pub use pops::{MultiPop, pop_count};
 pub use sampling::{Sample, distinct_indexes};

@@ -118,6 +118,7 @@ pub fn xadd(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     let trimmed = addition.trim.apply(stream, &thresholds);
     cx.changed(key, Event::stream("xadd"));
+    cx.wake(key);
     if trimmed > 0 {
         cx.notify(key, XTRIM);
     }

@@ -37,7 +37,7 @@ impl<'a> Release<'a> {
         while let Some(option) = args.keyword() {
             match &*option {
                 b"IDS" if args.remaining() > 0 => {
-                    let count = args.int_or(1..=i64::MAX, "ERR numids must be a positive integer")?;
+                    let count = args.int_or(1..=i32::MAX.into(), "ERR numids must be a positive integer")?;
                     let too_few = Error::fixed("ERR number of IDs doesn't match numids");
                     ids = Some(args.take(count as usize).or(Err(too_few))?);
                 }

@@ -97,6 +97,11 @@ impl Setting {
         self.names.split(' ').next().unwrap_or_default()
     }
 
+    /// Whether the engine acts on it.
+    pub fn takes_effect(&self) -> bool {
+        !matches!(self.home, Home::Inert(_))
+    }
+
     /// Whether CONFIG SET accepts it and nothing changes.
     pub fn is_inert(&self) -> bool {
         matches!((&self.home, &self.kind), (Home::Inert(_), kind) if !matches!(kind, Kind::Fixed(_)))

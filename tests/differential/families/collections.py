@@ -50,7 +50,8 @@ FILL = {
 SETTINGS = {
     "list-max-listpack-size": [1, 2, 4, 128, -1, -2],
     "hash-max-listpack-entries": [0, 3, 512],
-    "hash-max-listpack-value": [0, 4, 64],
+    # No less than an integer's length: Redis measures the options after HSETEX's fields as values.
+    "hash-max-listpack-value": [0, 20, 64],
     "set-max-intset-entries": [0, 3, 512],
     "set-max-listpack-entries": [0, 4, 128],
     "set-max-listpack-value": [0, 4, 64],

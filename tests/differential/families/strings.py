@@ -40,7 +40,7 @@ VALUES = {
 FILL = {
     "string": lambda draw, key: [["SET", key, draw.pick([TEXT, INTEGER, "a", "1"])]],
     "bitmap": lambda draw, key: [
-        ["SET", key, "".join(draw.choices("\x00\xff\xff\x0f\x80a", k=draw.choice([1, 3, 9, 40])))]
+        ["SET", key, "".join(draw.choices("\x00\xff\xff\x0f\x80a", k=draw.choice([1, 3, 9, 50])))]
     ],
     "hyperloglog": fill_hyperloglog,
 }
