@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from redlet.engine import Server as Server
     from redlet.engine import __version__ as __version__
     from redlet.patching import patch as patch
+    from redlet.races import RaceFound as RaceFound
+    from redlet.races import explore as explore
 
 # Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
 _MODULES = {
@@ -25,9 +27,11 @@ _MODULES = {
     "Connection": "connection",
     "Engine": "engine",
     "Pipeline": "client",
+    "RaceFound": "races",
     "Script": "client",
     "Server": "engine",
     "__version__": "engine",
+    "explore": "races",
     "patch": "patching",
 }
 

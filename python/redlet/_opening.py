@@ -90,7 +90,7 @@ class OpeningClient(_native.ClientBase):
             return
         engine = Engine() if engine is None else checked_engine(engine)
         plain = options.keys() <= _PLAIN_OPTIONS and _PLAIN_VALUES.issuperset(map(type, options.values()))
-        profile = self._profile_for(**options) if plain else None
+        profile = self._profile_for(**options) if plain and engine._takes_shortcuts else None
         self._start(engine, profile)
         if profile is None:
             self._init_with_own_pool(engine, options)

@@ -25,6 +25,9 @@ class Engine(Controls):
     `seed` fixes every random choice. `config` holds settings as CONFIG SET takes them.
     """
 
+    # Whether clients may open links of their own, without `_open_socket` and `_open_streams`.
+    _takes_shortcuts = True
+
     def serve(
         self,
         port: int | None = 0,

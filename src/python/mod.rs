@@ -23,6 +23,7 @@ mod overrides;
 mod pipeline;
 mod pool;
 mod queue;
+mod races;
 mod replies;
 mod request;
 mod script;
@@ -60,6 +61,7 @@ mod _native {
     use super::{
         coverage::{switch_lua_coverage, take_lua_coverage},
         fork::{disown, live_engines},
+        races::{Splitter, Tracer, freeze_clock_at},
         stock::{run_command, run_immediately, run_stack},
     };
 
