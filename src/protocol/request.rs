@@ -7,13 +7,36 @@ use smallvec::SmallVec;
 use super::{Error, Result, number, quoting};
 
 const MAX_LINE: usize = 64 * 1024;
+/// What a client may send before it has logged in.
+const MAX_UNAUTHENTICATED_WORDS: usize = 10;
+const MAX_UNAUTHENTICATED_WORD: usize = 16 * 1024;
 
 /// How large a request may be.
 #[derive(Clone, Copy)]
 pub struct Limits {
+    /// proto-max-bulk-len
     pub argument: usize,
+    /// client-query-buffer-limit. Redis empties that buffer after each argument.
     pub request: usize,
     pub authenticated: bool,
+}
+
+impl Limits {
+    /// The most bytes that a request, or all those waiting to be run, may take.
+    #[inline]
+    pub fn total(self) -> usize {
+        self.request.max(1 << 30)
+    }
+
+    /// Whether these words are certain to pass. A caller that has no need of RESP can ask this instead.
+    #[inline]
+    pub fn allow(self, words: &[&[u8]]) -> bool {
+        const FRAMING: usize = 32;
+        let size: usize = words.iter().map(|word| word.len() + FRAMING).sum();
+        let longest = self.argument.min(self.request);
+        self.authenticated
+            && (size <= longest || (size <= self.total() && words.iter().all(|word| word.len() <= longest)))
+    }
 }
 
 /// A connection's unread input. It remembers how far it got, so a request in many pieces is read once.
@@ -30,14 +53,21 @@ pub struct Requests {
 impl Requests {
     pub fn feed(&mut self, data: &[u8]) {
         if self.start == self.input.len() {
-            self.input.clear();
-            self.input.shrink_to(MAX_LINE);
-            (self.start, self.at) = (0, 0);
+            self.start_afresh();
         } else if self.start > self.input.len() / 2 {
             self.input.drain(..self.start);
             (self.start, self.at) = (0, self.at - self.start);
         }
         self.input.extend_from_slice(data);
+    }
+
+    /// Also gives back the memory that a large request took.
+    fn start_afresh(&mut self) {
+        self.input.clear();
+        self.input.shrink_to(MAX_LINE);
+        self.words.clear();
+        self.words.shrink_to(1024);
+        (self.start, self.at) = (0, 0);
     }
 
     /// Bytes received that no returned command has used.
@@ -51,7 +81,10 @@ impl Requests {
             self.words.clear();
             self.start = self.at;
             let complete = match self.input.get(self.at) {
-                None => false,
+                None => {
+                    self.start_afresh();
+                    false
+                }
                 Some(b'*') => self.read_count(limits)?,
                 Some(_) => self.read_inline()?,
             };
@@ -86,7 +119,7 @@ impl Requests {
         let Some((line, after)) = self.header("too big mbulk count string")? else { return Ok(false) };
         let count = number::parse_int(&line[1..]).filter(|&count| count <= i32::MAX.into());
         let count = count.ok_or_else(|| malformed("invalid multibulk length"))?;
-        if count > 10 && !limits.authenticated {
+        if count > MAX_UNAUTHENTICATED_WORDS as i64 && !limits.authenticated {
             return Err(malformed("unauthenticated multibulk length"));
         }
         (self.missing_words, self.at) = (count.max(0) as usize, after);
@@ -106,10 +139,10 @@ impl Requests {
         let len = number::parse_int(digits).and_then(|len| usize::try_from(len).ok());
         let len =
             len.filter(|&len| len <= limits.argument).ok_or_else(|| malformed("invalid bulk length"))?;
-        if len > 16384 && !limits.authenticated {
+        if len > MAX_UNAUTHENTICATED_WORD && !limits.authenticated {
             return Err(malformed("unauthenticated bulk length"));
         }
-        if from - self.start + len > limits.request {
+        if len > limits.request || from - self.start + len > limits.total() {
             return Err(malformed("request exceeds client-query-buffer-limit"));
         }
         if from + len + 2 > self.input.len() {

@@ -10,8 +10,17 @@ use crate::protocol::request::Requests;
 
 /// With this much unsent, a client's commands wait until it reads.
 const MAX_UNSENT: usize = 32 << 20;
+const MAX_UNSENT_PUSHES: usize = 64 << 10;
 /// One turn reads and writes about this much, so that a busy client cannot starve the others.
 const TURN: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    /// By the client's own doing, as with QUIT or a malformed request.
+    OnceSent,
+    /// It was killed or passed a limit, and may never read what is unsent.
+    Now,
+}
 
 pub struct Connection {
     pub socket: Box<dyn Socket>,
@@ -20,7 +29,9 @@ pub struct Connection {
     output: Vec<u8>,
     sent: usize,
     input_ended: bool,
-    hung_up: bool,
+    ending: Option<Ending>,
+    /// Whether the last turn ran nothing, because too much was unsent.
+    held_back: bool,
     /// Whether there is work left that no event will announce.
     pub needs_another_turn: bool,
 }
@@ -28,8 +39,18 @@ pub struct Connection {
 impl Connection {
     pub fn new(socket: Box<dyn Socket>, client: ClientKey) -> Connection {
         let (requests, output) = Default::default();
-        let (input_ended, hung_up, needs_another_turn) = Default::default();
-        Connection { socket, client, requests, output, sent: 0, input_ended, hung_up, needs_another_turn }
+        let (input_ended, ending, held_back, needs_another_turn) = Default::default();
+        Connection {
+            socket,
+            client,
+            requests,
+            output,
+            sent: 0,
+            input_ended,
+            ending,
+            held_back,
+            needs_another_turn,
+        }
     }
 
     /// `to_the_end` asks for a read that finds nothing, the only way to learn that the peer has closed.
@@ -49,26 +70,38 @@ impl Connection {
     }
 
     pub fn run_commands(&mut self, cx: &mut Context) {
-        if self.unsent() < MAX_UNSENT {
+        let limits = cx.state.request_limits(self.client);
+        // Unless the client is blocked, Redis would have run its requests by now, not buffered them.
+        if self.requests.buffered() > if cx.client().is_blocked() { limits.request } else { limits.total() } {
+            cx.state.hang_up(self.client, Hangup::Closed);
+        }
+        if self.ending.is_none() && cx.client().hangup == Some(Hangup::Closed) {
+            self.ending = Some(Ending::Now);
+        }
+        // Pushes that the peer is not reading stay in the outbox, which has a limit.
+        let has_work = self.requests.buffered() > 0 || self.ending.is_some();
+        if self.unsent() < if has_work { MAX_UNSENT } else { MAX_UNSENT_PUSHES } {
             let (output, enough) = (&mut self.output, MAX_UNSENT + self.sent);
-            let enough = enough.min(output.len() + TURN);
+            // A turn takes the whole outbox, or a subscriber would fall behind a busy publisher.
+            let enough = enough.min(output.len() + TURN + cx.client().backlog().1);
             run_buffered(cx, &mut self.requests, |reply, protocol| {
                 encode(&reply, protocol, output);
                 output.len() < enough
             });
             self.needs_another_turn |= output.len() >= enough;
+            self.held_back = false;
+        } else {
+            self.held_back = true;
         }
-        if self.requests.buffered() > cx.state.request_limits(self.client).request {
-            cx.state.hang_up(self.client, Hangup::Closed);
-        }
-        if cx.client().hangup == Some(Hangup::Closed) && !cx.client().has_mail() {
-            self.hung_up = true;
+        if cx.client().hangup == Some(Hangup::Closed) {
+            self.ending.get_or_insert(Ending::OnceSent);
+            self.needs_another_turn |= cx.client().has_mail() && !self.held_back;
             self.requests = Requests::default();
         }
     }
 
     pub fn write(&mut self) -> io::Result<()> {
-        let was_full = self.unsent() >= MAX_UNSENT;
+        let before = self.unsent();
         while self.unsent() > 0 {
             let Some(count) = unless_blocked(|| self.socket.write(&self.output[self.sent..]))? else { break };
             self.sent += count;
@@ -80,12 +113,13 @@ impl Connection {
         if self.output.is_empty() {
             self.output.shrink_to(64 << 10);
         }
-        self.needs_another_turn |= was_full && self.unsent() < MAX_UNSENT;
+        self.needs_another_turn |= self.held_back && self.unsent() < before;
         Ok(())
     }
 
     pub fn is_over(&self) -> bool {
-        (self.input_ended && !self.needs_another_turn) || (self.hung_up && self.unsent() == 0)
+        let has_finished = !self.needs_another_turn && self.unsent() == 0;
+        self.ending == Some(Ending::Now) || (has_finished && (self.input_ended || self.ending.is_some()))
     }
 
     fn unsent(&self) -> usize {
