@@ -6,6 +6,7 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
+
 import redlet
 
 RESP3_SHAPES = (

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+
 from redlet import _native
 from redlet.cli.pasted import InputError, read_commands
 

@@ -1,4 +1,5 @@
 import pytest
+
 import redlet
 from redlet import _native
 from redlet.cli.syntax import Syntax

@@ -54,3 +54,15 @@ def test_the_tour_shows_what_its_text_says(run):
     assert output_of("allowed") == "[1, 1, 1, 0, 0, 1, 1]"
     assert "↳ INCRBY alice 90" in output_of("with_script")
     assert '<td class="key">rate:ada</td>' in output_of("r.engine", "text/html")
+
+
+def test_the_race_is_found_and_then_fixed(run):
+    output_of = run("race.ipynb")
+    assert output_of("race = error", "text/html").count("GET stock → &quot;1&quot;") == 2
+    assert "sold 2 of 1" in output_of("race = error")
+    assert "line 6: r.decr(&quot;stock&quot;)" in output_of("race = error", "text/html")
+    assert output_of("as again").startswith("It fails again")
+    assert output_of("def buy_in_a_transaction").count("EXEC") == 2
+    for fix in "def buy_with_watch", "def buy_with_script":
+        assert output_of(fix).startswith("no race in")
+        assert output_of(fix).endswith("cover every order")

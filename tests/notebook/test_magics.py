@@ -1,9 +1,10 @@
 import pytest
-import redlet
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
+
+import redlet
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@ import re
 from html.parser import HTMLParser
 
 import pytest
+
 import redlet
-from redlet.notebook import changes, commands, keys
+from redlet.notebook import changes, commands, keys, race
 
 
 class Page(HTMLParser):
@@ -201,3 +202,24 @@ def test_an_element_added_just_past_the_preview_is_shown(r):
     snapshot = r.engine.snapshot()
     r.rpush("list", "new")
     assert Page(snapshot).rows[1][3:] == ["…  [2 items]", "… new  [3 items]"]
+
+
+def increment(r):
+    r.set("<n>", int(r.get("<n>") or 0) + 1)
+
+
+def test_a_race_has_a_column_for_each_task():
+    with pytest.raises(redlet.RaceFound) as caught:
+        redlet.explore(increment, increment, check=lambda r: r.get("<n>") == b"2")
+    headings, *rows = Page(caught.value).rows
+    assert headings == ["#", *caught.value.tasks, "sent by"]
+    assert ["".join(row[1:3]) for row in rows] == ["GET <n> → (nil)"] * 2 + ["SET <n> 1 → OK"] * 2
+    assert {bool(row[1]) for row in rows[:2]} == {True, False}
+    assert all('r.set("<n>"' in row[3] for row in rows)
+    assert text_of(caught.value).endswith(f"schedule={caught.value.schedule!r}")
+    assert [row[0] for row in Page(race(caught.value, limit=2)).rows] == ["#", "1", "…", "4"]
+
+
+def test_a_clean_search_shows_its_verdict():
+    report = redlet.explore(lambda r: r.incr("a"), lambda r: r.incr("b"))
+    assert text_of(report) == report.reason

@@ -27,6 +27,7 @@ div.redlet table .number { text-align: right !important; white-space: nowrap }
 div.redlet table .word { white-space: nowrap }
 div.redlet .key, div.redlet .typed { font-weight: 600 }
 div.redlet .quiet { opacity: .7; font-weight: normal }
+div.redlet .step { background: #388bfd26 }
 div.redlet .good { background: #2ea04338 }
 div.redlet .bad { background: #f8514938 }
 div.redlet .notable { background: #d2992238 }
@@ -89,7 +90,7 @@ class Table(NamedTuple):
                     text + " " * (width - get_cwidth(text)) for text, width in zip(texts, widths, strict=True)
                 )
                 lines.append("  ".join(padded).rstrip())
-        return "\n".join(filter(None, [*lines, self.footnote]))
+        return "\n".join(filter(None, [*lines, Span(self.footnote).plain()]))
 
     def html(self) -> str:
         parts = [Span(self.title).html("p")]
