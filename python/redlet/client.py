@@ -40,7 +40,11 @@ class _Pipeline(OpeningPipeline, redis.client.Pipeline):
             self._take_over_guard(current_thread())
         return super().immediate_execute_command(*args, **options)
 
+    # Not native, because instrumentation that wraps a built-in method is not told whose it is.
     def execute(self, raise_on_error: bool = True) -> list[Any]:
+        return self._execute(raise_on_error)
+
+    def _execute(self, raise_on_error: bool) -> list[Any]:
         if (self.transaction or self.explicit_transaction) and (
             guard := self._take_over_guard(current_thread())
         ):
@@ -122,5 +126,5 @@ class Client(_Client):
 install(Client, ["execute_command", "pipeline", "__del__"])
 install(
     Pipeline,
-    ["execute_command", "execute", "watch", "multi", "reset", "__enter__", "__exit__", "__len__", "__del__"],
+    ["execute_command", "_execute", "watch", "multi", "reset", "__enter__", "__exit__", "__len__", "__del__"],
 )

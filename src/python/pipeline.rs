@@ -269,7 +269,6 @@ pub fn run_shortcut<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
 
 pub const METHODS: &[(&str, Native)] = &[
     ("execute_command", execute_command),
-    ("execute", execute),
     ("_execute", execute),
     ("watch", watch),
     ("multi", multi),
@@ -298,10 +297,7 @@ fn run_packed<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
 
 /// `raise_on_error` matters only when there is an error, and then redis-py takes over.
 fn execute<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
-    match call.bind(&["raise_on_error"], &mut [None]) {
-        Some(()) => unopened(call, Intact::Core, |pipeline| pipeline.execute()),
-        None => Ok(None),
-    }
+    unopened(call, Intact::Core, |pipeline| pipeline.execute())
 }
 
 fn watch<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
