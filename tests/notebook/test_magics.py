@@ -54,7 +54,8 @@ def test_a_named_connection_trips_a_watch(cell):
 
 
 def test_it_follows_the_notebooks_client(shell, cell):
-    cell("%%redis\nSET k old\nMULTI")
+    assert cell("%%redis\nHSET k f old\nHGETALL k").endswith('1) "f"\n2) "old"')
+    cell("%%redis\nMULTI")
     engine = redlet.Engine(config={"requirepass": "secret"})
     client = shell.user_ns["redlet_client"] = redlet.Client(
         engine=engine, db=4, password="secret", protocol=3
