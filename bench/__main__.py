@@ -3,55 +3,68 @@
 from __future__ import annotations
 
 import argparse
-import tempfile
+import shutil
+import sys
+import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from bench import peers, rows
-from bench.tables import side_by_side
-from bench.timing import measure
+from bench import calls, imports, page, serving, storage, sweep, threads
+from bench.report import Report, standings, summary
 
-Section = Callable[[], Iterator[tuple[str, str]]]
+Section = Callable[[], Iterator[Report]]
 
-
-def compared(interface: str, groups: dict[str, list[rows.Row]], **options: Any) -> Section:
-    def section() -> Iterator[tuple[str, str]]:
-        with peers.real_redis() as server, tempfile.TemporaryDirectory() as folder:
-            field = {
-                "Client": lambda: peers.sync_peers(server, folder),
-                "AsyncClient": lambda: peers.async_peers(server),
-                "redis-py under patch": lambda: peers.patched_peers(server),
-            }[interface]()
-            for title, group in groups.items():
-                timings = {row.name: measure(row, field, **options) for row in group}
-                yield f"{interface}: {title}", side_by_side(timings, [peer.name for peer in field])
-
-    return section
-
-
-MAIN_JOB = {"common commands": rows.COMMON, "transactions": rows.TRANSACTIONS, "scripts": rows.SCRIPTS}
-EVERYDAY = {"commands, transactions and scripts": [*rows.COMMON, *rows.TRANSACTIONS, *rows.SCRIPTS[:4]]}
-
-SECTIONS: dict[str, Section] = {
-    "client": compared("Client", MAIN_JOB),
-    "tail": compared("Client", {"the long tail": rows.LONG_TAIL}),
-    "new": compared("Client", {"starting up": rows.NEW_CLIENT}),
-    "decoded": compared("Client", {"decoded replies": rows.DECODED}, decode_responses=True),
-    "large": compared("Client", {"large values": rows.LARGE}),
-    "async": compared("AsyncClient", EVERYDAY),
-    "patch": compared("redis-py under patch", EVERYDAY),
+IN_PROCESS: dict[str, Section] = {
+    "client": calls.main_job,
+    "tail": calls.long_tail,
+    "new": calls.new_client,
+    "decoded": calls.decoded,
+    "large": calls.large,
+    "async": calls.awaited,
+    "patch": calls.patched,
+    "crowds": calls.crowds,
+    "threads": threads.section,
+    "imports": imports.section,
+    "snapshots": storage.snapshots,
 }
+BESIDE_REDIS: dict[str, Section] = {
+    "serve": serving.section,
+    "memory": storage.memory,
+    "files": storage.files,
+    "sweep": sweep.outliers,
+    "growth": sweep.growth,
+}
+SECTIONS = IN_PROCESS | BESIDE_REDIS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
-    names = parser.parse_args().sections or list(SECTIONS)
-    if unknown := set(names) - set(SECTIONS):
+    parser.add_argument(
+        "--write", action="store_true", help="run all, and rewrite docs/speed.md and its chart"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    if options.write and options.sections:
+        parser.error("--write runs every section, so name none")
+    names = options.sections or list(SECTIONS)
+    if not (shutil.which("redis-server") and shutil.which("redis-benchmark")):
+        needed = f"{', '.join(BESIDE_REDIS)} need redis-server and redis-benchmark on PATH"
+        if options.write or set(options.sections) & set(BESIDE_REDIS):
+            parser.error(needed)
+        print(f"Left out: {needed}.", file=sys.stderr)
+        names = [name for name in names if name in IN_PROCESS]
+    reports = []
     for name in names:
-        for title, body in SECTIONS[name]():
-            print(f"### {title}\n\n{body}\n", flush=True)
+        start = time.perf_counter()
+        for report in SECTIONS[name]():
+            print(report, flush=True)
+            reports.append(report)
+        print(f"({name} took {time.perf_counter() - start:.0f} s)\n", file=sys.stderr)
+    if goals := standings(reports):
+        print(summary(goals))
+    if options.write:
+        page.write(reports)
 
 
 if __name__ == "__main__":

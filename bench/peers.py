@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import shutil
 import socket
 import subprocess
@@ -18,10 +19,9 @@ import credish
 import fakeredis
 import redis
 import redis.asyncio
-
 import redlet
 
-REDLET, FAKEREDIS, BURNER, CREDISH, REDIS = "redlet", "fakeredis", "burner-redis", "credish", "Redis 8.8"
+REDLET, FAKEREDIS, BURNER, CREDISH, REDIS = "redlet", "fakeredis", "burner-redis", "credish", "Redis"
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class Server:
     port: int
     pid: int
     folder: str
+
+    def client(self, **options: Any) -> redis.Redis:
+        return redis.Redis("127.0.0.1", self.port, socket_timeout=60, **options)
 
 
 @contextmanager
@@ -71,6 +74,18 @@ def redlet_server() -> AbstractContextManager[Server]:
     return _serving(sys.executable, "-m", "redlet", "serve")
 
 
+@contextmanager
+def both_servers() -> Iterator[dict[str, Server]]:
+    with redlet_server() as ours, real_redis() as theirs:
+        assert theirs, "this section needs redis-server"
+        yield {REDLET: ours, REDIS: theirs}
+
+
+def allow_many_sockets() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 8192), hard))
+
+
 def _on(server: Server | None, kind: Callable[..., Any], is_async: bool) -> list[Peer]:
     if server is None:
         return []
@@ -85,14 +100,17 @@ def _fake(kind: Callable[..., Any], is_async: bool = False) -> Peer:
 _BURNER = Peer(BURNER, burner_redis.BurnerRedis, is_async=True)
 
 
-def sync_peers(server: Server | None, folder: str) -> list[Peer]:
+def sync_peers(server: Server | None) -> list[Peer]:
+    folder = tempfile.TemporaryDirectory()
     return [
         Peer(REDLET, redlet.Client),
         _fake(fakeredis.FakeRedis),
         _BURNER,
         # Its expire() gives up a reference to True that it does not own, which ends the interpreter.
         Peer(
-            CREDISH, lambda **options: credish.CredishClient(folder, "none", **options), crashes_on=".expire("
+            CREDISH,
+            lambda **options: credish.CredishClient(folder.name, "none", **options),
+            crashes_on=".expire(",
         ),
         *_on(server, redis.Redis, is_async=False),
     ]

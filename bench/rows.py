@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -122,9 +122,10 @@ LONG_TAIL = [
     Row("server: PING", "await r.ping()"),
 ]
 
-BIG_LIST = "for n in range(0, 10**6, 10**4): await r.rpush('list', *range(n, n + 10**4))"
-BIG_HASH = "for n in range(0, 10**6, 10**4): await r.hset('hash', mapping=dict.fromkeys(map(str, range(n, n + 10**4)), 'v'))"
-BIG_BOARD = "for n in range(0, 10**6, 10**4): await r.zadd('board', {str(m): m for m in range(n, n + 10**4)})"
+IN_PARTS = "for part in (range(n, n + 10**4) for n in range(0, 10**6, 10**4)): await "
+BIG_LIST = IN_PARTS + "r.rpush('list', *part)"
+BIG_HASH = IN_PARTS + "r.hset('hash', mapping=dict.fromkeys(map(str, part), 'v'))"
+BIG_BOARD = IN_PARTS + "r.zadd('board', {str(m): m for m in part})"
 
 LARGE = [
     Row("GET of 1 MB", "await r.get('key')", "await r.set('key', MEGABYTE)"),
@@ -136,9 +137,39 @@ LARGE = [
     Row("ZINCRBY in a million", "await r.zincrby('board', 1.5, '654321')", BIG_BOARD),
 ]
 
-DECODED = [row for row in COMMON if row.name.startswith(("GET", "HGETALL", "ZRANGE", "MGET"))]
+DECODED = [
+    replace(row, name=f"{row.name}, decoded")
+    for row in COMMON
+    if row.name.startswith(("GET", "HGETALL", "ZRANGE", "MGET"))
+]
 
 NEW_CLIENT = [
     Row("new client, SET, GET", "c = new()\nawait c.set('key', 'value')\nawait c.get('key')"),
     Row("new client, script", "c = new()\nawait c.eval(RELEASE, 1, 'lock', 'mine')"),
+]
+
+CROWD = 1000
+
+WAITERS = f"""
+done = asyncio.Queue()
+async def work():
+    while True: done.put_nowait((await r.blpop('jobs'))[1])
+workers = [asyncio.create_task(work()) for _ in range({CROWD})]
+await r.rpush('jobs', *range({CROWD}))
+for _ in workers: await done.get()
+"""
+SUBSCRIBERS = f"""
+listeners = [r.pubsub() for _ in range({CROWD})]
+for listener in listeners:
+    await listener.subscribe('news')
+    await listener.get_message(timeout=5)
+"""
+
+CROWDS = [
+    Row("a job for one of 1,000 in BLPOP", "await r.rpush('jobs', 'job')\nawait done.get()", WAITERS),
+    Row(
+        "a message read by 1,000 subscribers",
+        "await r.publish('news', 'hello')\n[(await one.get_message(timeout=5))['data'] for one in listeners]",
+        SUBSCRIBERS,
+    ),
 ]

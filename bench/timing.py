@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import marshal
 import textwrap
 import time
-from collections.abc import Iterable
+import timeit
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from bench.peers import FAKEREDIS, REDIS, REDLET, Peer
@@ -31,6 +34,15 @@ async def prepare(r, new, clock):
 """
 
 
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    seconds: dict[str, float]
+    """The best time of each peer that can run the row and gives Redis's result."""
+    floor: float
+    """The time to build the Python result alone."""
+
+
 class Contender:
     """A row, set up on one peer."""
 
@@ -44,7 +56,7 @@ class Contender:
             last=last,
             statement=textwrap.indent(row.statement, " " * 12),
         )
-        names: dict[str, Any] = {**NAMES, "IS_SHARED": peer.name == REDIS}
+        names: dict[str, Any] = {**NAMES, "asyncio": asyncio, "IS_SHARED": peer.name == REDIS}
         exec(source if peer.is_async else source.replace("await ", ""), names)
         self.peer, self.loop, self.times = peer, loop, 1
         with peer.around():
@@ -60,8 +72,30 @@ class Contender:
         return seconds
 
 
-def measure(row: Row, peers: Iterable[Peer], **options: Any) -> dict[str, float]:
-    """The best seconds per statement of each peer that can run the row and gives Redis's result."""
+def best_of(rounds: int, action: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
+    return min(timeit.repeat(action, before, number=1, repeat=rounds))
+
+
+def floor_of(result: object) -> float:
+    """Marshal builds objects in C from their bytes, and its second format shares none of them."""
+
+    def seconds(value: object) -> float:
+        data = marshal.dumps(value, 2)
+        times = 1 + 100_000 // (100 + len(data))
+        names = {"loads": marshal.loads, "data": data, "gc": gc}
+        return min(timeit.repeat("loads(data)", "gc.enable()", number=times, globals=names)) / times
+
+    return seconds(result) - seconds(None)
+
+
+async def _end_other_tasks() -> None:
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=0.1)
+
+
+def measure(row: Row, peers: Iterable[Peer], **options: Any) -> Timing:
     loop = asyncio.new_event_loop()
     contenders = {}
     for peer in peers:
@@ -81,5 +115,6 @@ def measure(row: Row, peers: Iterable[Peer], **options: Any) -> dict[str, float]
         for name, seconds in turns.items():
             if sum(seconds) < 2:
                 seconds.append(contenders[name].take_turn())
+    loop.run_until_complete(_end_other_tasks())
     loop.close()
-    return {name: min(seconds) for name, seconds in turns.items()}
+    return Timing(row.name, {name: min(seconds) for name, seconds in turns.items()}, floor_of(expected))
