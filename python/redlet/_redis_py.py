@@ -106,9 +106,16 @@ def handshake(connection: Any) -> Iterator[list[str]]:
         yield ["SELECT", str(connection.db)]
 
 
-def adopt(pool: Any, link: Any) -> None:
-    """Makes a link that has had its handshake into one of the pool's connections."""
-    connection = pool.make_connection()
+def empty(pool: Any) -> list[Any]:
+    """Makes a pool forget its connections, and returns those that were idle."""
+    idle = list(pool._available_connections)
+    pool.reset()
+    return idle
+
+
+def adopt(pool: Any, link: Any, connection: Any = None) -> None:
+    """Makes a link that has had its handshake into one of the pool's connections, by default a new one."""
+    connection = connection or pool.make_connection()
     link.belong_to(connection)
     if isinstance(connection, redis.asyncio.connection.AbstractConnection):
         connection._reader = connection._writer = link
