@@ -74,7 +74,9 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
     if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|transaction| !transaction.failed)
     {
         transaction.flags |= flags;
-        transaction.queue.push((command.id, OwnedArgv::new(argv)));
+        // Filled where it lies, which saves moving it.
+        transaction.queue.push((command.id, OwnedArgv::default()));
+        transaction.queue.last_mut().into_iter().for_each(|queued| queued.1.extend(argv));
     }
     Reply::QUEUED
 }
@@ -140,17 +142,22 @@ pub(super) fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Re
     reply
 }
 
-#[inline]
+#[inline(always)]
 fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
-    let version = cx.state.options.version;
-    let known =
-        if version.has(Version::LATEST) { Ok(()) } else { releases::check_options(version, command, argv) };
-    let result = known.and_then(|()| (command.handler)(cx, Args::new(argv, command.depth)));
+    let handler =
+        if cx.state.options.version.has(Version::LATEST) { command.handler } else { as_older_release };
+    let result = handler(cx, Args::new(argv, command.depth));
     cx.drop_unfilled();
     result.unwrap_or_else(|error| {
         count_failure(cx, argv, &error);
         Reply::Error(error)
     })
+}
+
+fn as_older_release(cx: &mut Context, args: Args) -> Result<Reply> {
+    let command = admission::resolve(cx, args.all())?;
+    releases::check_options(cx.state.options.version, command, args.all())?;
+    (command.handler)(cx, args)
 }
 
 /// Runs a command that was blocked. It has been counted and shown to observers once already.

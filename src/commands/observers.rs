@@ -97,7 +97,7 @@ pub fn timed(cx: &mut Context, command: &Command, argv: Argv, microseconds: u64)
 }
 
 /// The command without its passwords.
-#[inline]
+#[cold]
 fn redacted<'a>(command: &Command, argv: Argv<'a>) -> SmallVec<[&'a [u8]; 8]> {
     let follows = |place: usize, back: usize, words: &[&str]| {
         place > back && words.iter().any(|word| argv[place - back].eq_ignore_ascii_case(word.as_bytes()))

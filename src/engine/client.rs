@@ -48,13 +48,18 @@ pub enum ReplyMode {
     Skip,
 }
 
-#[derive(Default)]
 pub struct Transaction {
     /// Each queued command, with its number in the command table.
     pub queue: Vec<(usize, OwnedArgv)>,
     pub failed: bool,
     /// The flags of every queued command together.
     pub flags: u32,
+}
+
+impl Default for Transaction {
+    fn default() -> Transaction {
+        Transaction { queue: Vec::with_capacity(16), failed: false, flags: 0 }
+    }
 }
 
 #[derive(Default)]

@@ -54,16 +54,15 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     /// Locks the engine for a connected client, once no script is in the way.
-    #[inline]
+    #[inline(always)]
     pub fn enter(
         engine: &'a Engine,
         client: ClientKey,
         caller: &'a mut dyn Caller,
     ) -> Result<Self, Interrupted> {
         let mut state = engine.lock();
-        while state.script.as_ref().is_some_and(|script| script.holds_up_others()) {
-            let nap = || std::thread::sleep(Duration::from_micros(500));
-            MutexGuard::unlocked(&mut state, || caller.wait_for_script(&nap))?;
+        if state.script.is_some() {
+            outwait_script(&mut state, caller)?;
         }
         Ok(Context {
             db: state.clients[client].db,
@@ -162,6 +161,15 @@ impl<'a> Context<'a> {
         self.client = own;
         result
     }
+}
+
+#[cold]
+fn outwait_script(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Result<(), Interrupted> {
+    while state.script.as_ref().is_some_and(|script| script.holds_up_others()) {
+        let nap = || std::thread::sleep(Duration::from_micros(500));
+        MutexGuard::unlocked(state, || caller.wait_for_script(&nap))?;
+    }
+    Ok(())
 }
 
 impl Drop for Context<'_> {

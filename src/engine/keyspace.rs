@@ -113,7 +113,7 @@ impl Keyspace {
     }
 
     /// Adds a key or replaces its value, keeping its deadline. Returns its slot and the old value.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, key: &[u8], value: Value, usage: u32) -> (usize, Option<Value>) {
         self.field_deadlines.set(key, next_field_deadline(&value));
         let blank = || Entry { value: Value::String(Bytes::EMPTY), usage, heap_index: NO_DEADLINE };

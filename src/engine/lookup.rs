@@ -96,7 +96,7 @@ impl Context<'_> {
     }
 
     /// Stores a value over whatever was there, and returns that. Call [`Context::changed`] afterwards.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, key: &[u8], value: impl Into<Value>, ttl: Ttl) -> Option<Value> {
         let keyspace = self.keyspace();
         if !keyspace.deadlines().is_empty() || keyspace.field_deadlines().len() > 0 {

@@ -4,7 +4,7 @@ use std::ops::{Deref, RangeInclusive};
 
 use smallvec::SmallVec;
 
-use super::{Error, Result, number};
+use super::{Bytes, Error, Result, number};
 
 /// A whole command, name first, borrowed from wherever the caller has it.
 pub type Argv<'a> = &'a [&'a [u8]];
@@ -143,33 +143,36 @@ impl Deref for Keyword<'_> {
 
 /// A command kept for later: queued, blocked or logged.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct OwnedArgv {
-    data: SmallVec<[u8; 64]>,
-    ends: SmallVec<[usize; 6]>,
-}
+pub struct OwnedArgv(SmallVec<[Bytes; 4]>);
 
 impl OwnedArgv {
+    #[inline(always)]
     pub fn new(argv: Argv) -> OwnedArgv {
         let mut owned = OwnedArgv::default();
-        owned.data.reserve_exact(argv.iter().map(|word| word.len()).sum());
-        argv.iter().for_each(|word| owned.push(word));
+        owned.extend(argv);
         owned
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn extend(&mut self, words: Argv) {
+        self.0.reserve(words.len());
+        words.iter().for_each(|word| self.push(word));
+    }
+
+    #[inline(always)]
     pub fn push(&mut self, word: &[u8]) {
-        self.data.extend_from_slice(word);
-        self.ends.push(self.data.len());
+        self.0.push(word.into());
     }
 
     /// Borrows the command as an `Argv`.
-    #[inline]
+    #[inline(always)]
     pub fn words(&self) -> SmallVec<[&[u8]; 8]> {
-        let mut start = 0;
-        self.ends.iter().map(|&end| &self.data[std::mem::replace(&mut start, end)..end]).collect()
+        let mut words = SmallVec::new();
+        self.0.iter().for_each(|word| words.push(&**word));
+        words
     }
 
     pub fn size(&self) -> usize {
-        self.data.len()
+        self.0.iter().map(|word| word.len()).sum()
     }
 }

@@ -82,36 +82,47 @@ impl Deref for Bytes {
 }
 
 impl From<&[u8]> for Bytes {
-    #[inline]
+    #[inline(always)]
     fn from(data: &[u8]) -> Bytes {
         if data.len() <= INLINE {
             Bytes(Repr::Inline(data.len() as u8, padded(data)))
         } else {
-            Bytes(Repr::Shared(data.into()))
+            Bytes(Repr::Shared(shared(data)))
         }
     }
 }
 
-/// Gathers the bytes in registers. A copy of variable length would go through memory, and the processor
-/// stalls when it reads that back in wider pieces to move the value.
+#[inline(never)]
+fn shared(data: &[u8]) -> Arc<[u8]> {
+    data.into()
+}
+
 #[inline(always)]
 fn padded(data: &[u8]) -> [u8; INLINE] {
+    let (words, mut padded) = (in_words(data), [0; INLINE]);
+    padded[..8].copy_from_slice(&words[0].to_le_bytes());
+    padded[8..16].copy_from_slice(&words[1].to_le_bytes());
+    padded[16..].copy_from_slice(&words[2].to_le_bytes()[..INLINE - 16]);
+    padded
+}
+
+/// Up to 24 bytes as little-endian words, padded with zeros.
+///
+/// They are gathered in registers. A copy of variable length would go through memory, and the processor
+/// stalls when it reads that back in wider pieces.
+#[inline(always)]
+pub fn in_words(data: &[u8]) -> [u64; 3] {
     let len = data.len();
     let word = |at: usize| u64::from_le_bytes(data[at..at + 8].try_into().expect("eight bytes"));
     let half = |at: usize| u64::from(u32::from_le_bytes(data[at..at + 4].try_into().expect("four bytes")));
     let last = |bytes: usize| word(len - 8) >> (64 - 8 * bytes);
-    let words = match len {
+    match len {
         17.. => [word(0), word(8), last(len - 16)],
         9.. => [word(0), last(len - 8), 0],
         4.. => [half(0) | half(len - 4) << (8 * (len - 4)), 0, 0],
         1.. => [[0, len / 2, len - 1].iter().fold(0, |all, &at| all | u64::from(data[at]) << (8 * at)), 0, 0],
         0 => [0; 3],
-    };
-    let mut padded = [0; INLINE];
-    padded[..8].copy_from_slice(&words[0].to_le_bytes());
-    padded[8..16].copy_from_slice(&words[1].to_le_bytes());
-    padded[16..].copy_from_slice(&words[2].to_le_bytes()[..INLINE - 16]);
-    padded
+    }
 }
 
 impl From<&str> for Bytes {

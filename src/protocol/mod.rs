@@ -11,7 +11,7 @@ mod reply;
 pub mod request;
 
 pub use args::{Args, Argv, Keyword, OwnedArgv};
-pub use bytes::Bytes;
+pub use bytes::{Bytes, in_words};
 pub use encode::encode;
 pub use error::{Error, Result, text};
 pub use reply::{Protocol, Reply};

@@ -66,7 +66,7 @@ use std::sync::LazyLock;
 use hashbrown::HashTable;
 
 use crate::engine::{Context, Version};
-use crate::protocol::{Args, Reply, Result};
+use crate::protocol::{Args, Reply, Result, in_words};
 
 const FAMILIES: &[&[Row]] = families!(
     strings keys transactions hashes lists sets sorted_sets scripting connection pubsub
@@ -98,6 +98,7 @@ pub struct Command {
     /// How many words name it: 2 for a subcommand.
     pub depth: usize,
     subcommands: Range<usize>,
+    spelling: Spelling,
 }
 
 impl Deref for Command {
@@ -147,23 +148,48 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut container = 0;
     for (id, row) in FAMILIES.iter().copied().flatten().enumerate() {
         let depth = if row.name.contains('|') { 2 } else { 1 };
-        commands.push(Command { row, id, depth, subcommands: id + 1..id + 1 });
+        let spelling = Spelling::of(row.name.as_bytes());
+        commands.push(Command { row, id, depth, subcommands: id + 1..id + 1, spelling });
         if depth == 2 {
             commands[container].subcommands.end = id + 1;
         } else {
             container = id;
-            by_name.insert_unique(hash(row.name.as_bytes()), id, |&id| hash(commands[id].name.as_bytes()));
+            by_name.insert_unique(hash(spelling.words), id, |&id| hash(commands[id].spelling.words));
         }
     }
     Table { commands, by_name }
 });
 
+/// A top-level name as whole words, so that it is found without a loop over its letters.
+#[derive(Clone, Copy)]
+struct Spelling {
+    words: [u64; 3],
+    /// The case bit of each byte that is a letter.
+    case_bits: [u64; 3],
+}
+
+const LONGEST_NAME: usize = 24;
+const CASE_BITS: u64 = u64::from_ne_bytes([0x20; 8]);
+
+impl Spelling {
+    fn of(name: &[u8]) -> Spelling {
+        let name = &name[..name.len().min(LONGEST_NAME)];
+        let (words, upper) = (in_words(name), in_words(&name.to_ascii_uppercase()));
+        Spelling { words, case_bits: std::array::from_fn(|at| words[at] ^ upper[at]) }
+    }
+
+    #[inline(always)]
+    fn matches(&self, words: [u64; 3]) -> bool {
+        (0..3).fold(0, |differing, at| differing | ((words[at] | self.case_bits[at]) ^ self.words[at])) == 0
+    }
+}
+
 /// The same for any letter case.
-#[inline]
-fn hash(name: &[u8]) -> u64 {
-    let folded = name.iter().take(24).fold(0u64, |hash, &byte| hash.rotate_left(7) ^ u64::from(byte | 0x20));
+#[inline(always)]
+fn hash(words: [u64; 3]) -> u64 {
+    let folded = (words[0] | CASE_BITS) ^ (words[1] | CASE_BITS).rotate_left(29);
     let mixed = folded.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    mixed ^ (mixed >> 32)
+    mixed ^ (mixed >> 40)
 }
 
 /// Every command and subcommand, indexed by id.
@@ -176,11 +202,9 @@ pub fn all() -> &'static [Command] {
 #[inline]
 pub fn find(name: &[u8]) -> Option<&'static Command> {
     let Table { commands, by_name } = &*TABLE;
-    let is_it = |&id: &usize| {
-        let own = commands[id].name.as_bytes();
-        own.len() == name.len() && own.iter().zip(name).all(|(own, given)| *own == given.to_ascii_lowercase())
-    };
-    by_name.find(hash(name), is_it).map(|&id| &commands[id])
+    let words = in_words(Some(name).filter(|name| name.len() <= LONGEST_NAME)?);
+    let is_it = |&id: &usize| commands[id].spelling.matches(words) && commands[id].name.len() == name.len();
+    by_name.find(hash(words), is_it).map(|&id| &commands[id])
 }
 
 /// A command by its full name, such as "get" or "config|get".
@@ -194,4 +218,19 @@ pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
 /// The commands and subcommands that a release of Redis has.
 pub fn of_release(version: Version) -> impl Iterator<Item = &'static Command> {
     all().iter().filter(move |command| version.has(command.since))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_found_in_any_case_and_no_other_spelling_is() {
+        for command in all().iter().filter(|command| command.depth == 1) {
+            assert_eq!(find(command.name.to_uppercase().as_bytes()).map(|found| found.id), Some(command.id));
+        }
+        for name in ["", "get\0", "get ", "eval\x7fro", "restore\rasking", "georadiusbymember_ro_and_more"] {
+            assert!(find(name.as_bytes()).is_none(), "{name:?}");
+        }
+    }
 }

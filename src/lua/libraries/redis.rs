@@ -136,7 +136,11 @@ fn run_command(lua: Lua) -> bool {
             Ok(Err(error) | Ok(Reply::Error(error))) => push_command_error(lua, &error),
             Ok(Ok(reply)) => {
                 lua.set_top(0);
-                from_reply::push(lua, &reply, protocol);
+                if lua.results_unused() {
+                    lua.push_nil()
+                } else {
+                    from_reply::push(lua, &reply, protocol)
+                }
                 return true;
             }
             Err(error) => push_error(lua, error.text()),

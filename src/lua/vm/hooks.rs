@@ -16,6 +16,7 @@ const NUMBER_BUFFER: usize = 32;
 unsafe extern "C-unwind" {
     pub fn redlet_freeze(state: *mut lua_State, index: c_int, frozen: c_int);
     pub fn redlet_plain_array_size(state: *mut lua_State, index: c_int) -> c_int;
+    pub fn redlet_results_unused(state: *mut lua_State) -> c_int;
     pub fn redlet_lines(state: *mut lua_State, visit: extern "C" fn(*mut c_void, c_int), data: *mut c_void);
     pub safe fn redlet_cpu_seconds() -> f64;
     fn redlet_halt(state: *mut lua_State);

@@ -167,6 +167,11 @@ int redlet_plain_array_size(lua_State *L, int index) {
   return table->node == dummynode && table->metatable == NULL ? table->sizearray : -1;
 }
 
+/* Whether the running C function was called as a statement, so that its results are dropped. */
+int redlet_results_unused(lua_State *L) {
+  return L->ci->nresults == 0;
+}
+
 double redlet_cpu_seconds(void) {
   return (double)clock() / CLOCKS_PER_SEC;
 }

@@ -235,6 +235,12 @@ impl Lua<'_> {
         api!(self.ffi::lua_objlen(table))
     }
 
+    /// Whether the running function was called as a statement.
+    #[inline]
+    pub fn results_unused(self) -> bool {
+        api!(self.hooks::redlet_results_unused()) != 0
+    }
+
     /// The room in a table that has nothing but an array: no other keys, and no metatable.
     #[inline]
     pub fn plain_array_size(self, table: i32) -> Option<usize> {
