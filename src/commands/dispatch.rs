@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::table::{self, Command};
 use super::{admission, faults, observers, releases, timers, transactions};
 use crate::engine::faults::Failure;
-use crate::engine::{Context, ReplyMode, Stopwatch, Version};
+use crate::engine::{Context, Hangup, ReplyMode, Stopwatch, Version};
 use crate::protocol::{Args, Argv, Error, OwnedArgv, Reply, Result, text};
 
 /// A command's first calls are timed exactly; after that, a rough clock is right on average.
@@ -31,10 +31,13 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
     client.active_at = now;
     client.commands += 1;
     cx.db = client.db;
-    let reply = match admission::resolve(cx, argv) {
+    let mut reply = match admission::resolve(cx, argv) {
         Ok(command) => queue_or_run(cx, command, argv),
         Err(error) => reject(cx, None, error),
     };
+    if reply.is_too_large() {
+        reply = Reply::TOO_LARGE.into();
+    }
     if cx.state.blocking.has_ready_keys() || cx.state.tracking.is_on() || cx.state.pause.is_some() {
         timers::after_command(cx);
     }
@@ -77,6 +80,11 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
         // Filled where it lies, which saves moving it.
         transaction.queue.push((command.id, OwnedArgv::default()));
         transaction.queue.last_mut().into_iter().for_each(|queued| queued.1.extend(argv));
+        transaction.size += argv.iter().map(|word| word.len() + size_of::<usize>()).sum::<usize>();
+        if transaction.size > cx.state.config.client_query_buffer_limit as usize {
+            cx.state.hang_up(cx.client, Hangup::Closed);
+            return Reply::NONE;
+        }
     }
     Reply::QUEUED
 }

@@ -51,6 +51,8 @@ pub enum ReplyMode {
 pub struct Transaction {
     /// Each queued command, with its number in the command table.
     pub queue: Vec<(usize, OwnedArgv)>,
+    /// What the queue counts for against client-query-buffer-limit.
+    pub size: usize,
     pub failed: bool,
     /// The flags of every queued command together.
     pub flags: u32,
@@ -58,7 +60,7 @@ pub struct Transaction {
 
 impl Default for Transaction {
     fn default() -> Transaction {
-        Transaction { queue: Vec::with_capacity(16), failed: false, flags: 0 }
+        Transaction { queue: Vec::with_capacity(16), size: 0, failed: false, flags: 0 }
     }
 }
 

@@ -9,9 +9,11 @@ pub mod number;
 pub mod quoting;
 mod reply;
 pub mod request;
+mod size;
 
 pub use args::{Args, Argv, Keyword, OwnedArgv};
 pub use bytes::{Bytes, in_words};
 pub use encode::encode;
 pub use error::{Error, Result, text};
 pub use reply::{Protocol, Reply};
+pub use size::Allowance;

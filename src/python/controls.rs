@@ -13,7 +13,7 @@ use crate::commands::{controls, faults, scripting};
 use crate::engine::faults::{Failure, Fault};
 use crate::engine::recording::Recorder;
 use crate::engine::{self, Context, Hangup};
-use crate::protocol::{Bytes, Error, quoting, text};
+use crate::protocol::{Bytes, Error, text};
 
 /// Like `Engine::control`, for work on the data, which a script that has gone BUSY is in the middle of.
 fn with_data<T>(
@@ -224,12 +224,4 @@ impl Recording {
         let words = PyTuple::new(py, record.argv.words().iter().map(|word| PyBytes::new(py, word)))?;
         Ok((words, record.db, record.client_id, record.script.map(|name| text(&name).into())))
     }
-}
-
-/// A word in double quotes, as redis-cli shows and reads it.
-#[pyfunction]
-pub fn quoted(word: &[u8]) -> String {
-    let mut out = Vec::new();
-    quoting::quote(word, &mut out);
-    text(&out).into()
 }
