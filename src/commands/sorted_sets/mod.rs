@@ -89,7 +89,7 @@ pub fn zrandmember(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// ZSCAN key cursor [MATCH pattern] [COUNT count]
 pub fn zscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, cursor) = (args.next()?, Scan::cursor(&mut args)?);
+    let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(set) = cx.get::<SortedSet>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let scan = Scan::options(args)?;
     // Scores are text here even in RESP3, and each encoding prints them its own way.
@@ -103,7 +103,7 @@ pub fn zscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let slots = table.scan(cursor, scan.count);
     let found = table.entries()[slots.clone()].iter().filter(|(member, _)| scan.selects(member));
     let found = found.map(|(member, score)| (member, number::format_double_17(*score)));
-    Ok(Scan::reply(slots.start, Reply::flatten(found)))
+    Ok(Scan::reply(slots.start, order.scramble::<2>(Reply::flatten(found))))
 }
 
 #[inline]
