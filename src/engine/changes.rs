@@ -77,8 +77,10 @@ impl Context<'_> {
             self.state.invalidate(key, writer);
         }
         // As in Redis, a client that waits to pop is woken only by the key's creation, in `set`.
+        // A stream's commands wake its readers themselves, unless the stream has gone.
         if !self.state.dbs[self.db].waiters.is_empty()
-            && (self.state.blocking.minds_deletions() || matches!(self.peek(key), Some(Value::Stream(_))))
+            && self.state.blocking.minds_deletions()
+            && !matches!(self.peek(key), Some(Value::Stream(_)))
         {
             self.wake(key);
         }
