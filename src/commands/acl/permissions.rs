@@ -1,9 +1,9 @@
 //! Whether a user may run a command.
 
 use super::log_denial;
-use crate::commands::table::Command;
 use crate::commands::table::flags::{category, flag};
 use crate::commands::table::key_specs::key_flags::{ACCESS, DELETE, INSERT, NOT_KEY, UPDATE};
+use crate::commands::table::{self, Command};
 use crate::engine::Context;
 use crate::engine::acl::{Selector, User};
 use crate::engine::pubsub::Topic;
@@ -78,12 +78,14 @@ pub fn check_now(cx: &mut Context, command: &Command, argv: Argv) -> Result<(), 
     })
 }
 
-/// SORT's patterns can name any key, so they need this.
-pub fn may_read_every_key(cx: &Context) -> bool {
+/// SORT's patterns can name any key, so they need one selector that allows both the command and all reads.
+pub fn may_read_every_key(cx: &Context, argv: Argv) -> bool {
     let reads_all = |selector: &Selector| {
         selector.all_keys || selector.keys.iter().any(|key| key.read && *key.pattern == *b"*")
     };
-    user(cx).is_some_and(|user| selectors(user).any(reads_all))
+    let runs =
+        |selector| table::find(argv[0]).is_some_and(|command| refusal(selector, command, argv).is_none());
+    user(cx).is_some_and(|user| selectors(user).any(|selector| reads_all(selector) && runs(selector)))
 }
 
 fn selectors(user: &User) -> impl Iterator<Item = &Selector> {

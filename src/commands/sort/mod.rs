@@ -18,6 +18,7 @@ pub fn sort(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(destination) = options.store else { return Ok(Reply::array(rows)) };
     if !rows.is_empty() {
         let elements: Vec<&[u8]> = rows.iter().map(|row| row.as_deref().unwrap_or_default()).collect();
+        Reply::check_lengths(elements.iter().map(|element| element.len()))?;
         let mut list = List::default();
         list.push(End::Right, &elements, &cx.thresholds());
         cx.set(destination, list, Ttl::Clear);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::commands::acl::may_read_every_key;
 use crate::commands::cluster_rules::{hash_tag, slot_of};
 use crate::engine::Context;
-use crate::protocol::{Args, Bytes, Error, Result};
+use crate::protocol::{Args, Argv, Bytes, Error, Result};
 use crate::types::{Hash, Kind};
 
 #[derive(Default)]
@@ -32,13 +32,13 @@ impl<'a> Options<'a> {
                 b"STORE" if may_store => options.store = Some(args.next()?),
                 b"GET" => {
                     let word = args.next()?;
-                    check_reach(cx, "GET", args.all()[1], word)?;
+                    check_reach(cx, "GET", args.all(), word)?;
                     options.gets.push(Pattern::parse(word));
                 }
                 b"BY" => {
                     let word = args.next()?;
                     match options.by.insert(Pattern::parse(word)) {
-                        Pattern::Key { .. } => check_reach(cx, "BY", args.all()[1], word)?,
+                        Pattern::Key { .. } => check_reach(cx, "BY", args.all(), word)?,
                         _ => options.unsorted = true,
                     }
                 }
@@ -57,11 +57,11 @@ impl<'a> Options<'a> {
 }
 
 /// A pattern names keys that the command does not declare, so neither slots nor ACLs have been checked.
-fn check_reach(cx: &Context, option: &str, key: &[u8], pattern: &[u8]) -> Result<()> {
-    let leaves_slot = || before_zero_byte(pattern) != b"#" && only_slot(pattern) != Some(slot_of(key));
+fn check_reach(cx: &Context, option: &str, argv: Argv, pattern: &[u8]) -> Result<()> {
+    let leaves_slot = || before_zero_byte(pattern) != b"#" && only_slot(pattern) != Some(slot_of(argv[1]));
     let reason = if cx.state.options.cluster_rules && leaves_slot() {
         "in Cluster mode when keys formed by the pattern may be in different slots"
-    } else if !may_read_every_key(cx) {
+    } else if !may_read_every_key(cx, argv) {
         "due to insufficient ACL permissions"
     } else {
         return Ok(());

@@ -6,7 +6,7 @@ use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, count_or_all, ids, no_key_or_group, read_to_change};
 use crate::commands::shared::deadline_after_milliseconds;
 use crate::engine::{Context, Version, Wait};
-use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result};
+use crate::protocol::{Allowance, Args, Argv, Bytes, Error, Reply, Result};
 use crate::types::Stream;
 use crate::types::stream::{Census, Entry, Group, Id, Log};
 
@@ -125,13 +125,14 @@ pub fn xread(cx: &mut Context, args: Args) -> Result<Reply> {
             _ => Some(ids::exact(word)?),
         });
     }
-    let mut found = Vec::new();
+    let (mut found, mut allowance) = (Vec::new(), Allowance::default());
     for (&key, position) in request.keys.iter().zip(&positions) {
         let Some(Stream { log, .. }) = cx.get(key)? else { continue };
         let entries: Vec<Reply> = match *position {
             Some(id) => log.after(id).take(request.count).map(Reply::from).collect(),
             None => log.range(Id::MIN, Id::MAX).rev().take(1).map(Reply::from).collect(),
         };
+        allowance.count(&entries)?;
         if !entries.is_empty() {
             found.extend([key.into(), entries.into()]);
         }
@@ -165,6 +166,7 @@ pub fn xreadgroup(cx: &mut Context, args: Args) -> Result<Reply> {
         positions.push(history_position(word)?);
     }
     let (consumer, mut found, mut retry_at) = (Bytes::from(consumer), Vec::new(), None);
+    let mut allowance = Allowance::default();
     for (&key, position) in request.keys.iter().zip(positions) {
         // Once Redis has read a history, it ignores CLAIM for the remaining streams too.
         request.min_idle = request.min_idle.filter(|_| position.is_none());
@@ -182,6 +184,7 @@ pub fn xreadgroup(cx: &mut Context, args: Args) -> Result<Reply> {
             report_new_consumer(cx, key);
         }
         bookkeeping_changed(cx, key, (position.is_none() && !entries.is_empty()).into());
+        allowance.count(&entries)?;
         if position.is_some() || !entries.is_empty() {
             found.extend([key.into(), entries.into()]);
         }

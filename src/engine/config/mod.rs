@@ -115,6 +115,12 @@ impl Setting {
 }
 
 impl Config {
+    /// proto-max-bulk-len, but never so much that one offset could ask for more memory than there is.
+    #[inline]
+    pub fn longest_string(&self) -> i64 {
+        self.proto_max_bulk_len.min(8 << 30)
+    }
+
     /// The value of a setting, as CONFIG GET shows it.
     pub fn get(&mut self, name: &str) -> Bytes {
         Setting::find(name.as_bytes()).map(|setting| self.read(setting)).unwrap_or_default()
