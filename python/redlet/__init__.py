@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from redlet.asyncio import AsyncClient as AsyncClient
     from redlet.asyncio import AsyncPipeline as AsyncPipeline
+    from redlet.asyncio import AsyncScript as AsyncScript
     from redlet.client import Client as Client
     from redlet.client import Pipeline as Pipeline
     from redlet.client import Script as Script
@@ -23,6 +24,7 @@ _MODULES = {
     "AsyncClient": "asyncio",
     "AsyncConnection": "connection",
     "AsyncPipeline": "asyncio",
+    "AsyncScript": "asyncio",
     "Client": "client",
     "Connection": "connection",
     "Engine": "engine",

@@ -248,32 +248,3 @@ class OpeningPipeline(_native.PipelineBase):
         self.connection, guard.connection = guard.connection, None
         self.watching, guard.watching = guard.watching, False
         return None
-
-
-def install(cls: type, own_methods: Iterable[str], *, is_async: bool = False) -> None:
-    """Gives a class the named native methods and the shortcuts."""
-    wanted = {*own_methods, *(signature.partition("(")[0] for signature in _native.signatures())}
-    _native.install(
-        cls,
-        is_async,
-        lambda name: _describe(name, getattr(cls, name, None)) if name in wanted else None,
-    )
-
-
-@lru_cache(maxsize=256)
-def _describe(name: str, inherited: Any) -> str | None:
-    """A native method's docstring: that of the method it stands for, after a signature for `inspect`."""
-    if inherited is None:
-        return None
-    function = inspect.unwrap(inherited)
-    if not inspect.isfunction(function):
-        return ""
-    code, defaults = function.__code__, function.__defaults__ or ()
-    parameters = ["$self", *code.co_varnames[1 : code.co_argcount]]
-    for place, default in enumerate(defaults, len(parameters) - len(defaults)):
-        parameters[place] += f"={default!r}" if type(default) in _PLAIN_VALUES else "=..."
-    names = iter(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
-    for flag, stars in (inspect.CO_VARARGS, "*"), (inspect.CO_VARKEYWORDS, "**"):
-        if code.co_flags & flag:
-            parameters.append(stars + next(names))
-    return f"{name}({', '.join(parameters)})\n--\n\n{function.__doc__ or ''}"

@@ -9,11 +9,11 @@ from redlet import _native, _redis_py
 
 _PACKAGES = tuple(os.path.dirname(file) + os.sep for file in (redis.__file__, __file__))
 
-_SHORTCUTS = frozenset(signature.partition("(")[0] for signature in _native.signatures())
+SHORTCUTS = frozenset(signature.partition("(")[0] for signature in _native.signatures())
 
 # Replacing these matters only where a native method comes first in the order of bases and would hide it.
 _HIDDEN_BY_CORE = frozenset({"execute_command", "execute", "multi", "reset", "__enter__", "__exit__"})
-_HIDDEN_BY_SHORTCUTS = _SHORTCUTS | {"pipeline", "watch", "__call__"}
+_HIDDEN_BY_SHORTCUTS = SHORTCUTS | {"pipeline", "watch", "__call__"}
 
 WATCHED_ON_INSTANCES = (*_redis_py.BELOW_EXECUTE_COMMAND, "execute_command", "evalsha")
 

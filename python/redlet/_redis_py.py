@@ -59,6 +59,10 @@ def _learn_callbacks() -> None:
         "parse_set_result": "ok_or_none",
         "float_or_none": "float_or_none",
         "parse_zadd": "count",
+        "zset_score_for_rank": "count",
+        "zset_score_for_rank_resp3": "count",
+        "zset_score_for_rank_resp3_to_resp2_legacy": "count",
+        "zset_score_for_rank_unified": "count",
         "zset_score_pairs": "score_tuples",
         "zset_score_pairs_resp3_to_resp2_legacy": "score_tuples",
         "zset_score_pairs_resp3": "score_lists",
@@ -68,7 +72,7 @@ def _learn_callbacks() -> None:
         {getattr(helpers, name): shape for name, shape in by_name.items() if hasattr(helpers, name)}
     )
     shapes.update({bool: "truth", float: "float"})
-    for command, shape in ("HGETALL", "dict"), ("SMEMBERS", "set"):
+    for command, shape in ("HGETALL", "dict"), ("SMEMBERS", "set"), ("PING", "is_pong"):
         shapes.update({table[command]: shape for table in tables.values() if command in table})
     _native.learn_callbacks(list(shapes.items()), "SMEMBERS" not in tables["_RedisCallbacksRESP3"])
 

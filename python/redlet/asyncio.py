@@ -14,11 +14,15 @@ from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
 import redis.asyncio.client
+import redis.commands.core
+from redis.exceptions import NoScriptError
 
 from redlet import _redis_py
 from redlet._link import Link
+from redlet._methods import install
 from redlet._native import others_wait
-from redlet._opening import OpeningClient, OpeningPipeline, install
+from redlet._opening import OpeningClient, OpeningPipeline
+from redlet._overrides import is_original
 from redlet._stream import Stream
 from redlet.connection import AsyncConnection
 
@@ -38,6 +42,23 @@ async def _yield_and_run(
     await sleep(0)
     result = sender._run(args, options)
     return await result if type(result) is CoroutineType else result
+
+
+class AsyncScript(redis.commands.core.AsyncScript):
+    """A Lua script, as `AsyncClient.register_script` returns it."""
+
+    async def __call__(self, keys: Any = None, args: Any = None, client: Any = None) -> Any:
+        keys, args, client = keys or (), args or (), self.registered_client if client is None else client
+        # redis-py first checks for cluster classes, which takes longer than most scripts.
+        if type(client) is not AsyncClient or not is_original(redis.commands.core.AsyncScript.__call__):
+            return await super().__call__(keys, args, client)
+        keys = tuple(keys)
+        words = len(keys), *keys, *args
+        try:
+            return await client.evalsha(self.sha, *words)
+        except NoScriptError:
+            self.sha = await client.script_load(self.script)
+            return await client.evalsha(self.sha, *words)
 
 
 class _AsyncPipeline(OpeningPipeline, redis.asyncio.client.Pipeline):
@@ -103,6 +124,9 @@ class _AsyncClient(OpeningClient, redis.asyncio.client.Redis):
         """Ends this task's `watch`."""
         warnings.warn(DeprecationWarning("Call UNWATCH from a Pipeline object"), stacklevel=2)
         return await self.execute_command("UNWATCH")
+
+    def register_script(self, script: Any) -> AsyncScript:
+        return AsyncScript(self, script)
 
     async def aclose(self, close_connection_pool: bool | None = None) -> None:
         if close_connection_pool is False or not self._close_unopened():

@@ -17,7 +17,8 @@ import redis.commands.core
 
 from redlet import _native, _redis_py
 from redlet._link import Link
-from redlet._opening import OpeningClient, OpeningPipeline, install
+from redlet._methods import install
+from redlet._opening import OpeningClient, OpeningPipeline
 from redlet._socket import Socket
 from redlet.connection import Connection
 from redlet.engine import Engine

@@ -11,7 +11,7 @@ use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
-use super::interpreter::{Object, UnderGil, call, call_method, imported, none, vars};
+use super::interpreter::{Object, UnderGil, call, call_method, exactly, imported, none, vars};
 use super::link::Link;
 use super::methods::{Answer, Call, Native};
 use super::overrides::{self, Intact, Unshadowed};
@@ -274,10 +274,11 @@ pub fn with_packed<'py>(
     run: impl FnOnce(Request<'_, 'py>) -> Answer<'py>,
 ) -> Answer<'py> {
     let [args, options] = call.positional else { return Ok(None) };
-    let args: SmallVec<[Object; 8]> = args.cast::<PyTuple>()?.iter().collect();
+    let mut unpacked = shortcuts::Args::new();
+    args.cast::<PyTuple>()?.iter().for_each(|arg| unpacked.push(arg));
     run(Request {
-        args: &args,
-        options: options.cast_exact::<PyDict>().ok().filter(|options| !options.is_empty()),
+        args: &unpacked,
+        options: exactly::<PyDict>(options).filter(|options| !options.is_empty()),
     })
 }
 

@@ -1,16 +1,27 @@
 //! Replies as the Python values that redis-py's parsers would make of their RESP form.
 
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt};
 
-use super::interpreter::{Object, none};
+use super::interpreter::{Object, UnderGil, none};
 use super::shapes;
 use crate::protocol::Protocol::{self, Resp2, Resp3};
-use crate::protocol::{Reply, number};
+use crate::protocol::{Bytes, Reply, number};
 
 /// Deeper replies are left to redis-py, so that this recursion is safe on the smallest stack.
 const MAX_DEPTH: u8 = 16;
+
+const RECENT_KEY_COUNT: usize = 256;
+const MAX_RECENT_KEY_SIZE: usize = 22;
+type RecentKey = RefCell<Option<(Bytes, Py<PyAny>)>>;
+/// Each place has a key as bytes and one as text.
+static RECENT_KEYS: UnderGil<[[RecentKey; 2]; RECENT_KEY_COUNT]> =
+    UnderGil::new([const { [const { RefCell::new(None) }; 2] }; RECENT_KEY_COUNT]);
 
 /// Each method returns `None` for what redis-py's parser must read itself: errors, pushes, bad UTF-8.
 #[derive(Clone, Copy)]
@@ -90,10 +101,27 @@ impl<'py> Reader<'py> {
         }
     }
 
+    /// Field names repeat from one reply to the next, and an object that is used again has its hash already.
+    #[inline]
+    fn key(self, reply: &Reply) -> Option<Object<'py>> {
+        let name = match reply {
+            Reply::Bulk(name) if name.len() <= MAX_RECENT_KEY_SIZE => name,
+            _ => return self.read(reply),
+        };
+        let place = FixedState::default().hash_one(name) as usize % RECENT_KEY_COUNT;
+        let recent = &RECENT_KEYS.get(self.py)[place][usize::from(self.decode)];
+        if let Some((_, key)) = recent.borrow().as_ref().filter(|(known, _)| known == name) {
+            return Some(key.bind(self.py).clone());
+        }
+        let key = self.string(name)?;
+        recent.replace(Some((name.clone(), key.clone().unbind())));
+        Some(key)
+    }
+
     pub fn dict(self, items: &[Reply]) -> Option<Object<'py>> {
         let dict = PyDict::new(self.py);
         for pair in items.chunks_exact(2) {
-            dict.set_item(self.read(&pair[0])?, self.read(&pair[1])?).ok()?;
+            dict.set_item(self.key(&pair[0])?, self.read(&pair[1])?).ok()?;
         }
         Some(dict.into_any())
     }

@@ -1,8 +1,8 @@
 //! The native base of `Script`: calling a registered script on a sync client.
 
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyList, PySuper, PyTuple};
+use pyo3::types::{PyDict, PyInt, PyList, PySuper, PyTuple, PyType};
+use pyo3::{ffi, intern};
 
 use super::client::{self, ClientBase};
 use super::interpreter::{Object, call, call_method, exactly, imported, tuple};
@@ -51,13 +51,9 @@ fn run<'py>(
 ) -> Answer<'py> {
     let py = script.py();
     let client = client.cloned().map_or_else(|| script.getattr(intern!(py, "registered_client")), Ok)?;
-    if overrides::of_class_of(script)? != Intact::All
-        || !client.is_instance(imported!(py, "redlet.client", "Client")?)?
-    {
+    if overrides::of_class_of(script)? != Intact::All {
         return Ok(None);
     }
-    // A mock with a spec passes for a client above, but not here.
-    let Ok(client) = client.cast::<ClientBase>() else { return Ok(None) };
     let mut words = Args::new();
     words.push(intern!(py, "EVALSHA").as_any().clone());
     words.push(script.getattr(intern!(py, "sha"))?);
@@ -66,6 +62,10 @@ fn run<'py>(
         return Ok(None);
     };
     words[2] = PyInt::new(py, key_count).into_any();
+    if !has_base(&client, imported!(py, "redlet.client", "Client")?) {
+        return queue(script, &client, &words[1..]);
+    }
+    let client = client.cast::<ClientBase>()?;
     match client::run(client, Request { args: &words, options: None }, Intact::All, false) {
         Err(error) if error.is_instance(py, imported!(py, "redis.exceptions", "NoScriptError")?) => {
             let rest = tuple(py, words[2..].iter().cloned())?;
@@ -73,6 +73,26 @@ fn run<'py>(
         }
         answer => answer,
     }
+}
+
+/// As redis-py does, but without its checks for cluster classes, which take longer than most scripts.
+fn queue<'py>(script: &Object<'py>, pipeline: &Object<'py>, words: &[Object<'py>]) -> Answer<'py> {
+    let py = script.py();
+    if !pipeline.get_type().is(imported!(py, "redlet.client", "Pipeline")?)
+        || pipeline.getattr(intern!(py, "watching"))?.is_truthy()?
+    {
+        return Ok(None);
+    }
+    call_method(&pipeline.getattr(intern!(py, "scripts"))?, intern!(py, "add"), &[script])?;
+    call(&pipeline.getattr(intern!(py, "evalsha"))?, words, None).map(Some)
+}
+
+/// `isinstance`, without asking redis-py's metaclass, which is slow.
+#[inline]
+fn has_base(object: &Object, class: &Object) -> bool {
+    // SAFETY: both are classes.
+    class.is_instance_of::<PyType>()
+        && unsafe { ffi::PyType_IsSubtype(object.get_type_ptr(), class.as_ptr().cast()) } != 0
 }
 
 /// Appends the items of a list or tuple, and returns how many there were.

@@ -15,6 +15,7 @@ use crate::protocol::{Reply, number};
 pub enum Shape {
     Truth,
     IsOk,
+    IsPong,
     OkOrNone,
     Float,
     FloatOrNone,
@@ -41,6 +42,7 @@ pub fn learn_callbacks(py: Python, callbacks: Vec<(Object, String)>, parser_make
     let named = |name: &str| match name {
         "truth" => Shape::Truth,
         "is_ok" => Shape::IsOk,
+        "is_pong" => Shape::IsPong,
         "ok_or_none" => Shape::OkOrNone,
         "float" => Shape::Float,
         "float_or_none" => Shape::FloatOrNone,
@@ -95,6 +97,7 @@ impl Shape {
             (Shape::Float | Shape::FloatOrNone, Reply::Bulk(text)) => {
                 number::parse_int(text).map(|whole| reader.float(whole as f64))
             }
+            (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),
             (Shape::Dict, Reply::Map(items)) => reader.dict(items),
             (Shape::Set, Reply::Set(members)) => {
                 let set = PySet::empty(py).ok()?;

@@ -70,6 +70,21 @@ def test_watch_scripts_and_locks_lose_no_update(a, run):
     assert run(main()) == [b"20"] * 3
 
 
+def test_a_script_is_loaded_where_it_is_missing_and_honours_client(a, run):
+    script = a.register_script("return redis.call('incrby', KEYS[1], ARGV[1])")
+
+    async def main():
+        other = redlet.AsyncClient()
+        queued = await script(["n"], [1], client=a.pipeline())
+        return (
+            await script(["n"], [5]),
+            await script(keys=("n",), args=[2], client=other),
+            await queued.execute(),
+        )
+
+    assert run(main()) == (5, 2, [6])
+
+
 def test_a_polling_loop_lets_timers_fire(a, redlet_client, run):
     async def main():
         asyncio.get_running_loop().call_later(0.01, redlet_client.set, "flag", "up")

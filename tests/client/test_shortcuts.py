@@ -102,6 +102,16 @@ def test_shortcuts_come_back_however_often_classes_have_been_mocked():
         assert redis_py_functions_called_by(lambda: r.get("k")) == []
 
 
+def test_hashes_keep_their_own_field_names_as_bytes_and_as_text():
+    raw = redlet.Client()
+    text = redlet.Client(engine=raw.engine, decode_responses=True)
+    for size in 3, 2000, 3:
+        fields = {f"field {number}": str(number) for number in range(size)}
+        raw.pipeline().delete("h").hset("h", mapping=fields).execute()
+        assert text.hgetall("h") == fields
+        assert raw.hgetall("h") == {name.encode(): value.encode() for name, value in fields.items()}
+
+
 def test_floats_are_written_as_python_writes_them():
     rng, r = random.Random(1), redlet.Client(decode_responses=True)
     numbers = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(1000)]

@@ -61,6 +61,7 @@ ORDINARY = r"""
     zrevrange('z', 0, -1, withscores=True); zrangebyscore('z', -inf, inf, withscores=True)
     zrangebyscore('z', 0, 3, start=1, num=2); zrevrangebyscore('z', 3, 0, 0, 2, True)
     zremrangebyscore('z', 1e299, 1e301); zremrangebyrank('z', 0, 0); zrem('z', 'f', 'none')
+    zrank('z', 'a'); zrank('z', 'none'); zrevrank('z', value='c')
     xadd('x', {'a': 1}, '1-1'); xadd('x', {'b': 2}, id='2-*'); xlen('x'); pfadd('p', 1, 2); pfcount('p')
     publish('nobody', 'hello'); eval('return {1, KEYS[1], {ARGV[1]}, false}', 1, 'k', 2.5)
     eval('return 1', 0); evalsha('e0e1f9fabfc9d4800c877a703b823ac0578ff8db', 0)

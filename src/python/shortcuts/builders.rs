@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use super::super::interpreter::{Object, imported};
+use super::super::interpreter::{Object, exactly, imported};
 use super::Draft;
 
 impl<'a, 'py> Draft<'a, 'py> {
@@ -18,7 +18,7 @@ impl<'a, 'py> Draft<'a, 'py> {
     /// `None` for anything but True, False and None.
     #[inline]
     fn flag(&self, place: usize) -> Option<bool> {
-        self.value(place).map_or(Some(false), |flag| Some(flag.cast_exact::<PyBool>().ok()?.is_true()))
+        self.value(place).map_or(Some(false), |flag| Some(exactly::<PyBool>(flag)?.is_true()))
     }
 
     #[inline]
@@ -42,7 +42,9 @@ impl<'a, 'py> Draft<'a, 'py> {
         let mapping = mapping.cast_exact::<PyDict>().ok().filter(|mapping| !mapping.is_empty())?;
         self.args.reserve(2 * mapping.len());
         for (key, value) in mapping {
-            self.args.extend(if value_first { [value, key] } else { [key, value] });
+            let (first, second) = if value_first { (value, key) } else { (key, value) };
+            self.args.push(first);
+            self.args.push(second);
         }
         Some(())
     }
@@ -51,9 +53,9 @@ impl<'a, 'py> Draft<'a, 'py> {
     #[inline]
     fn add_list_or_args(&mut self, place: usize) -> Option<()> {
         let (first, before) = (self.given[place]?, self.args.len());
-        if let Ok(list) = first.cast_exact::<PyList>() {
+        if let Some(list) = exactly::<PyList>(first) {
             self.args.extend(list);
-        } else if let Ok(tuple) = first.cast_exact::<PyTuple>() {
+        } else if let Some(tuple) = exactly::<PyTuple>(first) {
             self.args.extend(tuple);
         } else {
             self.args.push(first.clone());
@@ -131,7 +133,10 @@ pub fn set(draft: &mut Draft) -> Option<()> {
         return None;
     }
     draft.add(0..2)?;
-    draft.args.extend(expiry.into_iter().flat_map(|(unit, time)| [unit.as_any().clone(), time.clone()]));
+    if let Some((unit, time)) = expiry {
+        draft.add_word(true, unit);
+        draft.args.push(time.clone());
+    }
     draft.add_word(keep_ttl, intern!(py, "KEEPTTL"));
     if nx || xx {
         let first = imported!(py, "redlet._redis_py", "SET_PUTS_CONDITION_FIRST").ok()?.is_truthy().ok()?;

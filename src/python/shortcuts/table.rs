@@ -77,6 +77,8 @@ pub const SHORTCUTS: &[(&str, &str, Build)] = &[
     ("zadd(name, mapping, nx?, xx?, ch?)", "ZADD", zadd),
     ("zrem(name, *values)", "ZREM", in_order),
     ("zscore(name, value)", "ZSCORE", in_order),
+    ("zrank(name, value)", "ZRANK", in_order),
+    ("zrevrank(name, value)", "ZREVRANK", in_order),
     ("zincrby(name, amount, value)", "ZINCRBY", in_order),
     ("zcard(name)", "ZCARD", in_order),
     ("zcount(name, min, max)", "ZCOUNT", in_order),
