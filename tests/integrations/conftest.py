@@ -2,6 +2,7 @@ import socket
 
 import pytest
 import redis
+
 import redlet
 
 

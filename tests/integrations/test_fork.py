@@ -12,6 +12,7 @@ import time
 import psutil
 import pytest
 import redis
+
 import redlet
 
 pytestmark = [

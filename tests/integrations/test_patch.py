@@ -11,9 +11,10 @@ from unittest import mock
 import pytest
 import redis
 import redis.asyncio
-import redlet
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+
+import redlet
 
 HOST = "cache.invalid"
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 import redis
 import redis.asyncio
+
 import redlet
 
 

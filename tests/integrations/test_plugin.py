@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import redis
+
 import redlet
 
 LOOPS = """

@@ -41,13 +41,6 @@ def _is_result(outcome: Any, pipeline: Any) -> bool:
     return outcome is not NotImplemented
 
 
-def _pinned(kind: type, client: Any, link: Link) -> Any:
-    """A twin of the client that sends on the link's connection, and owns nothing."""
-    twin: Any = object.__new__(kind)
-    vars(twin).update(vars(client), connection=_redis_py.claim(link), auto_close_connection_pool=False)
-    return twin
-
-
 def _execute_command(original: Method) -> Method:
     def execute_command(self: Any, *args: Any, **options: Any) -> Any:
         outcome = run_command(self, active[-1], False, args, options)
@@ -55,7 +48,7 @@ def _execute_command(original: Method) -> Method:
             return original(self, *args, **options)
         if not isinstance(outcome, Link):
             return outcome
-        pinned = _pinned(redis.client.Redis, self, outcome)
+        pinned = _redis_py.pinned(redis.client.Redis, self, _redis_py.claim(outcome))
         try:
             return original(pinned, *args, **options)
         finally:
@@ -101,7 +94,7 @@ def _async_execute_command(original: Method) -> Method:
             return await original(self, *args, **options)
         if not isinstance(outcome, Link):
             return outcome
-        pinned = _pinned(redis.asyncio.client.Redis, self, outcome)
+        pinned = _redis_py.pinned(redis.asyncio.client.Redis, self, _redis_py.claim(outcome))
         try:
             return await original(pinned, *args, **options)
         finally:
