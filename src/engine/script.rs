@@ -45,6 +45,14 @@ pub enum Stop {
 }
 
 impl RunningScript {
+    /// A script that has run for less than this is taken to be about to end.
+    pub const SHORT: Duration = Duration::from_secs(1);
+
+    /// Whether to wait, not end it now: that would leave half of its writes, which Redis never does.
+    pub fn should_finish(&self) -> bool {
+        self.wrote && self.paused.as_ref().is_some_and(|paused| paused.since.elapsed() < Self::SHORT)
+    }
+
     /// Others wait until the threshold has passed. The script's own thread cannot: it would wait for itself.
     pub(super) fn holds_up_others(&self) -> bool {
         self.paused.as_ref().is_some_and(|paused| !paused.busy && paused.thread != thread::current().id())

@@ -9,10 +9,11 @@ use pyo3::types::{PyBytes, PyTuple};
 
 use super::engine::Engine;
 use super::fork::Birthplace;
+use super::turn::NAP;
 use crate::commands::{controls, faults, scripting};
 use crate::engine::faults::{Failure, Fault};
 use crate::engine::recording::Recorder;
-use crate::engine::{self, Context, Hangup};
+use crate::engine::{self, Context, Hangup, RunningScript};
 use crate::protocol::{Bytes, Error, text};
 
 /// Like `Engine::control`, for work on the data, which a script that has gone BUSY is in the middle of.
@@ -153,8 +154,12 @@ pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
 #[pyfunction]
 pub fn restart(py: Python, engine: &Engine, keep_data: bool) -> PyResult<()> {
     // A script does not outlive its server.
-    if let Some(script) = &mut engine.lock()?.script {
-        script.killed = true;
+    let must_wait = |script: &mut RunningScript| {
+        script.killed |= !script.should_finish();
+        !script.killed
+    };
+    while engine.lock()?.script.as_mut().is_some_and(must_wait) {
+        py.detach(|| std::thread::sleep(NAP));
     }
     while engine.control(py, |cx| cx.is_busy())? {
         py.detach(std::thread::yield_now);
