@@ -118,6 +118,7 @@ impl Server {
         path: Option<PathBuf>,
         follow_time: bool,
     ) -> PyResult<Server> {
+        engine.birthplace.require_here()?;
         let mut addresses = Vec::from_iter(tcp.map(|address| Listen::Tcp(SocketAddr::from(address))));
         #[cfg(unix)]
         addresses.extend(path.map(Listen::Unix));

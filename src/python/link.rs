@@ -25,6 +25,7 @@ use crate::protocol::{self, Error, Protocol, Reply};
 /// The longest that a waiting thread goes without looking for Ctrl-C.
 const SIGNAL_PERIOD: Duration = Duration::from_millis(50);
 const MAX_NOTES: usize = 64;
+const MAX_UNREAD: usize = 64 << 10;
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct Link {
@@ -108,11 +109,14 @@ impl Wire {
 
     /// Runs the requests that can be run, and gathers the replies and pushes.
     fn pump(&mut self, cx: &mut Context, stopped: &AtomicBool) {
-        run_buffered(cx, &mut self.requests, |reply, protocol| {
-            self.output.write(&reply, protocol);
-            !stopped.load(Relaxed)
-        });
-        self.hangup = cx.client().hangup;
+        // Pushes that nobody is reading stay in the outbox, which has a limit.
+        if self.output.bytes.len() < MAX_UNREAD || self.requests.buffered() > 0 {
+            run_buffered(cx, &mut self.requests, |reply, protocol| {
+                self.output.write(&reply, protocol);
+                !stopped.load(Relaxed)
+            });
+        }
+        self.hangup = cx.client().hangup.filter(|_| !cx.client().has_mail());
     }
 
     fn is_empty(&self) -> bool {

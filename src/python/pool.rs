@@ -137,10 +137,12 @@ impl<'py> Route<'py> {
         // The reply is put in its place, because passing it back through each layer would copy it.
         let mut reply = None;
         let ran = link.shortcut(py, self.pretended, &|| self.take(), |cx, _| {
-            reply = commands::execute(cx, &words.argv);
-            cx.client().protocol
+            cx.state.request_limits(cx.client).allow(&words.argv).then(|| {
+                reply = commands::execute(cx, &words.argv);
+                cx.client().protocol
+            })
         })?;
-        let Some(protocol) = ran else { return Ok(Outcome::StepAside) };
+        let Some(protocol) = ran.flatten() else { return Ok(Outcome::StepAside) };
         let reader = Reader::new(py, protocol, link.decode == Some(true) && !plan.never_decode);
         if let Some(reply) = &reply
             && let Some(result) = request.at_once(&plan, reader, reply)

@@ -87,6 +87,7 @@ impl Queue {
 
         let (argv, mut replies) = (&words.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
         let ran = link.shortcut(py, route.pretended, &|| (), |cx, stopped| {
+            cx.state.request_limits(cx.client).allow(&argv).then_some(())?;
             let (mut start, mut count) = (0, 0);
             for &end in &ends {
                 count += 1;
@@ -99,9 +100,9 @@ impl Queue {
                     break;
                 }
             }
-            (count, cx.client().protocol)
+            Some((count, cx.client().protocol))
         })?;
-        let Some((count, protocol)) = ran else { return Ok(Outcome::StepAside) };
+        let Some((count, protocol)) = ran.flatten() else { return Ok(Outcome::StepAside) };
 
         let results = match (&replies[..], transaction) {
             _ if replies.len() < ends.len() => None,
