@@ -11,7 +11,7 @@ VERSION: str
 class Engine:
     def __new__(
         cls,
-        version: str = "8.8",
+        version: str | float | None = None,
         cluster_rules: bool = False,
         seed: int | None = None,
         config: dict[str, Any] | None = None,

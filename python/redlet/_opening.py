@@ -234,10 +234,19 @@ class OpeningPipeline(_native.PipelineBase):
             return
         pool, callbacks = client.connection_pool, client.response_callbacks
         kept = {name: getattr(self, "_" + name) for name in ("watching", "explicit_transaction", "scripts")}
-        transaction, stack, link = self._surrender()
-        kept.update(command_stack=stack, connection=link and client._connection_of(link))
-        for name, value in (vars(self._stock_class(pool, callbacks, transaction, None)) | kept).items():
-            vars(self).setdefault(name, value)
+
+        def fill_in(transaction: bool) -> None:
+            for name, value in (vars(self._stock_class(pool, callbacks, transaction, None)) | kept).items():
+                vars(self).setdefault(name, value)
+
+        try:
+            transaction, stack, link = self._surrender()
+            kept.update(command_stack=stack, connection=link and client._connection_of(link))
+            fill_in(transaction)
+        except BaseException:
+            # After Ctrl-C, `reset` must still find its attributes.
+            fill_in(True)
+            raise
 
     def _take_over_guard(self, owner: object) -> Any:
         """Takes on the watch set through the client. If there is a connection already, returns the guard."""

@@ -21,7 +21,7 @@ NOT_PICKLABLE = (
 class Engine(Controls):
     """One Redis: its data, its scripts and its connections. Clients share data by sharing an engine.
 
-    `version` refuses what that Redis release lacks, `cluster_rules` what a Redis Cluster may refuse.
+    `version` (by default 8.8) refuses what that release lacks, `cluster_rules` what a cluster may refuse.
     `seed` fixes every random choice. `config` holds settings as CONFIG SET takes them.
     """
 

@@ -60,21 +60,27 @@ impl Engine {
     }
 }
 
+/// Takes 7.2 as well as "7.2".
+fn parse_version(version: &Bound<PyAny>) -> PyResult<Version> {
+    let text = version.str()?.to_string();
+    Version::supported(&text).ok_or_else(|| {
+        let supported = Version::SUPPORTED.join(", ");
+        PyValueError::new_err(format!("unknown Redis version {text:?}; redlet knows {supported}"))
+    })
+}
+
 #[pymethods]
 impl Engine {
     #[new]
-    #[pyo3(signature = (version = "8.8", cluster_rules = false, seed = None, config = None))]
+    #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None))]
     fn new(
         py: Python,
-        version: &str,
+        version: Option<&Bound<PyAny>>,
         cluster_rules: bool,
         seed: Option<i128>,
         config: Option<Bound<PyDict>>,
     ) -> PyResult<Engine> {
-        let version = Version::supported(version).ok_or_else(|| {
-            let supported = Version::SUPPORTED.join(", ");
-            PyValueError::new_err(format!("unknown Redis version {version:?}; redlet knows {supported}"))
-        })?;
+        let version = version.map_or(Ok(Version::LATEST), parse_version)?;
         let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64) };
         let core = engine::Engine::new(options);
         let engine =

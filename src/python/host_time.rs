@@ -9,8 +9,11 @@ use pyo3::{ffi, intern};
 
 use super::interpreter::{Object, UnderGil, call, entry, imported};
 
+/// A function, and the address of its C code.
+type Identity = (Py<PyAny>, usize);
+
 /// `time.time` as last seen while it told the truth. freezegun swaps the object, time-machine its C function.
-static HONEST: UnderGil<RefCell<Option<(Py<PyAny>, usize)>>> = UnderGil::new(RefCell::new(None));
+static HONEST: UnderGil<RefCell<Option<Identity>>> = UnderGil::new(RefCell::new(None));
 
 /// The microseconds since the epoch that the program pretends it is, if it does.
 #[inline]
@@ -18,7 +21,7 @@ pub fn pretended(py: Python) -> PyResult<Option<i64>> {
     static TIME_MODULE: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
     let module = TIME_MODULE.get_or_try_init(py, || py.import("time").map(|time| time.dict().unbind()))?;
     let Some(time) = entry(module.bind(py), intern!(py, "time")) else { return Ok(None) };
-    let unchanged = |(object, address): &(Py<PyAny>, usize)| time.is(object) && address_of(&time) == *address;
+    let unchanged = |(object, address): &Identity| time.is(object) && address_of(&time) == *address;
     if HONEST.get(py).borrow().as_ref().is_some_and(unchanged) { Ok(None) } else { ask(time) }
 }
 

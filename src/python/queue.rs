@@ -87,7 +87,7 @@ impl Queue {
 
         let (argv, mut replies) = (&words.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
         let ran = link.shortcut(py, route.pretended, &|| (), |cx, stopped| {
-            cx.state.request_limits(cx.client).allow(&argv).then_some(())?;
+            cx.state.request_limits(cx.client).allow(argv).then_some(())?;
             let (mut start, mut count) = (0, 0);
             for &end in &ends {
                 count += 1;

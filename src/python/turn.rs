@@ -13,16 +13,12 @@ use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, ffi};
 
 use super::interpreter::{Object, call, imported};
-use crate::engine::{Caller, ClientKey, Context, Engine, Interrupted, LogRecord};
+use crate::engine::{Caller, ClientKey, Context, Engine, Interrupted, LogRecord, RunningScript};
 
 /// How soon to try again when another client's script is in the way.
 pub const NAP: Duration = Duration::from_micros(500);
 
 const SIGNAL_PERIOD: Duration = Duration::from_millis(25);
-
-/// A signal handler that calls redlet during a script can only be told BUSY, so all signals but Ctrl-C
-/// wait this long for the script to end.
-const SHORT_SCRIPT: Duration = Duration::from_secs(1);
 
 /// Whether a script has kept someone waiting, who must get a chance before the next one starts.
 static TURNED_AWAY: AtomicBool = AtomicBool::new(false);
@@ -117,7 +113,10 @@ impl Attendant<'_, '_> {
         }
         // SAFETY: the lock is held. Asking about Ctrl-C forgets it, so it is raised again.
         let ctrl_c = unsafe { ffi::PyOS_InterruptOccurred() != 0 && ffi::PyErr_SetInterruptEx(2) == 0 };
-        if ctrl_c || busy || elapsed >= SHORT_SCRIPT {
+        let should_finish =
+            || self.turn.engine.lock().script.as_ref().is_some_and(RunningScript::should_finish);
+        // A signal handler that calls redlet now can only be told BUSY, so it waits for a short script to end.
+        if (ctrl_c && !should_finish()) || busy || elapsed >= RunningScript::SHORT {
             run_pending(self.py)?;
         }
         Ok(())

@@ -26,6 +26,10 @@ def test_version_and_config_are_reported():
     }
 
 
+def test_a_version_may_be_a_number():
+    assert redlet.Engine(version=7.4).version == "7.4.0"
+
+
 def test_a_seed_fixes_random_choices():
     def choices(seed):
         r = redlet.Client(engine=redlet.Engine(seed=seed))
@@ -39,6 +43,7 @@ def test_a_seed_fixes_random_choices():
     ("options", "cause"),
     [
         ({"version": "5.0"}, r"unknown Redis version \"5\.0\""),
+        ({"version": 7}, 'unknown Redis version "7"'),
         ({"config": {"colour": "red"}}, "colour"),
         ({"config": {"maxmemory": "lots"}}, "must be a memory value"),
     ],
