@@ -3,6 +3,7 @@
 import itertools
 import re
 
+from .families.common import SURELY_A_LIST
 from .families.server import USERS
 
 NEVER_SENT = {
@@ -60,7 +61,7 @@ def is_answered_twice(words):
 
 def keeps_unordered_elements(words):
     options = {word.upper() for word in words}
-    if "BY" not in options or words[1].startswith("list"):
+    if "BY" not in options or words[1] == SURELY_A_LIST:
         return False
     if "ALPHA" in options and {"STORE", "LIMIT"} & options:
         return True

@@ -6,7 +6,7 @@ A rule takes the reply, the command's words, and whether the case is compact. Er
 import re
 
 from .catalog import name_of
-from .families.common import FAR_MS
+from .families.common import FAR_MS, SURELY_A_LIST
 from .families.scripts import RELAYS
 from .limits import after, any_between
 from .wire import Many, is_error, show
@@ -97,7 +97,7 @@ def scanned(reply, words, _compact):
 def sort_result(reply, words, compact):
     """BY may leave a set unsorted or, with ALPHA, leave ties in the order of a hash table."""
     upper = [word.upper() for word in words]
-    if "BY" not in upper or words[1].startswith("list") or (compact and "ALPHA" not in upper):
+    if "BY" not in upper or words[1] == SURELY_A_LIST or (compact and "ALPHA" not in upper):
         return reply
     return in_any_order(reply)
 

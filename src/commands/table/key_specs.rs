@@ -112,14 +112,15 @@ impl Row {
         Some(found)
     }
 
-    /// Redis takes a malformed number of keys, such as "1x", by its first digits. It then knows no flags.
+    /// Redis takes a malformed number of keys, such as "1x", by its first digits, cut to 32 bits.
+    /// It then knows no flags.
     #[cold]
     fn loosely_counted_keys<'a>(&self, argv: Argv<'a>) -> Option<Keys<'a>> {
         let (last, others) = self.key_specs.split_last()?;
         let (Start::Index(at), Extent::Counted { step: 1 }) = (last.start, last.extent) else { return None };
         let word = argv.get(at)?.trim_ascii_start();
-        let word = word.strip_prefix(b"+").unwrap_or(word);
-        let digits = &word[..word.iter().take_while(|byte| byte.is_ascii_digit()).count()];
+        let sign = usize::from(matches!(word, [b'+' | b'-', ..]));
+        let digits = &word[..sign + word[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count()];
         let count = str::from_utf8(digits).ok()?.parse::<i64>().ok()? as i32;
         let counted = argv[at + 1..].get(..usize::try_from(count).ok().filter(|&count| count > 0)?)?;
         Some(counted.iter().chain(&argv[1..][..others.len()]).map(|&key| (key, 0)).collect())

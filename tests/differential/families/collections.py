@@ -1,6 +1,6 @@
 """Lists, hashes and sets."""
 
-from .common import COUNT, FLOAT, NAME, TEXT, between, mostly
+from .common import COUNT, FLOAT, NAME, SURELY_A_LIST, TEXT, between, mostly
 
 SIGNED_COUNT = [COUNT, between(-6, 6)]
 
@@ -43,6 +43,7 @@ SURROUND = {"spop": pop_from_a_copy} | dict.fromkeys(
     ["sunionstore", "sinterstore", "sdiffstore"], whatever_the_order
 )
 FILL = {
+    "generic": lambda draw, _key: [["RPUSH", SURELY_A_LIST, *members(draw)]],
     "list": lambda draw, key: [["RPUSH", key, *members(draw)]],
     "set": lambda draw, key: [["SADD", key, *members(draw)]],
     "hash": lambda draw, key: [["HSET", key, *(w for f in members(draw) for w in (f, draw.pick(TEXT)))]],

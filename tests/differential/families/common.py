@@ -61,7 +61,9 @@ PATTERN = mostly(
 )
 DATABASE = mostly([0, 0, 1], [2, 15, 16, -1])
 TYPE = ["string", "list", "hash", "set", "zset", "stream", "array", "STRING", "nothing"]
-SORTED = [lambda draw: draw.key(draw.choice(["list", "list", "set", "sorted-set"]))]
+# Only SORT uses this key, so it is always a list and even ties have a repeatable order.
+SURELY_A_LIST = "sortable"
+SORTED = [SURELY_A_LIST, lambda draw: draw.key(draw.choice(["list", "set", "sorted-set"]))]
 LOOKUP = ["str*", "str*", "hash*->a", "hash1->*", "hash*->", "nosort", "#", "*", "list*"]
 
 
