@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 import pytest
 from differential.wire import Connection, show
-
 from lua import inputs
 
 ROUNDS = int(os.environ.get("LUA_ROUNDS", "400"))

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 import redis
+
 import redlet
 
 
