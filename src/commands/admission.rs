@@ -8,7 +8,7 @@ use crate::engine::{Context, Version};
 use crate::protocol::{Argv, Error, Protocol, Result, text};
 
 /// The row for a command, whatever its number of words.
-#[inline]
+#[inline(always)]
 pub fn resolve(cx: &Context, argv: Argv) -> Result<&'static Command> {
     let exists = |command: &&Command| cx.state.options.version.has(command.since);
     let Some(command) = argv.first().and_then(|name| table::find(name)).filter(exists) else {
@@ -17,13 +17,19 @@ pub fn resolve(cx: &Context, argv: Argv) -> Result<&'static Command> {
     if !command.is_container() || argv.len() == 1 {
         return Ok(command);
     }
-    command.subcommand(argv[1]).filter(exists).ok_or_else(|| {
-        if !cx.state.options.version.has(Version(7, 0, 0)) {
-            return releases::unknown_subcommand(argv);
-        }
-        let advice = format!("'. Try {} HELP.", command.name.to_uppercase());
-        Error::quoting("ERR unknown subcommand '", shortened(argv[1], 128), &advice)
-    })
+    command
+        .subcommand(argv[1])
+        .filter(exists)
+        .ok_or_else(|| unknown_subcommand(cx.state.options.version, command, argv))
+}
+
+#[cold]
+fn unknown_subcommand(version: Version, command: &Command, argv: Argv) -> Error {
+    if !version.has(Version(7, 0, 0)) {
+        return releases::unknown_subcommand(argv);
+    }
+    let advice = format!("'. Try {} HELP.", command.name.to_uppercase());
+    Error::quoting("ERR unknown subcommand '", shortened(argv[1], 128), &advice)
 }
 
 fn shortened(word: &[u8], most: usize) -> &[u8] {

@@ -127,7 +127,7 @@ pub(super) fn count_failure(cx: &mut Context, argv: Argv, error: &Error) {
 }
 
 /// Runs a command that has been admitted.
-#[inline]
+#[inline(always)]
 pub(super) fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
     let observed = observers::are_present(cx);
     if observed {

@@ -24,6 +24,7 @@ fn is_script(command: &Command) -> bool {
     command.listed_categories & category::SCRIPTING != 0 && command.has(flag::SKIP_MONITOR)
 }
 
+#[cold]
 pub fn before(cx: &mut Context, command: &Command, argv: Argv) {
     if let Some(footprint) = &mut cx.state.footprint {
         footprint.commands.insert(command.id);
@@ -33,6 +34,7 @@ pub fn before(cx: &mut Context, command: &Command, argv: Argv) {
     }
 }
 
+#[cold]
 pub fn after(cx: &mut Context, command: &Command, argv: Argv, reply: &Reply, microseconds: u64) {
     if !is_script(command) {
         show(cx, command, argv);

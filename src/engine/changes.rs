@@ -1,5 +1,6 @@
 //! The one place that every write passes: it trips watches, wakes blocked clients and notifies.
 
+use super::lookup::note;
 use super::state::Db;
 use super::{Context, Event, Keyspace};
 use crate::protocol::Bytes;
@@ -53,10 +54,10 @@ impl Context<'_> {
     }
 
     /// Brings the keyspace up to date with a changed value. Returns whether it was empty and has gone.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, key: &[u8]) -> bool {
         if let Some(footprint) = &mut self.state.footprint {
-            footprint.writes.insert((self.db, key.into()));
+            note(&mut footprint.writes, self.db, key);
         }
         let Some(slot) = self.slot_again(key) else { return false };
         self.record_modification(slot);
@@ -70,7 +71,7 @@ impl Context<'_> {
         spent
     }
 
-    #[inline]
+    #[inline(always)]
     fn tell_watchers(&mut self, key: &[u8], writer: Option<u64>) {
         self.state.trip_watches(self.db, key);
         if self.state.tracking.is_on() || !self.state.tracking.readers.is_empty() {
@@ -89,6 +90,13 @@ impl Context<'_> {
     /// Removes the collections that `get_or_create` added and the command then left empty.
     #[inline]
     pub fn drop_unfilled(&mut self) {
+        if !self.state.created.is_empty() {
+            self.settle_created();
+        }
+    }
+
+    #[inline(never)]
+    fn settle_created(&mut self) {
         while let Some((db, key)) = self.state.created.pop() {
             self.in_db(db, |cx| cx.settle(&key));
         }

@@ -64,7 +64,7 @@ impl State {
 impl Context<'_> {
     #[inline]
     fn second(&self) -> u32 {
-        (self.rough_now() / 1000) as u32
+        (self.state.clock.given(|| self.wall_time) as u64 / 1_000_000) as u32
     }
 
     #[inline]
@@ -80,7 +80,7 @@ impl Context<'_> {
         (self.second() / 60) << 8 | u32::from(frequency)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_use(&mut self, slot: usize) {
         let usage = match self.state.config.maxmemory_policy.order {
             Order::LeastRecentlyModified => return,

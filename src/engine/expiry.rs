@@ -10,6 +10,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 impl Context<'_> {
     /// Returns whether the key in `slot` has gone.
+    #[inline(never)]
     pub(super) fn expire_if_due(&mut self, slot: usize) -> bool {
         if self.keyspace().deadline(slot).is_some_and(|deadline| deadline < self.now()) {
             let (key, _) = self.keyspace_mut().remove(slot);

@@ -1,7 +1,9 @@
 //! How handlers read and store keys. Expiry, type errors and usage counts are done for them here.
 
+use std::collections::BTreeSet;
+
 use super::{Context, Event};
-use crate::protocol::{Argv, Error, Result};
+use crate::protocol::{Argv, Bytes, Error, Result};
 use crate::types::{Kind, Value};
 
 /// What a write does to the key's deadline.
@@ -19,6 +21,12 @@ fn typed<T: Kind>(value: Option<&Value>) -> Result<Option<&T>> {
         Some(None) => Err(Error::WRONG_TYPE),
         found => Ok(found.flatten()),
     }
+}
+
+/// Adds a key to one side of a footprint, out of the way of ordinary commands.
+#[cold]
+pub(super) fn note(keys: &mut BTreeSet<(usize, Bytes)>, db: usize, key: &[u8]) {
+    keys.insert((db, key.into()));
 }
 
 impl Context<'_> {
@@ -154,7 +162,7 @@ impl Context<'_> {
     #[inline]
     pub fn find(&mut self, key: &[u8]) -> Option<usize> {
         if let Some(footprint) = &mut self.state.footprint {
-            footprint.reads.insert((self.db, key.into()));
+            note(&mut footprint.reads, self.db, key);
         }
         let keyspace = self.keyspace();
         let slot = keyspace.table().slot(key)?;
