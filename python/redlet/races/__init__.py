@@ -80,8 +80,9 @@ def _search(scenario: Scenario, limit: int, every_order: bool) -> tuple[Run, int
             count += 1
             if run.failure:
                 return run, count, False
-            if run.met_lock and not every_order:
-                search, every_order = Search(every_order=True), True
+            if run.met_lock and not scenario.shares_locks:
+                scenario.shares_locks = every_order = True
+                search = Search(every_order)
                 continue
             search.learn(run.events)
             if count == 1:
@@ -122,7 +123,7 @@ def _shortest(run: Run) -> Run:
 
 
 def _replay(scenario: Scenario, schedule: Schedule) -> Run:
-    scenario.polls = schedule.polls
+    scenario.polls, scenario.shares_locks = schedule.polls, schedule.shares_locks
     foreign = ValueError(
         f"the schedule {str(schedule)!r} is from another scenario: these tasks do not send the commands that "
         "it was made from. Leave it out to search again"

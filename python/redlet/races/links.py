@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from redlet import _native
+from redlet import _native, _redis_py
 from redlet._link import Link
 from redlet._socket import Socket
 from redlet._stream import Stream
 from redlet.controls import Clock, Snapshot
 from redlet.engine import Engine
+from redlet.races import threads
 from redlet.races.effects import ANYTHING, LISTENING
 from redlet.races.requests import AwaitReply, Control, Listen, Pause, Request, Send
 from redlet.races.tasks import Task, current_task
@@ -143,11 +144,13 @@ class GatedStream(Gated, Stream):
 
 
 class _GatedClock(Clock):
+    owner: Run
+
     def _advance(self, microseconds: int) -> None:
         if task := current_task():
             task.do(Pause(microseconds / 1e6, "clock.advance"))
         else:
-            super()._advance(microseconds)
+            self.owner.move_clock(microseconds)
 
     def resume(self) -> None:
         raise RuntimeError("explore keeps the clock frozen, so that runs repeat: use clock.advance or sleep")
@@ -159,7 +162,9 @@ class GatedEngine(Engine):
 
     @property
     def clock(self) -> Clock:
-        return _GatedClock(self)
+        clock = _GatedClock(self)
+        clock.owner = self.owner
+        return clock
 
     def restart(self, keep_data: bool = True) -> None:
         self._as_step("restart()", partial(super().restart, keep_data))
@@ -174,19 +179,21 @@ class GatedEngine(Engine):
             action()
 
     def _open_socket(self, connection: Any, any_password: bool = False) -> Any:
-        return self._open(GatedSocket, connection, any_password)
+        return self.open_link(GatedSocket, connection, any_password)
 
     async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
-        stream = self._open(GatedStream, connection, any_password)
+        stream = self.open_link(GatedStream, connection, any_password)
         # Waiting for a turn must not count against the socket's timeout.
         if timeout := connection.socket_timeout:
             connection.socket_timeout = None
             self.owner.cleanup.callback(setattr, connection, "socket_timeout", timeout)
         return stream, stream
 
-    def _open(self, kind: type[Gated], connection: Any, any_password: bool) -> Gated:
-        # Without a way of decoding, no shortcut takes the link.
-        link = kind(self, connection.socket_timeout, None)
+    def open_link(
+        self, kind: type[Gated], connection: Any, any_password: bool = False, takes_shortcuts: bool = False
+    ) -> Gated:
+        decoding = _redis_py.shortcut_decoding(connection) if takes_shortcuts else None
+        link = kind(self, connection.socket_timeout or threads.PATIENCE, decoding)
         link.owner = self.owner
         link.belong_to(connection)
         if any_password:

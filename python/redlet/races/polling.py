@@ -90,6 +90,7 @@ class Polling:
         return (request.place, *request.commands[0][:2]) if isinstance(request, Send) else request.question
 
     def _site(self, request: Request) -> int:
-        """A number for a place in the code, which outlasts edits that move its line."""
-        function = request.place.code.co_name if request.place else ""
-        return zlib.crc32(f"{self._task} {function} {request.name}".encode()) & 0xFFFFFF
+        """A number for a place in the code, which outlasts edits above its function."""
+        place = request.place
+        where = place and (place.code.co_name, place.line - place.code.co_firstlineno)
+        return zlib.crc32(f"{self._task} {where} {request.name}".encode()) & 0xFFFFFF

@@ -74,6 +74,10 @@ class RaceFound(AssertionError, Displayed):
         #: How many orders were run to find it.
         self.schedules = schedules
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython has a plain form of its own for exceptions, which would put the table on one line."""
+        printer.text(str(self))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reason, self.tasks, self.steps, self.schedule, self.schedules)
 

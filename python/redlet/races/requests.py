@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Request:
+    """Asks for a step. By itself it does nothing but let others go first."""
+
     #: What it is called in a list of places where tasks poll.
     name = ""
     #: Equal for two requests that ask the same. None unless asking again and again could be polling.
@@ -26,6 +28,8 @@ class Request:
     held_until: int = 0
     #: Called once it has been carried out, for a coroutine.
     resume: Callable[[], object] | None = None
+    #: What went wrong in carrying it out, perhaps on another task's thread.
+    error: Exception | None = None
 
     def __init__(self) -> None:
         self.place = users_place()
@@ -34,7 +38,11 @@ class Request:
         return True
 
     def perform(self, run: Run, event: Event) -> None:
-        raise NotImplementedError
+        pass
+
+    def raise_if_failed(self) -> None:
+        if self.error:
+            raise self.error
 
 
 class Send(Request):
@@ -117,10 +125,12 @@ class Pause(Request):
     def __init__(self, seconds: float, verb: str = "sleep") -> None:
         super().__init__()
         self.seconds, self.verb = seconds, verb
+        #: Less than `seconds` if its task has meanwhile slept in another coroutine.
+        self.left = seconds
 
     def perform(self, run: Run, event: Event) -> None:
         event.commands.append(f"{self.verb}({self.seconds:g})")
-        event.effect = PASSING_TIME.joined(run.pass_time(self.seconds))
+        event.effect = PASSING_TIME.joined(run.pass_time(self.left))
 
 
 class Control(Request):

@@ -14,16 +14,16 @@ from redlet.races.effects import ANYTHING, CLOCK, KEYS, Effect
 from redlet.races.links import Gated, GatedEngine
 from redlet.races.polling import PollFound
 from redlet.races.requests import Request
-from redlet.races.scenario import NotAwaited, Scenario, refuse_awaitable
+from redlet.races.scenario import NotAwaited, Scenario
 from redlet.races.search import Chooser
 from redlet.races.steps import TIME, Event, Failure, Place
 from redlet.races.tasks import Task, current_run, running_task
 from redlet.races.threads import Abandoned, Crew, Worker
 
 # When all tasks wait, time passes. If that has changed no data this many times in a row, it never will.
-_MOST_IDLE_WAITS = 500
-# Before then the waits grow, so that they outlast any timeout: the last is 300 million times the first.
-_EXACT_IDLE_WAITS, _IDLE_GROWTH = 100, 1.05
+_MOST_IDLE_WAITS = 200
+# Before then the waits grow, so that they outlast any timeout: the last is 80 million times the first.
+_EXACT_IDLE_WAITS, _IDLE_GROWTH = 100, 1.2
 _CENTURY = 100 * 365 * 86400
 
 
@@ -41,7 +41,7 @@ class Run:
         self.blocked: dict[Gated, Effect] = {}
         #: Whether commands have run outside any step since the last one.
         self.has_stray_commands = False
-        #: Whether a task has waited for another through Python, which the engine knows nothing of.
+        #: Whether a task has waited for something other than the engine.
         self.met_lock = False
         self._crew = Crew(self)
         self._tasks: list[Task] = []
@@ -60,7 +60,8 @@ class Run:
         running_task.set(None)
         with self.cleanup, patch(self.engine):
             if scenario.setup:
-                scenario.call(scenario.setup, self.engine)
+                scenario.setup.complete(self.engine)
+                scenario.setup.clients.end_shortcuts()
             self._run_tasks()
             if with_check and not self.failure:
                 self._check()
@@ -68,10 +69,9 @@ class Run:
     def _run_tasks(self) -> None:
         scenario, crew = self.scenario, self._crew
         loop_worker: Worker = crew.hire(lambda: scenario.loop.serve(loop_worker))
-        for index, function in enumerate(scenario.tasks):
-            is_async = scenario.is_async[id(function)]
-            worker = loop_worker if is_async else crew.hire(partial(self._call, index))
-            self._tasks.append(Task(self, index, function, worker, is_async))
+        for index, part in enumerate(scenario.tasks):
+            worker = loop_worker if part.is_async else crew.hire(partial(self._call, index))
+            self._tasks.append(Task(self, index, worker))
         self._tracer = _native.Tracer(self.engine)
         self.has_stray_commands = False
         try:
@@ -89,7 +89,7 @@ class Run:
         if self.scenario.check is None:
             return
         try:
-            verdict = self.scenario.call(self.scenario.check, self.engine)
+            verdict = self.scenario.check.complete(self.engine)
         except (KeyboardInterrupt, NotAwaited):
             raise
         except BaseException as error:
@@ -103,19 +103,21 @@ class Run:
     def _call(self, index: int) -> None:
         task = self._tasks[index]
         running_task.set(task)
+        if self.scenario.shares_locks:
+            task.mind_locks()
         try:
-            refuse_awaitable(task.function(self.scenario.client_for(task.function, self.engine)))
+            self.scenario.tasks[index].call(self.engine)
         except BaseException as error:
             self._task_raised(task, error)
-        task.returned = True
+        task.finish()
 
     async def _await(self, task: Task) -> None:
         running_task.set(task)
         try:
-            await task.function(self.scenario.client_for(task.function, self.engine))
+            await self.scenario.tasks[task.index].call(self.engine)
         except BaseException as error:
             self._task_raised(task, error)
-        task.returned = True
+        task.finish()
 
     def _task_raised(self, task: Task, error: BaseException) -> None:
         if isinstance(error, NotAwaited):
@@ -136,7 +138,7 @@ class Run:
     def read_time(self) -> int:
         """The time for Python code. No two readings are equal, because code uses them as unique names."""
         self._time_readings += 1
-        return round(_native.Clock(self.engine).now() * 1e6) + self._time_readings
+        return self.scenario.start + self.elapsed + self._time_readings
 
     def deadline_in(self, seconds: float) -> int:
         return self.elapsed + round(min(seconds, _CENTURY) * 1e6)
@@ -145,10 +147,12 @@ class Run:
         return deadline is not None and deadline <= self.elapsed
 
     def pass_time(self, seconds: float) -> Effect:
-        until = self.deadline_in(seconds)
-        _native.Clock(self.engine)._advance(until - self.elapsed)
-        self.elapsed = until
+        self.move_clock(self.deadline_in(seconds) - self.elapsed)
         return self.footprint()
+
+    def move_clock(self, microseconds: int) -> None:
+        _native.Clock(self.engine)._advance(microseconds)
+        self.elapsed += microseconds
 
     # Steps.
 
@@ -197,9 +201,12 @@ class Run:
 
     def _perform(self, task: Task, request: Request) -> Worker:
         event = self.events[-1]
-        task.requests.remove(request)
+        task.take(request)
         event.place = request.place
-        request.perform(self, event)
+        try:
+            request.perform(self, event)
+        except Exception as error:
+            request.error, event.reply = error, f"({type(error).__name__})"
         if event.effect.changes_data:
             self._idle_waits = 0
         task.polling.note(request, event, len(self.events) - 1)
@@ -268,7 +275,9 @@ class Run:
         names = _listed([task.name for task in tasks])
         reason = f"{names} {'is' if len(tasks) == 1 else 'are'} blocked for ever"
         if foreign := [task.name for task in tasks if not task.requests]:
-            reason += f", {_listed(foreign)} on something other than Redis"
+            reason += (
+                "," + f" {_listed(foreign)}" * (len(foreign) < len(tasks)) + " on something other than Redis"
+            )
         self.failure = Failure("blocked", reason)
 
     def _fail_endless(self) -> None:

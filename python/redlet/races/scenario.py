@@ -11,15 +11,47 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from redlet.asyncio import AsyncClient
 from redlet.client import Client
 from redlet.engine import Engine
+from redlet.races.clients import ClientMaker
 from redlet.races.effects import KeyBits
 from redlet.races.event_loop import EventLoop
+from redlet.races.links import GatedEngine
 
 Function = Callable[[Any], Any]
 
 _ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config")
+
+
+class Part:
+    """A task, the setup or the check."""
+
+    def __init__(self, function: Function, client_options: Mapping[str, Any], is_task: bool = False) -> None:
+        _check_callable(function)
+        self._function = function
+        self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+        self.clients = ClientMaker(self.is_async, is_task, client_options)
+
+    def call(self, engine: GatedEngine) -> Any:
+        result = self._function(self.clients.client_on(engine))
+        if inspect.iscoroutine(result) and not self.is_async:
+            result.close()
+            raise NotAwaited(
+                f"a plain function returned the coroutine {result.__qualname__}(), and so got a client that "
+                "is not async: give explore an `async def` function, or a functools.partial of one"
+            )
+        return result
+
+    def complete(self, engine: GatedEngine) -> Any:
+        """Calls it and waits. The caller may be inside an event loop, so a coroutine gets a thread."""
+        if not self.is_async:
+            return self.call(engine)
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(contextvars.copy_context().run, asyncio.run, self.call(engine)).result()
+
+
+class NotAwaited(TypeError):
+    """The user's mistake, and not a race."""
 
 
 class Scenario:
@@ -33,63 +65,35 @@ class Scenario:
     ) -> None:
         if not tasks:
             raise ValueError("explore needs at least one task")
-        for function in (*tasks, *(hook for hook in (setup, check) if hook is not None)):
-            _check_callable(function)
         for name in options.keys() & {"engine", "connection_pool"}:
             raise TypeError(f"explore takes no {name}: each order runs on a new engine, which setup fills")
-        self.tasks, self.setup, self.check, self.max_steps = tasks, setup, check, max_steps
-        self.names = _names(tasks)
-        self.is_async = {id(function): _is_async(function) for function in (*tasks, setup, check)}
         self.engine_options = {name: options[name] for name in options.keys() & _ENGINE_OPTIONS}
         if self.engine_options.get("seed") is None:
             self.engine_options["seed"] = 0
-        self._client_options = {name: options[name] for name in options.keys() - _ENGINE_OPTIONS}
+        client_options = {name: options[name] for name in options.keys() - _ENGINE_OPTIONS}
         engine = Engine(**self.engine_options)
         # Wrong options are reported here, and not as the failure of a task.
-        Client(engine=engine, **self._client_options)
+        Client(engine=engine, **client_options)
+        self.tasks = [Part(task, client_options, is_task=True) for task in tasks]
+        self.setup, self.check = (
+            None if hook is None else Part(hook, client_options) for hook in (setup, check)
+        )
+        self.names, self.max_steps = _names(tasks), max_steps
         #: Microseconds since the epoch. Every run begins at the same whole second.
         self.start = int(engine.clock.now()) * 1_000_000
         self.key_bits = KeyBits(merged=False)
         #: The sites at which tasks are known to poll.
         self.polls: frozenset[int] = frozenset()
+        #: Whether tasks are known to wait for each other through Python, which the engine knows nothing of.
+        self.shares_locks = False
 
     @functools.cached_property
     def loop(self) -> EventLoop:
         return EventLoop()
 
-    def client_for(self, function: Function, engine: Engine) -> Any:
-        kind = AsyncClient if self.is_async[id(function)] else Client
-        return kind(engine=engine, **self._client_options)
-
-    def call(self, function: Function, engine: Engine) -> Any:
-        """Calls setup or check. The caller may be inside an event loop, so a coroutine gets a thread."""
-        result = function(self.client_for(function, engine))
-        if not self.is_async[id(function)]:
-            return refuse_awaitable(result)
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(contextvars.copy_context().run, asyncio.run, result).result()
-
     def close(self) -> None:
         if "loop" in vars(self) and not self.loop.is_running():
             self.loop.close()
-
-
-class NotAwaited(TypeError):
-    pass
-
-
-def refuse_awaitable(result: object) -> object:
-    if inspect.iscoroutine(result):
-        result.close()
-        raise NotAwaited(
-            f"a plain function returned the coroutine {result.__qualname__}(), and so got a client that is "
-            "not async: give explore an `async def` function, or a functools.partial of one"
-        )
-    return result
-
-
-def _is_async(function: object) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 def _check_callable(function: Any) -> None:

@@ -12,7 +12,7 @@ from redlet.races.run import Run
 from redlet.races.search import default_choice
 from redlet.races.steps import TIME, Event
 
-_FORMAT = re.compile(r"((?:\d{1,3}(?:x\d{1,6})?\.?)*)-([0-9a-f]{8})((?:-[0-9a-f]{1,6})*)")
+_FORMAT = re.compile(r"((?:\d{1,3}(?:x\d{1,6})?(?:\.|(?=-)))*)-([0-9a-f]{8})((?:-[0-9a-f]{1,6})*)(-L)?")
 # The parts of a key that may differ from one run to the next: counts, times and UUIDs.
 _VARYING = re.compile(rb"[0-9a-f-]*\d[0-9a-f-]*")
 _MOST_SHORTENING_STEPS = 2000
@@ -38,11 +38,12 @@ def order_of(events: Sequence[Event]) -> list[int]:
 
 
 class Schedule(NamedTuple):
-    """Its text is such as "1.2x2.1-9f3a61c0": who goes when, a checksum of the commands, and known polls."""
+    """Such as "1.2x2.1-9f3a61c0": who goes when, a checksum of the commands, and what was learnt."""
 
     order: list[int]
     checksum: int
     polls: frozenset[int]
+    shares_locks: bool
 
     @classmethod
     def of(cls, run: Run, with_keys: bool) -> Schedule:
@@ -51,7 +52,7 @@ class Schedule(NamedTuple):
             keys = [b"".join(command[1:2]) for command in event.commands if isinstance(command, list)]
             keys = [_VARYING.sub(b"", key) for key in keys if with_keys]
             checksum = zlib.crc32(b" ".join([b"%d" % event.task, *event.names, *keys]), checksum)
-        return cls(order_of(run.events), checksum, run.scenario.polls)
+        return cls(order_of(run.events), checksum, run.scenario.polls, run.scenario.shares_locks)
 
     @classmethod
     def parse(cls, text: object) -> Schedule:
@@ -60,12 +61,14 @@ class Schedule(NamedTuple):
             raise ValueError(f"{text!r} is not a schedule: pass the `schedule` of a RaceFound")
         turns = [turn.partition("x") for turn in match[1].split(".") if turn]
         order = [int(task) - 1 for task, _, count in turns for _ in range(int(count or 1))]
-        return cls(order, int(match[2], 16), frozenset(int(site, 16) for site in match[3].split("-")[1:]))
+        polls = frozenset(int(site, 16) for site in match[3].split("-")[1:])
+        return cls(order, int(match[2], 16), polls, bool(match[4]))
 
     def __str__(self) -> str:
         turns = [(task + 1, len(list(steps))) for task, steps in groupby(self.order)]
         order = ".".join(f"{task}x{count}" if count > 1 else str(task) for task, count in turns)
-        return "-".join([order, f"{self.checksum:08x}", *(f"{site:x}" for site in sorted(self.polls))])
+        polls = [f"{site:x}" for site in sorted(self.polls)]
+        return "-".join([order, f"{self.checksum:08x}", *polls, *["L"] * self.shares_locks])
 
 
 def shortened(run: Run, attempt: Callable[[list[int]], Run | None]) -> Run:

@@ -93,7 +93,7 @@ class Search:
             if point.event is None:
                 point.event = events[index]
                 if self._every_order:
-                    point.to_try.update(point.event.choices)
+                    point.to_try.update(() if point.event.only_ends else point.event.choices)
                 else:
                     for earlier in self._races_of(events, index):
                         self._reverse(earlier, index)

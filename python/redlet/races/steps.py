@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import linecache
 import os
 import sys
@@ -9,14 +10,12 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import NamedTuple
 
-import redlet
 from redlet.races.effects import NOTHING, Effect
 
 #: In place of a task's number, for time that passes because every task is waiting.
 TIME = -1
 
-_LIBRARIES = ("redis", "valkey", "asyncio", "async_timeout", "contextlib", "threading")
-_OWN_FILES = os.path.dirname(redlet.__file__) + os.sep
+_LIBRARIES = sys.stdlib_module_names | {"redlet", "redis", "valkey", "async_timeout"}
 
 
 class Place(NamedTuple):
@@ -28,12 +27,20 @@ class Place(NamedTuple):
         return f"{os.path.basename(self.code.co_filename)}:{self.line}" + (f": {text}" if text else "")
 
 
+@functools.cache
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
+
+
+def is_users(frame: FrameType) -> bool:
+    return not _is_library(frame.f_globals.get("__name__"))
+
+
 def users_place(frame: FrameType | None = None) -> Place | None:
-    """The innermost line of a stack, by default this one, that is not a client library's."""
+    """The innermost line of a stack, by default this one, that is neither Python's nor a client library's."""
     frame = frame or sys._getframe(1)
     while frame:
-        package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if package not in _LIBRARIES and not frame.f_code.co_filename.startswith(_OWN_FILES):
+        if is_users(frame):
             return Place(frame.f_code, frame.f_lineno)
         frame = frame.f_back
     return None
@@ -56,6 +63,8 @@ class Event:
     place: Place | None = None
     #: The seconds that passed, if the step is TIME's.
     waited: float = 0.0
+    #: Whether its task only went on to its end, after releasing a Python lock. Nothing need come first.
+    only_ends: bool = False
 
     @property
     def names(self) -> list[bytes]:

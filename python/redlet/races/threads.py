@@ -29,6 +29,8 @@ _LOOK_INTERVAL = 0.01
 _LOOKS_WHEN_STUCK, _LOOK_INTERVAL_WHEN_STUCK = (2, 0.0003) if sys.platform == "linux" else (5, 0.01)
 _TAKES_A_LOCK = re.compile(r"^\s*with\b|\.(acquire|__enter__|_wait_for_tstate_lock|join)\(")
 _MOST_REFUSALS = 1000
+# The seconds that a task gets to unwind by itself.
+_GRACE = 0.25
 
 
 class Abandoned(BaseException):
@@ -157,20 +159,20 @@ class Crew:
 
     def disband(self) -> None:
         """Unwinds the tasks that have not ended, and waits for their threads."""
-        with self._mutex:
-            self.disbanded = True
-            started = [worker for worker in self._workers if worker.thread.ident is not None]
-            busy = set(self.running)
+        self.disbanded = True
+        # A step that is under way may yet start a thread. One that holds on is running an endless script.
+        if self._mutex.acquire(timeout=_GRACE):
+            self._mutex.release()
+        started = [worker for worker in self._workers if worker.thread.ident is not None]
         for worker in started:
-            if worker not in busy:
-                worker.wake()
-                worker.thread.join(0.1)
+            worker.wake()
+            worker.thread.join(_GRACE)
         for worker in started:
-            worker.thread.join(0.1)
+            worker.thread.join(_GRACE)
             if worker.thread.is_alive():
                 interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
                 interrupt(ctypes.c_ulong(worker.thread.ident or 0), ctypes.py_object(Abandoned))
-                worker.thread.join(1)
+                worker.thread.join(LOCK_PATIENCE)
 
     def _pass_turn(self, giver: Worker | None) -> bool:
         try:
