@@ -53,29 +53,37 @@ fn user<'a>(cx: &'a Context) -> Option<&'a User> {
 }
 
 /// Whether `cx`'s client may run the command.
-#[inline]
+#[inline(always)]
 pub fn check(cx: &Context, command: &Command, argv: Argv) -> Result<(), Denied> {
     if cx.client().user.is_none() && cx.state.acl.default.root.allows_everything() {
         return Ok(());
     }
+    check_restricted(cx, command, argv)
+}
+
+#[cold]
+fn check_restricted(cx: &Context, command: &Command, argv: Argv) -> Result<(), Denied> {
     user(cx).map_or(Err(Denied::Command(command.name)), |user| check_user(user, command, argv))
 }
 
 /// Checks a queued command again at EXEC, since the rules may have changed. Returns the error's text.
-#[inline]
+#[inline(always)]
 pub fn check_now(cx: &mut Context, command: &Command, argv: Argv) -> Result<(), String> {
-    check(cx, command, argv).map_err(|denied| {
-        let reason = match denied {
-            Denied::Command(_) => "execute the command or subcommand",
-            Denied::Key(..) => "touch the specified keys",
-            Denied::Channel(..) => "access one of the channels used as arguments",
-        };
-        denied.report(cx);
-        format!(
-            "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. \
-             This command is no longer allowed for the following reason: no permission to {reason}"
-        )
-    })
+    check(cx, command, argv).map_err(|denied| report_changed_rules(cx, denied))
+}
+
+#[cold]
+fn report_changed_rules(cx: &mut Context, denied: Denied) -> String {
+    let reason = match denied {
+        Denied::Command(_) => "execute the command or subcommand",
+        Denied::Key(..) => "touch the specified keys",
+        Denied::Channel(..) => "access one of the channels used as arguments",
+    };
+    denied.report(cx);
+    format!(
+        "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. \
+         This command is no longer allowed for the following reason: no permission to {reason}"
+    )
 }
 
 /// SORT's patterns can name any key, so they need one selector that allows both the command and all reads.

@@ -54,7 +54,7 @@ fn as_integer(element: Element) -> Option<i64> {
 pub fn arop(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, start, end) = (args.next()?, index(args.next()?)?, index(args.next()?)?);
     let operation = Operation::parse(args)?;
-    let values = elements(cx.get(key)?, start.min(end), start.max(end)).map(|(_, element)| element);
+    let values = elements(cx.get(key)?, start, end).map(|(_, element)| element);
     let shown = |number: Option<LongDouble>| number.map(LongDouble::format_17_digits).into();
     Ok(match operation {
         Operation::Sum => shown(values.filter_map(as_number).reduce(|sum, next| sum + next)),

@@ -96,7 +96,7 @@ fn get_deadline(cx: &mut Context, mut args: Args, unit: i64, from: From) -> Resu
     let Some(slot) = cx.inspect(args.next()?) else { return Ok(Reply::Int(-2)) };
     let Some(deadline) = cx.keyspace().deadline(slot) else { return Ok(Reply::Int(-1)) };
     let time = if from == From::Now { deadline - cx.now() } else { deadline };
-    Ok((time.max(0).wrapping_add(unit / 2) / unit).into())
+    Ok(Reply::Int(((time.max(0) as u64 + unit as u64 / 2) / unit as u64) as i64))
 }
 
 /// PERSIST key

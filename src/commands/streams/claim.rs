@@ -3,7 +3,7 @@
 use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, ids, log_and_group, read_to_change};
 use crate::engine::{Context, Version};
-use crate::protocol::{Args, Bytes, Error, Reply, Result};
+use crate::protocol::{Allowance, Args, Bytes, Error, Reply, Result};
 use crate::types::stream::{Group, Id, Log};
 
 const ANY: std::ops::RangeInclusive<i64> = i64::MIN..=i64::MAX;
@@ -99,6 +99,9 @@ pub fn xclaim(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if !(0..=now).contains(&claim.delivered_at) {
         claim.delivered_at = now;
     }
+    if !claim.ids_only {
+        check_repeats(log, wanted.clone())?;
+    }
     let moved_on = last_id > group.last_delivered;
     group.last_delivered = group.last_delivered.max(last_id);
     let new_consumer = group.see_consumer(consumer, now);
@@ -108,6 +111,17 @@ pub fn xclaim(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     bookkeeping_changed(cx, key, claim.changes().max(moved_on.into()));
     Ok(claim.claimed.into())
+}
+
+/// Refuses to copy a large entry for each of thousands of mentions.
+fn check_repeats(log: &Log, mut wanted: Vec<Id>) -> Result<()> {
+    let mut allowance = Allowance::default();
+    wanted.sort_unstable();
+    for mentions in wanted.chunk_by(Id::eq).filter(|mentions| mentions.len() > 1) {
+        let entry = [log.get(mentions[0]).into()];
+        mentions.iter().try_for_each(|_| allowance.count(&entry))?;
+    }
+    Ok(())
 }
 
 /// XAUTOCLAIM key group consumer min-idle-time start [COUNT count] [JUSTID]
