@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from redlet import _native
+from redlet import _native, _redis_py
 from redlet._overrides import SHORTCUTS
 
 _LITERALS = (str, int, float, bool, type(None))
@@ -24,7 +24,7 @@ def install(cls: type, own_methods: Iterable[str], *, is_async: bool = False) ->
 @lru_cache(maxsize=256)
 def _describe(name: str, inherited: Any) -> str | None:
     """A native method's docstring: that of the method it stands for, after a signature for `inspect`."""
-    if inherited is None:
+    if inherited is None or _redis_py.is_deprecated(inherited):
         return None
     function = inspect.unwrap(inherited)
     if not inspect.isfunction(function):

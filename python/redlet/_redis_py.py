@@ -41,6 +41,11 @@ BELOW_SHORTCUTS = frozenset({"execute_command", "evalsha", "_evalsha", "_eval", 
 parse_error: Callable[[str], Exception] = BaseParser.parse_error
 
 
+def is_deprecated(method: object) -> bool:
+    """Whether a method warns at every call, as `setex` does in some releases."""
+    return "warn_deprecated" in getattr(getattr(method, "__code__", None), "co_names", ())
+
+
 def _condition_comes_first() -> bool:
     recorder: Any = SimpleNamespace(execute_command=lambda *args: args)
     words: Any = BasicKeyCommands.set(recorder, "key", "value", ex=1, nx=True)

@@ -67,11 +67,11 @@ def test_the_ordinary_calls_all_succeed_without_a_pool():
 
 
 def test_no_ordinary_call_reaches_redis_pys_method():
-    r = redlet.Client()
+    r, reached = redlet.Client(), set()
     for call in split(ORDINARY):
-        assert call.partition("(")[0] not in redis_py_functions_called_by(
-            lambda c=call: make(r.pipeline(), c)
-        )
+        reached.update(redis_py_functions_called_by(lambda c=call: make(r.pipeline(), c)))
+    # Some releases deprecate setex, and it is then left to give its warning.
+    assert reached & SIGNATURES.keys() <= {"setex"}
 
 
 @pytest.mark.parametrize("make_client", [redlet.Client, lambda: redlet.Client.from_url("redis://any/1")])
