@@ -3,6 +3,7 @@
 
 mod arguments;
 mod commands;
+mod panics;
 mod parsers;
 
 use std::ops::Range;
