@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+/// The bytes used, the number of entries and the mark: 32, 16 and 2 bits.
 const HEADER: usize = 8;
+/// The same in 7, 7 and 2 bits, in a buffer of up to `SHORT_BUFFER` bytes.
+const SHORT_HEADER: usize = 2;
+const SHORT_BUFFER: usize = 128;
 /// The tag of an entry too long for its length to be its tag.
 const LONG: u8 = u8::MAX;
 /// A long entry has its length before and after it, in this many bytes.
@@ -22,6 +26,15 @@ pub struct Place {
     offset: usize,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Header {
+    /// Its own size, which is where the entries start.
+    size: usize,
+    used: usize,
+    len: usize,
+    mark: u8,
+}
+
 impl Place {
     pub const START: Place = Place { index: 0, offset: 0 };
 }
@@ -38,25 +51,40 @@ impl Packed {
     }
 
     #[inline]
-    fn header(&self) -> u64 {
-        self.0.first_chunk().map_or(0, |header| u64::from_le_bytes(*header))
+    fn header(&self) -> Header {
+        match *self.0 {
+            [a, b, c, d, e, f, mark, _, ..] if self.0.len() > SHORT_BUFFER => {
+                let (used, len) = (u32::from_le_bytes([a, b, c, d]), u16::from_le_bytes([e, f]));
+                Header { size: HEADER, used: used as usize, len: len.into(), mark }
+            }
+            [a, b, ..] => {
+                let bits = usize::from(u16::from_le_bytes([a, b]));
+                Header { size: SHORT_HEADER, used: bits & 0x7f, len: bits >> 7 & 0x7f, mark: b >> 6 }
+            }
+            _ => Header::default(),
+        }
     }
 
     #[inline]
-    fn set_header(&mut self, used: usize, len: usize, mark: u16) {
+    fn set_header(&mut self, used: usize, len: usize, mark: u8) {
         assert!(len <= Packed::MAX_LEN && used <= u32::MAX as usize, "the caller checks has_room");
-        let header = used as u64 | (len as u64) << 32 | u64::from(mark) << 48;
-        self.0[..HEADER].copy_from_slice(&header.to_le_bytes());
+        if self.0.len() > SHORT_BUFFER {
+            let bits = used as u64 | (len as u64) << 32 | u64::from(mark) << 48;
+            self.0[..HEADER].copy_from_slice(&bits.to_le_bytes());
+        } else {
+            let bits = used as u16 | (len as u16) << 7 | u16::from(mark) << 14;
+            self.0[..SHORT_HEADER].copy_from_slice(&bits.to_le_bytes());
+        }
     }
 
     #[inline]
     fn used(&self) -> usize {
-        self.header() as u32 as usize
+        self.header().used
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        usize::from((self.header() >> 32) as u16)
+        self.header().len
     }
 
     #[inline]
@@ -64,14 +92,15 @@ impl Packed {
         self.len() == 0
     }
 
-    /// Sixteen bits for the owner's use, zero at first.
+    /// Two bits for the owner's use, zero at first.
     #[inline]
-    pub fn mark(&self) -> u16 {
-        (self.header() >> 48) as u16
+    pub fn mark(&self) -> u8 {
+        self.header().mark
     }
 
     #[inline]
-    pub fn set_mark(&mut self, mark: u16) {
+    pub fn set_mark(&mut self, mark: u8) {
+        debug_assert!(mark < 4);
         self.reserve(0);
         self.set_header(self.used(), self.len(), mark);
     }
@@ -83,7 +112,8 @@ impl Packed {
     /// The entries' bytes; or, for an owner that adds no entries, what it gave to `splice_raw`.
     #[inline]
     pub fn raw(&self) -> &[u8] {
-        self.0.get(HEADER..HEADER + self.used()).unwrap_or_default()
+        let Header { size, used, .. } = self.header();
+        &self.0[size..size + used]
     }
 
     #[inline]
@@ -135,10 +165,23 @@ impl Packed {
     /// Sees the entries as records of `N`, and finds the one that starts with `key`.
     #[inline]
     pub fn find<const N: usize>(&self, key: &[u8]) -> Option<(Place, [&[u8]; N])> {
-        // Names of one length tend to differ at the end, and a byte is cheaper to compare than a slice.
-        self.find_by(|record: &[&[u8]; N]| {
-            record[0].len() == key.len() && record[0].last() == key.last() && record[0] == key
-        })
+        let (ending, start, tags) = (Ending::of(key), self.header().size, self.iter().tags);
+        let mut offset = 0;
+        for (number, record) in tags.as_rchunks::<N>().1.iter().rev().enumerate() {
+            if record.contains(&LONG) {
+                return self.find_by(|record: &[&[u8]; N]| record[0] == key);
+            }
+            let len = usize::from(record[N - 1]);
+            if ending.matches(&self.0[..start + offset + len], len) {
+                let place = Place { index: number * N, offset };
+                let record: [&[u8]; N] = self.iter_from(place).next_record()?;
+                if record[0] == key {
+                    return Some((place, record));
+                }
+            }
+            offset += record.iter().map(|&tag| usize::from(tag)).sum::<usize>();
+        }
+        None
     }
 
     /// Sees the entries as records of `N`, and finds the first that is `wanted`.
@@ -168,7 +211,7 @@ impl Packed {
         let end = if count == 0 { place } else { self.advance(place, count) };
         let size = entries.iter().map(|entry| stored_size(entry)).sum();
         self.resize_span(place, end, size, entries.len());
-        let (mut at, mut tag_at) = (HEADER + place.offset, self.0.len() - place.index);
+        let (mut at, mut tag_at) = (self.header().size + place.offset, self.0.len() - place.index);
         for entry in entries {
             let tag = u8::try_from(entry.len()).unwrap_or(LONG);
             tag_at -= 1;
@@ -191,46 +234,84 @@ impl Packed {
     pub fn splice_raw(&mut self, range: Range<usize>, bytes: &[u8]) {
         let [start, end] = [range.start, range.end].map(|offset| Place { index: 0, offset });
         self.resize_span(start, end, bytes.len(), 0);
-        self.0[HEADER + range.start..][..bytes.len()].copy_from_slice(bytes);
+        let at = self.header().size + range.start;
+        self.0[at..][..bytes.len()].copy_from_slice(bytes);
     }
 
     /// Makes the span from `start` to `end` hold `size` bytes and `count` tags, for the caller to fill.
     #[inline]
     fn resize_span(&mut self, start: Place, end: Place, size: usize, count: usize) {
-        let (used, len) = (self.used(), self.len());
+        if end.offset - start.offset == size && end.index - start.index == count {
+            return;
+        }
+        let Header { used, len, mark, .. } = self.header();
         let new_end = Place { index: start.index + count, offset: start.offset + size };
         let (new_used, new_len) = (used - end.offset + new_end.offset, len - end.index + new_end.index);
         // The two regions move one after the other, so each needs room for the larger of its two sizes.
         self.reserve(used.max(new_used) + len.max(new_len));
         if end.offset != used && end.offset != new_end.offset {
-            self.0.copy_within(HEADER + end.offset..HEADER + used, HEADER + new_end.offset);
+            let base = self.header().size;
+            self.0[base..].copy_within(end.offset..used, new_end.offset);
         }
         let top = self.0.len();
         if end.index != len && end.index != new_end.index {
             self.0.copy_within(top - len..top - end.index, top - new_len);
         }
-        self.set_header(new_used, new_len, self.mark());
-        if top > 128 && HEADER + new_used + new_len < top / 3 {
-            self.reallocate(HEADER + new_used + new_len);
+        self.set_header(new_used, new_len, mark);
+        if top > SHORT_BUFFER && HEADER + new_used + new_len < top / 3 {
+            self.reallocate(new_used + new_len);
         }
     }
 
     #[inline]
     fn reserve(&mut self, content: usize) {
-        if self.0.len() < HEADER + content {
-            self.reallocate(HEADER + content);
+        if self.0.is_empty() || self.0.len() < self.header().size + content {
+            self.reallocate(content);
         }
     }
 
-    /// Rounds up as allocators do, so that the spare room costs nothing.
-    fn reallocate(&mut self, needed: usize) {
-        let capacity = needed.next_multiple_of((needed.next_power_of_two() / 8).max(16));
-        let (front, tags) = (self.0.len().min(HEADER + self.used()), self.iter().tags);
+    fn reallocate(&mut self, content: usize) {
+        let header = if SHORT_HEADER + content <= SHORT_BUFFER { SHORT_HEADER } else { HEADER };
+        let (capacity, old, Iter { data, tags }) = (rounded_up(header + content), self.header(), self.iter());
         let mut buffer = Vec::with_capacity(capacity);
-        buffer.extend_from_slice(&self.0[..front]);
+        buffer.resize(header, 0);
+        buffer.extend_from_slice(data);
         buffer.resize(capacity - tags.len(), 0);
         buffer.extend_from_slice(tags);
         self.0 = buffer.into();
+        self.set_header(old.used, old.len, old.mark);
+    }
+}
+
+/// A size that allocators hand out anyway, so that the spare room costs nothing.
+pub fn rounded_up(size: usize) -> usize {
+    size.next_multiple_of((size.next_power_of_two() / 8).max(16))
+}
+
+/// A name's length and last two bytes. Names tend to share their beginning, so these rule most others out.
+#[derive(Clone, Copy)]
+pub struct Ending {
+    len: usize,
+    bytes: u16,
+    mask: u16,
+}
+
+impl Ending {
+    #[inline]
+    pub fn of(name: &[u8]) -> Ending {
+        let (bytes, mask) = match *name {
+            [] => ([0, 0], 0),
+            [last] => ([0, last], 0xff00),
+            [.., before, last] => ([before, last], 0xffff),
+        };
+        Ending { len: name.len(), bytes: u16::from_le_bytes(bytes), mask }
+    }
+
+    /// Whether the last `len` bytes of `data` may be the name. `data` has at least two bytes.
+    #[inline]
+    pub fn matches(self, data: &[u8], len: usize) -> bool {
+        data.last_chunk().is_some_and(|&last| u16::from_le_bytes(last) & self.mask == self.bytes)
+            && len == self.len
     }
 }
 
@@ -320,7 +401,7 @@ mod tests {
     fn a_packed_sequence_agrees_with_a_vector() {
         let (mut rng, mut packed) = (fastrand::Rng::with_seed(1), Packed::default());
         let mut model: Vec<Vec<u8>> = Vec::new();
-        packed.set_mark(7);
+        packed.set_mark(3);
         for step in 0..3000 {
             let index = rng.usize(..=model.len());
             let count = rng.usize(..=(model.len() - index).min(2 + step / 1000));
@@ -335,7 +416,31 @@ mod tests {
                 assert_eq!(found, model.iter().position(|entry| entry == key));
             }
         }
-        assert_eq!(packed.mark(), 7);
+        assert_eq!(packed.mark(), 3);
+    }
+
+    #[test]
+    fn the_contents_survive_each_change_of_header() {
+        let (mut packed, mut model) = (Packed::default(), Vec::new());
+        packed.set_mark(2);
+        for entry in [&b""[..], b"a", b"ba"] {
+            for step in 0..400 {
+                if step < 200 {
+                    packed.push(entry);
+                    model.push(entry);
+                } else {
+                    packed.splice(Place::START, 1, &[]);
+                    model.pop();
+                }
+                assert!(packed.iter().eq(model.iter().copied()) && packed.mark() == 2);
+                assert_eq!(packed.find::<1>(entry).is_some(), !model.is_empty());
+            }
+        }
+    }
+
+    #[test]
+    fn ten_entries_of_five_bytes_fit_in_64() {
+        assert_eq!(Packed::from_iter([&b"job:1"[..]; 10]).heap_size(), 64);
     }
 
     #[test]

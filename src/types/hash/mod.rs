@@ -13,7 +13,7 @@ use super::{Stored, Table, Thresholds};
 use crate::protocol::Bytes;
 
 /// The mark of a packed hash that has a third entry for each field: its deadline, empty if it has none.
-const TIMED: u16 = 1;
+const TIMED: u8 = 1;
 
 /// A small hash keeps Redis's order: fields with deadlines first, earliest first; then the rest as added.
 #[derive(Clone)]

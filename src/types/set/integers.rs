@@ -2,26 +2,26 @@
 
 use crate::types::packed::Packed;
 
-/// The width in bytes, which a `Packed` of integers keeps as its mark.
+/// The width in bytes, whose logarithm a `Packed` of integers keeps as its mark.
 #[inline]
 fn width(packed: &Packed) -> usize {
-    packed.mark().into()
+    1 << packed.mark()
 }
 
 pub fn new() -> Packed {
     let mut packed = Packed::default();
-    packed.set_mark(2);
+    packed.set_mark(1);
     packed
 }
 
 #[inline]
 pub fn holds_integers(packed: &Packed) -> bool {
-    width(packed) != 0
+    packed.mark() != 0
 }
 
 #[inline]
 pub fn len(packed: &Packed) -> usize {
-    packed.raw().len() >> width(packed).trailing_zeros()
+    packed.raw().len() >> packed.mark()
 }
 
 #[inline]
@@ -66,7 +66,7 @@ fn widen(packed: &mut Packed, width: usize) {
     let numbers = (0..len(packed)).map(|index| get(packed, index).to_le_bytes());
     let wider: Vec<u8> = numbers.flat_map(|bytes| bytes.into_iter().take(width)).collect();
     packed.splice_raw(0..packed.raw().len(), &wider);
-    packed.set_mark(width as u16);
+    packed.set_mark(width.ilog2() as u8);
 }
 
 #[inline]

@@ -12,7 +12,7 @@ use self::large::Large;
 use self::small::Small;
 use super::{Stored, Table, Thresholds};
 
-/// A handle of 16 bytes. Its clones share the members until one of them changes.
+/// A handle of 16 bytes. The clones of a large set share its members until one of them changes.
 #[derive(Clone)]
 pub struct SortedSet(Form);
 
@@ -329,7 +329,8 @@ mod tests {
                 if rng.u8(..4) == 0 {
                     assert_eq!(set.remove(&member), old.is_some());
                 } else {
-                    let score = f64::from(rng.i8(-9..9)) * [1.0, 100.0, 1e6, 0.1][rng.usize(..=step / 750)];
+                    let score =
+                        f64::from(rng.i8(-9..9)) * [1.0, 100.0, 1e5, 1e7, 0.1][rng.usize(..=step / 600)];
                     assert_eq!(set.insert(&member, score, &thresholds), old);
                     model.insert(model.partition_point(|(m, s)| (*s, m) < (score, &member)), (member, score));
                 }
@@ -347,8 +348,8 @@ mod tests {
     }
 
     #[test]
-    fn five_short_members_fit_in_64_bytes() {
+    fn five_short_members_fit_in_48_bytes() {
         let members = (0..5).map(|number| (format!("member{number}"), f64::from(number)));
-        assert_eq!(SortedSet::from_entries(members, &Thresholds::default()).heap_size(), 64);
+        assert_eq!(SortedSet::from_entries(members, &Thresholds::default()).heap_size(), 48);
     }
 }

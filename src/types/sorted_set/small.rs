@@ -1,27 +1,25 @@
 //! A small sorted set in a single allocation.
 
-use std::iter::repeat_n;
 use std::ops::Range;
 
-use triomphe::Arc;
-
 use super::precedes;
+use crate::types::packed::{Ending, rounded_up};
 
 /// The most members, and the longest one, that this form can hold.
 pub const LIMIT: usize = u8::MAX as usize;
 const HEADER: usize = 2;
-const REFERENCE_COUNT: usize = size_of::<usize>();
 
 /// The count and the width of a score; then, each in rank order, the members' lengths, the scores and
-/// the members; then spare room. Scores are integers of 1, 2 or 4 bytes while they all fit, else doubles.
+/// the members; then spare room. Scores are integers of 1 to 4 bytes while they all fit, else doubles.
 #[derive(Clone)]
-pub struct Small(Arc<[u8]>);
+pub struct Small(Box<[u8]>);
 
 fn width_of(score: f64) -> usize {
     match score as i32 {
         whole if f64::from(whole) != score => 8,
         -0x80..0x80 => 1,
         -0x8000..0x8000 => 2,
+        -0x80_0000..0x80_0000 => 3,
         _ => 4,
     }
 }
@@ -31,8 +29,9 @@ fn decode(score: &[u8]) -> f64 {
     match *score {
         [a] => (a as i8).into(),
         [a, b] => i16::from_le_bytes([a, b]).into(),
+        [a, b, c] => (i32::from_le_bytes([0, a, b, c]) >> 8).into(),
         [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
-        _ => f64::from_le_bytes(score.try_into().expect("a score is 1, 2, 4 or 8 bytes")),
+        _ => f64::from_le_bytes(score.try_into().expect("a score is 1 to 4 bytes, or 8")),
     }
 }
 
@@ -49,18 +48,17 @@ fn total(lengths: &[u8]) -> usize {
     lengths.iter().map(|&length| u16::from(length)).fold(0, u16::wrapping_add).into()
 }
 
-/// A copy of `data` with room for `size` bytes, rounded up to a size that allocators hand out anyway.
-fn allocate(data: &[u8], size: usize) -> Arc<[u8]> {
-    let whole = size + REFERENCE_COUNT;
-    let step = (whole.next_power_of_two() / 8).max(16);
-    let mut copy: Arc<[u8]> = repeat_n(0, whole.next_multiple_of(step) - REFERENCE_COUNT).collect();
-    Arc::get_mut(&mut copy).expect("just made")[..data.len()].copy_from_slice(data);
-    copy
+/// A copy of `data` with room for `size` bytes.
+fn allocate(data: &[u8], size: usize) -> Box<[u8]> {
+    let mut copy = Vec::with_capacity(rounded_up(size));
+    copy.extend_from_slice(data);
+    copy.resize(rounded_up(size), 0);
+    copy.into()
 }
 
 impl Small {
     pub fn new() -> Small {
-        Small(allocate(&[0, 1], 24))
+        Small(allocate(&[0, 1], HEADER))
     }
 
     #[inline]
@@ -101,12 +99,10 @@ impl Small {
     /// The rank of `member`.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<usize> {
-        let Some(last) = member.last() else { return memchr::memchr(0, self.lengths()) };
-        let (data, mut end) = (&*self.0, self.member_offset(0));
-        // Members tend to share their beginning, so the last byte is the quickest way to rule one out.
+        let (ending, data, mut end) = (Ending::of(member), &*self.0, self.member_offset(0));
         self.lengths().iter().position(|&length| {
             end += usize::from(length);
-            data[end - 1] == *last && data[end - usize::from(length)..end] == *member
+            ending.matches(&data[..end], length.into()) && data[end - usize::from(length)..end] == *member
         })
     }
 
@@ -125,13 +121,13 @@ impl Small {
         self.partition_point(|rank| precedes(self.score(rank), || self.member(rank), score, member))
     }
 
-    /// The bytes, not shared with any copy of the set, and at least `size` of them.
+    /// The bytes, at least `size` of them.
     #[inline]
     fn writable(&mut self, size: usize) -> &mut [u8] {
-        if size > self.0.len() || !self.0.is_unique() {
-            self.0 = allocate(&self.0, size.max(self.0.len()));
+        if size > self.0.len() {
+            self.0 = allocate(&self.0, size);
         }
-        Arc::get_mut(&mut self.0).expect("not shared")
+        &mut self.0
     }
 
     fn widen(&mut self, width: usize) {
@@ -169,7 +165,7 @@ impl Small {
             && (rank + 1 == self.len() || score < self.score(rank + 1));
         let (at, width) = (self.score_offset(rank), self.width());
         if stays && width_of(score) <= width {
-            encode(score, &mut self.writable(0)[at..][..width]);
+            encode(score, &mut self.0[at..][..width]);
         } else {
             self.close_gap(rank..rank + 1);
             self.add(member, score);
@@ -190,7 +186,7 @@ impl Small {
             self.score_offset(end)..self.member_offset(start),
             self.member_offset(end)..self.member_offset(self.len()),
         ];
-        let data = self.writable(0);
+        let data = &mut self.0;
         data[0] -= (end - start) as u8;
         kept.into_iter().fold(HEADER + start, |to, from| {
             data.copy_within(from.clone(), to);
@@ -210,7 +206,7 @@ impl Small {
     }
 
     pub fn heap_size(&self) -> usize {
-        REFERENCE_COUNT + self.0.len()
+        self.0.len()
     }
 }
 
