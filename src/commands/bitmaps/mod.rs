@@ -17,7 +17,7 @@ const SETBIT: Event = Event::string("setbit");
 /// An offset that lies within the longest string allowed.
 fn checked_offset(cx: &Context, offset: Option<i64>) -> Result<u64> {
     match offset {
-        Some(offset @ 0..) if offset / 8 < cx.state.config.proto_max_bulk_len => Ok(offset as u64),
+        Some(offset @ 0..) if offset / 8 < cx.state.config.longest_string() => Ok(offset as u64),
         _ => Err(Error::fixed("ERR bit offset is not an integer or out of range")),
     }
 }

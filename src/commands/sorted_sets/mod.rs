@@ -79,6 +79,7 @@ pub fn zrandmember(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let sample = Sample::parse(args, Some("WITHSCORES"))?;
     let Some(set) = cx.get::<SortedSet>(key)? else { return Ok(Reply::EMPTY) };
     let indexes = sample.indexes(&mut rng, set.len())?;
+    Reply::check_lengths(indexes.iter().map(|&index| set.pick(index).0.len()))?;
     // Asked for everything, Redis gives the highest score first.
     Ok(if indexes.iter().copied().eq(0..set.len()) {
         entries_reply(set.iter().rev(), sample.with_values)

@@ -25,8 +25,7 @@ pub fn lcs(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::fixed("ERR If you want both the length and indexes, please just use IDX."));
     }
     // This is the size of Redis's table, which is 32 times ours.
-    if 4 * (first.len() as i128 + 1) * (second.len() as i128 + 1) > cx.state.config.proto_max_bulk_len.into()
-    {
+    if 4 * (first.len() as i128 + 1) * (second.len() as i128 + 1) > cx.state.config.longest_string().into() {
         return Err(Error::fixed(
             "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len",
         ));
@@ -78,15 +77,19 @@ fn common_runs(first: &[u8], second: &[u8]) -> Vec<Run> {
 /// Bit `j` of row `i` is set where `second[j]` adds nothing to the subsequence of `first[..i]`.
 fn flat_steps(first: &[u8], second: &[u8]) -> Vec<u64> {
     let words = second.len().div_ceil(64);
-    let mut places = vec![0u64; 256 * words];
+    // Only the bytes of `first` get a row, so that this is never larger than the table.
+    let mut places = vec![Vec::new(); 256];
+    first.iter().for_each(|&byte| places[usize::from(byte)].resize(words, 0u64));
     for (j, &byte) in second.iter().enumerate() {
-        places[usize::from(byte) * words + j / 64] |= 1 << (j % 64);
+        if let Some(word) = places[usize::from(byte)].get_mut(j / 64) {
+            *word |= 1 << (j % 64);
+        }
     }
     let mut table = vec![u64::MAX; (first.len() + 1) * words];
     for (i, &byte) in first.iter().enumerate() {
         let mut carry = 0;
         for word in 0..words {
-            let (above, matches) = (table[i * words + word], places[usize::from(byte) * words + word]);
+            let (above, matches) = (table[i * words + word], places[usize::from(byte)][word]);
             let sum = u128::from(above) + u128::from(above & matches) + carry;
             table[(i + 1) * words + word] = sum as u64 | (above & !matches);
             carry = sum >> 64;

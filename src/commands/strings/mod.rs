@@ -88,7 +88,7 @@ pub fn getrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// APPEND key value
 pub fn append(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, more, limit) = (args.next()?, args.next()?, cx.state.config.proto_max_bulk_len);
+    let (key, more, limit) = (args.next()?, args.next()?, cx.state.config.longest_string());
     let length = match cx.get_mut::<Bytes>(key)? {
         Some(value) => {
             let length = checked_length(value.len() as i64, more, limit)?;
@@ -114,7 +114,7 @@ pub fn setrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if patch.is_empty() {
         return Ok(length.into());
     }
-    let end = checked_length(offset, patch, cx.state.config.proto_max_bulk_len)?;
+    let end = checked_length(offset, patch, cx.state.config.longest_string())?;
     padded(cx, key, end)?.0[offset as usize..end].copy_from_slice(patch);
     cx.changed(key, Event::string("setrange"));
     Ok(length.max(end).into())
