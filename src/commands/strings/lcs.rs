@@ -77,19 +77,23 @@ fn common_runs(first: &[u8], second: &[u8]) -> Vec<Run> {
 /// Bit `j` of row `i` is set where `second[j]` adds nothing to the subsequence of `first[..i]`.
 fn flat_steps(first: &[u8], second: &[u8]) -> Vec<u64> {
     let words = second.len().div_ceil(64);
-    // Only the bytes of `first` get a row, so that this is never larger than the table.
-    let mut places = vec![Vec::new(); 256];
-    first.iter().for_each(|&byte| places[usize::from(byte)].resize(words, 0u64));
-    for (j, &byte) in second.iter().enumerate() {
-        if let Some(word) = places[usize::from(byte)].get_mut(j / 64) {
-            *word |= 1 << (j % 64);
+    // Only the bytes of `first` get a row of their own, so that this is never larger than the table.
+    let (mut row_of, mut rows) = ([0u16; 256], 1);
+    for &byte in first {
+        if row_of[usize::from(byte)] == 0 {
+            (row_of[usize::from(byte)], rows) = (rows, rows + 1);
         }
+    }
+    let row = |byte: u8| usize::from(row_of[usize::from(byte)]) * words;
+    let mut places = vec![0u64; usize::from(rows) * words];
+    for (j, &byte) in second.iter().enumerate() {
+        places[row(byte) + j / 64] |= 1 << (j % 64);
     }
     let mut table = vec![u64::MAX; (first.len() + 1) * words];
     for (i, &byte) in first.iter().enumerate() {
         let mut carry = 0;
         for word in 0..words {
-            let (above, matches) = (table[i * words + word], places[usize::from(byte)][word]);
+            let (above, matches) = (table[i * words + word], places[row(byte) + word]);
             let sum = u128::from(above) + u128::from(above & matches) + carry;
             table[(i + 1) * words + word] = sum as u64 | (above & !matches);
             carry = sum >> 64;

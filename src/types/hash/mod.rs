@@ -105,7 +105,7 @@ impl Hash {
     #[inline]
     pub fn get(&self, field: &[u8]) -> Option<Bytes> {
         match &self.0 {
-            Repr::Packed(packed) => find(packed, field).map(|record| record.value.into()),
+            Repr::Packed(packed) => find(packed, field).map(|record| Bytes::from(record.value)),
             Repr::Large(large) => large.fields.get(field).cloned(),
         }
     }
@@ -130,15 +130,18 @@ impl Hash {
             Repr::Packed(packed) => (packed.iter(), is_timed(packed), &[][..]),
             Repr::Large(large) => (Default::default(), false, large.fields.entries()),
         };
-        (0..self.len()).map(move |index| match entries.next_record() {
-            Some([field, value]) => {
-                if timed {
-                    entries.next();
+        (0..self.len()).map(
+            #[inline(always)]
+            move |index| match entries.next_record() {
+                Some([field, value]) => {
+                    if timed {
+                        entries.next();
+                    }
+                    (Bytes::from(field), Bytes::from(value))
                 }
-                (field.into(), value.into())
-            }
-            None => table[index].clone(),
-        })
+                None => table[index].clone(),
+            },
+        )
     }
 
     /// The field at `index`, which must be less than the length.

@@ -278,7 +278,7 @@ pub enum Iter<'a> {
 impl<'a> Iterator for Iter<'a> {
     type Item = (&'a [u8], f64);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         match self {
             Iter::Small(entries) => entries.next(),
@@ -296,7 +296,7 @@ impl<'a> Iterator for Iter<'a> {
 }
 
 impl DoubleEndedIterator for Iter<'_> {
-    #[inline]
+    #[inline(always)]
     fn next_back(&mut self) -> Option<Self::Item> {
         match self {
             Iter::Small(entries) => entries.next_back(),

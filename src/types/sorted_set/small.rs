@@ -220,7 +220,7 @@ pub struct Iter<'a> {
 impl<'a> Iterator for Iter<'a> {
     type Item = (&'a [u8], f64);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let length = usize::from(*self.lengths.split_off_first()?);
         Some((self.members.split_off(..length)?, decode(self.scores.split_off(..self.width)?)))
@@ -233,7 +233,7 @@ impl<'a> Iterator for Iter<'a> {
 }
 
 impl DoubleEndedIterator for Iter<'_> {
-    #[inline]
+    #[inline(always)]
     fn next_back(&mut self) -> Option<Self::Item> {
         let length = usize::from(*self.lengths.split_off_last()?);
         let member = self.members.split_off(self.members.len() - length..)?;
