@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from bench import calls, imports, page, serving, storage, sweep, threads
+from bench import calls, imports, page, races, serving, storage, sweep, threads
 from bench.report import Report, standings, summary
 
 Section = Callable[[], Iterator[Report]]
@@ -25,6 +25,7 @@ IN_PROCESS: dict[str, Section] = {
     "threads": threads.section,
     "imports": imports.section,
     "snapshots": storage.snapshots,
+    "races": races.section,
 }
 BESIDE_REDIS: dict[str, Section] = {
     "serve": serving.section,

@@ -19,6 +19,7 @@ import credish
 import fakeredis
 import redis
 import redis.asyncio
+
 import redlet
 
 REDLET, FAKEREDIS, BURNER, CREDISH, REDIS = "redlet", "fakeredis", "burner-redis", "credish", "Redis"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 import redis
-import redlet
 
+import redlet
 from bench import peers
 from bench.peers import REDIS, REDLET
 from bench.report import Goal, Report, Score, table

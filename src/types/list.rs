@@ -117,11 +117,12 @@ impl List {
 
     /// The elements in `range`, which must lie within the list.
     #[inline]
-    pub fn range<T: From<Bytes>>(&self, range: Range<usize>) -> Vec<T> {
+    pub fn range<'a, T: From<&'a [u8]> + From<Bytes>>(&'a self, range: Range<usize>) -> Vec<T> {
         match &self.0 {
             Repr::Packed(packed) => {
-                let elements = packed.iter_from(packed.place(range.start)).take(range.len());
-                elements.map(|element| Bytes::from(element).into()).collect()
+                // Collecting from a range builds each element in place, as its length is certain.
+                let mut elements = packed.iter_from(packed.place(range.start));
+                range.map(|_| T::from(elements.next().expect("the range lies within the list"))).collect()
             }
             Repr::Large(large) => large.elements.range(range).map(|element| element.clone().into()).collect(),
         }

@@ -10,7 +10,7 @@ use triomphe::Arc;
 use self::large::Large;
 use super::packed::{Packed, Place};
 use super::{Stored, Table, Thresholds};
-use crate::protocol::Bytes;
+use crate::protocol::{Bytes, Reply};
 
 /// The mark of a packed hash that has a third entry for each field: its deadline, empty if it has none.
 const TIMED: u8 = 1;
@@ -126,22 +126,35 @@ impl Hash {
     /// Each field with its value.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Bytes, Bytes)> {
-        let (mut entries, timed, table) = match &self.0 {
-            Repr::Packed(packed) => (packed.iter(), is_timed(packed), &[][..]),
-            Repr::Large(large) => (Default::default(), false, large.fields.entries()),
+        let (mut packed, table) = (self.packed_pairs(), self.table().map_or(&[][..], Table::entries));
+        (0..self.len()).map(move |index| match packed.next() {
+            Some((field, value)) => (field.into(), value.into()),
+            None => table[index].clone(),
+        })
+    }
+
+    /// What `iter` gives, as the contents of a map. Each string is built where it is to stay.
+    pub fn to_replies(&self) -> Vec<Reply> {
+        match self.table() {
+            Some(table) => Reply::flatten(table.entries().iter().map(|(field, value)| (field, value))),
+            None => Reply::flatten(self.packed_pairs()),
+        }
+    }
+
+    /// A large hash has none.
+    #[inline]
+    fn packed_pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        let (mut entries, timed, len) = match &self.0 {
+            Repr::Packed(packed) => (packed.iter(), is_timed(packed), self.len()),
+            Repr::Large(_) => (Default::default(), false, 0),
         };
-        (0..self.len()).map(
-            #[inline(always)]
-            move |index| match entries.next_record() {
-                Some([field, value]) => {
-                    if timed {
-                        entries.next();
-                    }
-                    (Bytes::from(field), Bytes::from(value))
-                }
-                None => table[index].clone(),
-            },
-        )
+        (0..len).map(move |_| {
+            let [field, value] = entries.next_record().expect("each field has a value");
+            if timed {
+                entries.next();
+            }
+            (field, value)
+        })
     }
 
     /// The field at `index`, which must be less than the length.
