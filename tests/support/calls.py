@@ -67,6 +67,7 @@ ORDINARY = r"""
     eval('return 1', 0); evalsha('e0e1f9fabfc9d4800c877a703b823ac0578ff8db', 0)
 """
 
+# The last makes a callback raise, after which some releases of redis-py misread a connection's replies.
 ODD = r"""
     get(None); get(); get('s', 's'); get('s', name='s'); get(key='s'); get(['s']); get('h'); incr('s')
     set('o', None); set('o', True); set('o', [1]); set('o', Decimal(1)); set('o', '\ud800'); get('o')
@@ -106,8 +107,9 @@ ODD = r"""
     eval('local t = {} for i = 1, 50 do t = {t} end return t', 0)
     execute_command('get', 's'); execute_command('SeT', 'o', 1); execute_command(b'SET', 'o', 1)
     execute_command('SET o', 2); execute_command('object  encoding', 'o'); execute_command('NOPE', 1)
-    execute_command('GET'); execute_command('EXPIRE', 'o', 99, unknown=1); execute_command('PING', 'x')
+    execute_command('GET'); execute_command('PING', 'x')
     execute_command('ZRANGE', 'z', 0, 0, 'WITHSCORES'); scan(match='s', count=1000); sort('set', desc=True)
+    execute_command('EXPIRE', 'o', 99, unknown=1)
 """
 
 
