@@ -14,6 +14,7 @@ use crate::protocol::{self, Bytes, Protocol, Reply};
 use crate::types::Value;
 
 type Key = (usize, Bytes);
+type Words = Vec<Vec<u8>>;
 type PlainKeys = Vec<(usize, Vec<u8>)>;
 
 // What steps share beside keys. python/redlet/races/effects.py has the same bits.
@@ -149,7 +150,7 @@ impl Splitter {
     }
 
     /// The commands that `data` completes, each as its words and as RESP.
-    fn split(&mut self, data: &[u8]) -> PyResult<Vec<(Vec<Vec<u8>>, Vec<u8>)>> {
+    fn split(&mut self, data: &[u8]) -> PyResult<Vec<(Words, Vec<u8>)>> {
         let limits = Limits { argument: usize::MAX / 4, request: usize::MAX, authenticated: true };
         let mut commands = Vec::new();
         self.0.feed(data);

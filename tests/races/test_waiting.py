@@ -10,7 +10,7 @@ import pytest
 import redis
 
 import redlet
-from redlet.races import IncompleteSearch, threads
+from redlet.races import IncompleteSearch, search, threads
 
 
 def add(r):
@@ -113,14 +113,21 @@ def test_a_handwritten_spin_lock(pause):
     assert redlet.explore(locked, locked, check=counts_to(2)).complete
 
 
-def test_a_spin_that_writes_is_cut_off_with_a_warning():
+def test_a_search_is_cut_off_at_max_schedules():
+    with pytest.warns(IncompleteSearch, match="max_schedules=20"):
+        report = redlet.explore(add, add, add, max_schedules=20)
+    assert (report.schedules, report.complete) == (20, False)
+
+
+def test_a_loop_that_writes_as_it_waits_is_cut_off(monkeypatch):
+    monkeypatch.setattr(search, "_MOST_RECORDS", 3)
+
     def wait(r):
         while not r.get("go"):
             r.incr("tries")
 
-    with pytest.warns(IncompleteSearch, match="max_schedules=3"):
-        report = redlet.explore(wait, lambda r: [r.incr("tries"), r.set("go", 1)], max_schedules=3)
-    assert (report.schedules, report.complete) == (3, False)
+    with pytest.warns(IncompleteSearch, match="endless orders"):
+        assert not redlet.explore(wait, lambda r: r.set("go", 1)).complete
 
 
 def test_sleeps_move_the_engines_clock_and_pythons():
@@ -290,3 +297,27 @@ def test_a_sleep_beside_a_poll_still_moves_the_clock(race):
         r.set("n", n + 1)
 
     assert race(locked, locked, check=counts_to(2)).reason == "check returned False"
+
+
+def test_a_poll_may_begin_before_or_after_another_tasks_sleep():
+    outcomes = set()
+
+    def poll(r):
+        for _ in range(8):
+            if r.exists("done"):
+                return True
+            sleep(0.5)
+        return False
+
+    def first(r):
+        poll(r)
+        r.set("done", 1)
+
+    def second(r):
+        start = time.time()
+        sleep(4)
+        outcomes.add(poll(r))
+        assert time.time() - start >= 4
+
+    redlet.explore(first, second)
+    assert outcomes == {True, False}

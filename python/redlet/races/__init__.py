@@ -60,7 +60,10 @@ def explore(
         error = RaceFound(run.failure.reason, scenario.names, steps_of(run.events), found, count)
         raise error from run.failure.error
     if schedule is None and not complete:
-        message = f"explore stopped at max_schedules={max_schedules}; orders that it has not tried may fail"
+        cause = (
+            f"at max_schedules={max_schedules}" if count >= max_schedules else "as a loop has endless orders"
+        )
+        message = f"explore stopped {cause}; orders that it has not tried may fail"
         warnings.warn(IncompleteSearch(message), stacklevel=2)
     elif not any(event.names for event in run.events):
         message = "no task sent a command to explore's engine: a task must use the client that it is given"
@@ -98,7 +101,7 @@ def _search(scenario: Scenario, limit: int, every_order: bool) -> tuple[Run, int
             # Keys have new names each time, so a name says nothing about which steps conflict.
             scenario.key_bits, search = KeyBits(merged=True), Search(every_order)
             continue
-        if (complete := not search.move_on()) or count >= limit:
+        if (complete := not search.move_on()) or count >= limit or search.seems_endless:
             return run, count, complete
 
 

@@ -141,7 +141,8 @@ def table(tasks: Sequence[str], steps: Sequence[Step]) -> str:
                 )
             continue
         *lines, last = step.commands
-        lines.append(f"{last} -> {step.reply}" if step.reply else last)
+        whole = f"{last} -> {step.reply}" if step.reply else last
+        lines += [last, f"  -> {step.reply}"] if step.reply and len(whole) > _COLUMN_WIDTH else [whole]
         cell = [part for line in lines for part in textwrap.wrap(line, _COLUMN_WIDTH, subsequent_indent="  ")]
         for label, line, source in zip_longest([str(number)], cell, [step.source], fillvalue=""):
             rows.append([label, *(line if task == step.task else "" for task in range(len(tasks))), source])

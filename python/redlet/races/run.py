@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import gc
 import math
 from contextlib import ExitStack
 from functools import partial
@@ -74,6 +75,10 @@ class Run:
             self._tasks.append(Task(self, index, worker))
         self._tracer = _native.Tracer(self.engine)
         self.has_stray_commands = False
+        # The collector closes connections, and at a different moment in each run.
+        if gc.isenabled():
+            gc.disable()
+            self.cleanup.callback(gc.enable)
         try:
             hanging = crew.work()
             if hanging and not self.failure:
@@ -132,6 +137,9 @@ class Run:
                 request.held_until = self.deadline_in(seconds * growth)
         except PollFound as found:
             self._stop = found
+        if request.held_for or request.deadline is not None:
+            # When a wait ends depends on when it began.
+            self.add_to_last_step(Effect(CLOCK))
 
     # Time.
 
@@ -261,7 +269,7 @@ class Run:
             return False
         self._idle_waits += 1
         self.events.append(event := Event(self._chooser.choose(self.events, [TIME]), [TIME]))
-        event.waited = (until - self.elapsed) / 1e6
+        event.waited = max(until - self.elapsed, 0) / 1e6
         event.effect = ANYTHING.joined(self.pass_time(event.waited))
         for request in requests:
             if request.held_until <= self.elapsed:

@@ -32,8 +32,11 @@ class Guide:
 
 
 def order_of(events: Sequence[Event]) -> list[int]:
-    """Who took each step, up to the last that offered a choice."""
-    last = max((at for at, event in enumerate(events) if len(event.choices) > 1), default=-1)
+    """Who took each step, up to the last that was not the default choice."""
+    places = reversed(range(len(events)))
+    last = next(
+        (at for at in places if events[at].task != default_choice(events[:at], events[at].choices)), -1
+    )
     return [event.task for event in events[: last + 1] if event.task != TIME]
 
 

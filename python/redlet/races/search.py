@@ -16,6 +16,8 @@ from redlet.races.steps import TIME, Event
 
 # A task gives way after this many steps in a row, in case it is waiting for another in a loop that writes.
 _LONGEST_TURN = 200
+# Such a loop can always go round once more. It shows as run after run that is longer than any before.
+_MOST_RECORDS = 40
 
 
 class Chooser(Protocol):
@@ -60,6 +62,11 @@ class Search:
     def __init__(self, every_order: bool) -> None:
         self._every_order = every_order
         self._points: list[_Point] = []
+        self._longest = self._records = 0
+
+    @property
+    def seems_endless(self) -> bool:
+        return self._records > _MOST_RECORDS
 
     def choose(self, events: Sequence[Event], choices: list[int]) -> int:
         points, depth = self._points, len(events)
@@ -89,6 +96,8 @@ class Search:
             raise Diverged(point.event or Event(point.task, []), None)
         if events:
             self._compare(events, len(events) - 1)
+        if len(events) > self._longest:
+            self._longest, self._records = len(events), self._records + 1
         for index, point in enumerate(self._points):
             if point.event is None:
                 point.event = events[index]

@@ -41,7 +41,7 @@ def users_place(frame: FrameType | None = None) -> Place | None:
     frame = frame or sys._getframe(1)
     while frame:
         if is_users(frame):
-            return Place(frame.f_code, frame.f_lineno)
+            return Place(frame.f_code, frame.f_lineno or frame.f_code.co_firstlineno)
         frame = frame.f_back
     return None
 

@@ -27,7 +27,7 @@ LOCK_PATIENCE = 2.0
 _LOOK_INTERVAL = 0.01
 # Linux says whether a thread sleeps. Elsewhere it must stand still for longer than a busy machine explains.
 _LOOKS_WHEN_STUCK, _LOOK_INTERVAL_WHEN_STUCK = (2, 0.0003) if sys.platform == "linux" else (5, 0.01)
-_TAKES_A_LOCK = re.compile(r"^\s*with\b|\.(acquire|__enter__|_wait_for_tstate_lock|join)\(")
+_TAKES_A_LOCK = re.compile(r"^\s*with\b|\.(acquire|__enter__)\(")
 _MOST_REFUSALS = 1000
 # The seconds that a task gets to unwind by itself.
 _GRACE = 0.25
@@ -91,7 +91,7 @@ class Worker:
         frame = self.frame()
         if frame is None or frame.f_globals is globals():
             return None
-        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)
         enters = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("BEFORE_WITH", "SETUP_WITH")
         if not (enters or (_TAKES_A_LOCK.search(line) if line else "acquire" in frame.f_code.co_names)):
             return None
