@@ -83,7 +83,7 @@ impl KeySpec {
             Extent::Counted { step } => {
                 let count =
                     usize::try_from(number::parse_int(argv.get(start)?)?).ok().filter(|&count| count > 0)?;
-                (start + 1, count.checked_mul(step)?.checked_add(start + 1)?, step)
+                (start + 1, (count - 1).checked_mul(step)?.checked_add(start + 2)?, step)
             }
         };
         (end <= argv.len()).then(|| (first..end).step_by(step))
