@@ -1,11 +1,12 @@
 //! SORT's options, and the patterns by which it reads other keys.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use crate::commands::acl::may_read_every_key;
 use crate::commands::cluster_rules::{hash_tag, slot_of};
 use crate::engine::Context;
-use crate::protocol::{Args, Argv, Bytes, Error, Result};
+use crate::protocol::{Args, Bytes, Error, Result};
 use crate::types::{Hash, Kind};
 
 #[derive(Default)]
@@ -23,6 +24,9 @@ pub struct Options<'a> {
 impl<'a> Options<'a> {
     pub fn parse(cx: &Context, mut args: Args<'a>, may_store: bool) -> Result<Options<'a>> {
         let mut options = Options::default();
+        // Asked once, because it reads the whole command.
+        let argv = args.all();
+        let reads_all = LazyCell::new(|| may_read_every_key(cx, argv));
         while let Some(option) = args.keyword() {
             match &*option {
                 b"ASC" => options.descending = false,
@@ -32,13 +36,13 @@ impl<'a> Options<'a> {
                 b"STORE" if may_store => options.store = Some(args.next()?),
                 b"GET" => {
                     let word = args.next()?;
-                    check_reach(cx, "GET", args.all(), word)?;
+                    check_reach(cx, "GET", argv[1], word, *reads_all)?;
                     options.gets.push(Pattern::parse(word));
                 }
                 b"BY" => {
                     let word = args.next()?;
                     match options.by.insert(Pattern::parse(word)) {
-                        Pattern::Key { .. } => check_reach(cx, "BY", args.all(), word)?,
+                        Pattern::Key { .. } => check_reach(cx, "BY", argv[1], word, *reads_all)?,
                         _ => options.unsorted = true,
                     }
                 }
@@ -57,11 +61,11 @@ impl<'a> Options<'a> {
 }
 
 /// A pattern names keys that the command does not declare, so neither slots nor ACLs have been checked.
-fn check_reach(cx: &Context, option: &str, argv: Argv, pattern: &[u8]) -> Result<()> {
-    let leaves_slot = || before_zero_byte(pattern) != b"#" && only_slot(pattern) != Some(slot_of(argv[1]));
+fn check_reach(cx: &Context, option: &str, key: &[u8], pattern: &[u8], reads_all: bool) -> Result<()> {
+    let leaves_slot = || before_zero_byte(pattern) != b"#" && only_slot(pattern) != Some(slot_of(key));
     let reason = if cx.state.options.cluster_rules && leaves_slot() {
         "in Cluster mode when keys formed by the pattern may be in different slots"
-    } else if !may_read_every_key(cx, argv) {
+    } else if !reads_all {
         "due to insufficient ACL permissions"
     } else {
         return Ok(());
