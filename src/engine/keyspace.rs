@@ -243,7 +243,10 @@ mod tests {
                 keyspace.deadlines().first().map(|timer| timer.0),
                 model.values().flatten().min().copied()
             );
-            assert_eq!(keyspace.memory(), (0..model.len()).map(|slot| keyspace.memory_of(slot)).sum());
+            assert_eq!(
+                keyspace.memory(),
+                (0..model.len()).map(|slot| keyspace.memory_of(slot)).sum::<usize>()
+            );
             for (key, deadline) in &model {
                 assert_eq!(keyspace.deadline(keyspace.table().slot(key).unwrap()), *deadline);
             }
