@@ -56,26 +56,38 @@ impl Reply {
         Reply::Verbatim([b"txt:", text.as_ref()].concat().into())
     }
 
-    pub fn array<T: Into<Reply>>(items: impl IntoIterator<Item = T>) -> Reply {
-        Reply::Array(items.into_iter().map(Into::into).collect())
+    pub fn array<T>(items: impl IntoIterator<Item = T>) -> Reply
+    where
+        Reply: From<T>,
+    {
+        Reply::Array(collect(items))
     }
 
-    pub fn set<T: Into<Reply>>(items: impl IntoIterator<Item = T>) -> Reply {
-        Reply::Set(items.into_iter().map(Into::into).collect())
+    pub fn set<T>(items: impl IntoIterator<Item = T>) -> Reply
+    where
+        Reply: From<T>,
+    {
+        Reply::Set(collect(items))
     }
 
-    pub fn map<K: Into<Reply>, V: Into<Reply>>(pairs: impl IntoIterator<Item = (K, V)>) -> Reply {
-        Reply::Map(Reply::flatten(pairs))
+    pub fn map<K, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Reply
+    where
+        Reply: From<K> + From<V>,
+    {
+        Reply::Map(Reply::flatten::<K, V>(pairs))
     }
 
     /// The contents of a `Map`, `Pairs` or `PairMap`.
-    pub fn flatten<K: Into<Reply>, V: Into<Reply>>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<Reply> {
+    pub fn flatten<K, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<Reply>
+    where
+        Reply: From<K> + From<V>,
+    {
         let pairs = pairs.into_iter();
         let mut flat = Vec::with_capacity(2 * pairs.size_hint().0);
-        for (key, value) in pairs {
-            flat.push(key.into());
-            flat.push(value.into());
-        }
+        pairs.for_each(|(key, value)| {
+            append::<K>(&mut flat, key);
+            append::<V>(&mut flat, value);
+        });
         flat
     }
 
@@ -89,10 +101,33 @@ impl Reply {
     }
 }
 
+/// Makes room first and then builds the reply in place. A plain `push` would build it aside and move it,
+/// which stalls the processor and takes three times as long.
+#[inline(always)]
+fn append<T>(replies: &mut Vec<Reply>, item: T)
+where
+    Reply: From<T>,
+{
+    replies.extend(std::iter::once_with(
+        #[inline(always)]
+        || Reply::from(item),
+    ));
+}
+
+fn collect<T>(items: impl IntoIterator<Item = T>) -> Vec<Reply>
+where
+    Reply: From<T>,
+{
+    let items = items.into_iter();
+    let mut replies = Vec::with_capacity(items.size_hint().0);
+    items.for_each(|item| append(&mut replies, item));
+    replies
+}
+
 macro_rules! replies_from {
     ($($type:ty: $value:ident => $reply:expr;)*) => {$(
         impl From<$type> for Reply {
-            #[inline]
+            #[inline(always)]
             fn from($value: $type) -> Reply {
                 $reply
             }
@@ -110,7 +145,8 @@ replies_from! {
     f64: number => Reply::Double(number);
     Bytes: data => Reply::Bulk(data);
     &Bytes: data => Reply::Bulk(data.clone());
-    &[u8]: data => Reply::Bulk(data.into());
+    // Unlike `into`, `from` is always inlined.
+    &[u8]: data => Reply::Bulk(Bytes::from(data));
     &str: text => Reply::Bulk(text.into());
     Vec<u8>: data => Reply::Bulk(data.into());
     String: text => Reply::Bulk(text.into());

@@ -44,6 +44,7 @@ impl Allowance {
             for item in items {
                 match item {
                     Reply::Bulk(data) => size += data.len(),
+                    Reply::Int(_) | Reply::Double(_) | Reply::Nil => {}
                     _ => waiting.extend(item.items()),
                 }
             }

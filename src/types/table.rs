@@ -27,6 +27,15 @@ fn hash(seed: &RandomState, key: &[u8]) -> u64 {
     hasher.finish()
 }
 
+/// mimalloc keeps the blocks that a growing table leaves behind, which add half again to its memory.
+#[cold]
+fn release_outgrown(entries: usize) {
+    if entries >= 1 << 13 {
+        #[cfg(feature = "python")]
+        mimalloc::collect(true);
+    }
+}
+
 impl<V> Default for Table<V> {
     fn default() -> Self {
         Table { entries: Vec::new(), slots: HashTable::new(), seed: RandomState::default() }
@@ -80,18 +89,31 @@ impl<V> Table<V> {
     /// The slot of `key`, and whether `make` had to add it.
     #[inline]
     pub fn slot_or_insert(&mut self, key: &[u8], make: impl FnOnce() -> V) -> (usize, bool) {
+        if self.slots.len() == self.slots.capacity() {
+            self.make_room();
+        }
         let Table { entries, slots, seed } = self;
         let key_at = |slot: &u32| &*entries[*slot as usize].0;
         match slots.entry(hash(seed, key), |slot| key_at(slot) == key, |slot| hash(seed, key_at(slot))) {
             Entry::Occupied(found) => (*found.get() as usize, false),
             Entry::Vacant(vacant) => {
-                let slot = entries.len();
+                let (slot, room) = (entries.len(), entries.capacity());
                 let short_slot = slot.try_into().expect("a table holds fewer than 2^32 entries");
                 entries.push((key.into(), make()));
                 vacant.insert(short_slot);
+                if entries.capacity() != room {
+                    release_outgrown(slot);
+                }
                 (slot, true)
             }
         }
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        let Table { entries, slots, seed } = self;
+        slots.reserve(1, |&slot| hash(seed, &entries[slot as usize].0));
+        release_outgrown(entries.len());
     }
 
     /// Returns the value that was replaced.
