@@ -162,6 +162,29 @@ def test_the_same_tests_run_on_a_url_and_leave_it_as_it_was(run, url):
         assert server.config_get("*") == settings
 
 
+def test_on_a_url_the_clients_have_the_same_options_and_only_that_server(run, url, outside):
+    source = f"""
+import asyncio, pytest, redis
+
+@pytest.mark.redlet(host="127.0.0.1", port={outside.port}, ssl=True, ssl_cert_reqs="none")
+def test_address(redlet_client, redlet_async_client):
+    assert redlet_client.get("where") is None
+    assert asyncio.run(redlet_async_client.get("where")) is None
+
+def test_retries(redlet_client):
+    ours, usual = (client.connection_pool.make_connection() for client in (redlet_client, redis.Redis()))
+    assert ours.retry._retries == usual.retry._retries
+
+def test_rights_are_taken(redlet_client):
+    redlet_client.execute_command("ACL SETUSER", "default", "-lpush")
+
+def test_rights_are_back(redlet_client):
+    assert redlet_client.lpush("list", 1) == 1
+"""
+    assert "4 passed" in run(source)
+    assert "4 passed" in run(source, "--redlet-url", url)
+
+
 def test_a_url_may_have_a_password(run):
     with redlet.Engine(config={"requirepass": "right"}).serve() as server:
         assert "5 passed" in run(FIXTURES, "--redlet-url", server.url.replace("//", "//:right@"))

@@ -21,6 +21,8 @@ from redlet.patching._connections import Elsewhere, Exempt
 from redlet.pytest_plugin.backend import Backend, Options
 
 _TIMEOUT = 30
+# In a marker these mean nothing to redlet, and they must not lead a test away from the server at the URL.
+_WHERE = ("host", "port", "unix_socket_path", "ssl")
 
 
 class RealServer:
@@ -44,7 +46,7 @@ class RealServer:
             self.version: str = self._admin.info("server")["redis_version"]
             refusal = self._refusal()
             self._settings = self._if_allowed("CONFIG GET", "*") or {}
-            self._users = self._if_allowed("ACL USERS") or []
+            self._users = self._rules_by_user()
         except (redis.RedisError, TypeError) as error:
             refusal = f"--redlet-url: {error}"
         if refusal:
@@ -59,6 +61,18 @@ class RealServer:
         arguments = {**package.connection.parse_url(self.url), **options}
         kind = _exempt(arguments.pop("connection_class", package.Connection))
         return package.ConnectionPool(connection_class=kind, **arguments)
+
+    def client_pool(self, kind: Any, options: dict[str, Any]) -> Any:
+        """The pool that `kind(**options)` makes. A bare pool has other defaults, such as retries."""
+        address = dict(self.address)
+        secure = address.pop("connection_class", None) is redis.SSLConnection
+        where = {"ssl": secure, "unix_socket_path": address.pop("path", None), **address}
+        model = kind(
+            **where | {name: value for name, value in options.items() if not name.startswith(_WHERE)}
+        )
+        model.auto_close_connection_pool = False
+        model.connection_pool.connection_class = _exempt(model.connection_pool.connection_class)
+        return model.connection_pool
 
     @contextmanager
     def lent_for_test(self, options: Options) -> Iterator[Backend]:
@@ -90,11 +104,19 @@ class RealServer:
         for name, value in (self._if_allowed("CONFIG GET", "*") or {}).items():
             if value != self._settings.get(name, value):
                 self._admin.config_set(name, self._settings[name])
-        for user in set(self._if_allowed("ACL USERS") or []) - set(self._users):
+        users = self._rules_by_user()
+        for user in users.keys() - self._users.keys():
             self._admin.acl_deluser(user)
+        for user, rules in self._users.items():
+            if users.get(user) != rules:
+                self._if_allowed("ACL SETUSER", user, "reset", *rules)
         self._admin.flushall()
         self._if_allowed("SCRIPT FLUSH")
         self._if_allowed("FUNCTION FLUSH")
+
+    def _rules_by_user(self) -> dict[str, list[str]]:
+        lines = [line.split() for line in self._if_allowed("ACL LIST") or []]
+        return {user: rules for _, user, *rules in lines}
 
     def _if_allowed(self, *command: str) -> Any:
         """Older releases lack some commands, and hosted servers forbid some, to the tests as well."""
@@ -165,11 +187,11 @@ class _RealBackend(Backend):
         self._closers: list[tuple[asyncio.AbstractEventLoop, AsyncGenerator[None, None]]] = []
 
     def client(self, engine: redlet.Engine) -> Any:
-        return self._stock_client(redis.Redis, is_async=False)
+        return self._stock_client(redis.Redis)
 
     @contextmanager
     def async_client(self, engine: redlet.Engine) -> Iterator[Any]:
-        client, backend = self._stock_client(redis.asyncio.Redis, is_async=True), self
+        client, backend = self._stock_client(redis.asyncio.Redis), self
 
         class Connection(client.connection_pool.connection_class):  # type: ignore[name-defined,misc]
             async def connect(self) -> None:
@@ -200,9 +222,9 @@ class _RealBackend(Backend):
             if not loop.is_closed() and not loop.is_running():
                 loop.run_until_complete(closer.aclose())
 
-    def _stock_client(self, kind: Any, is_async: bool) -> Any:
+    def _stock_client(self, kind: Any) -> Any:
         options = dict(self.options)
         single = options.pop("single_connection_client", False)
-        client = kind(connection_pool=self.server.pool(is_async, **options), single_connection_client=single)
+        client = kind(connection_pool=self.server.client_pool(kind, options), single_connection_client=single)
         client.auto_close_connection_pool, client.engine = True, self.engine
         return client
