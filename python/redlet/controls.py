@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import timedelta
-from typing import NamedTuple, overload
+from numbers import Number
+from typing import Any, NamedTuple, overload
 
 from redlet import _native
+from redlet._block import Block
 from redlet._displayed import Displayed
 
 # Deadlines are 64-bit milliseconds and the clock 64-bit microseconds; this leaves room for many advances.
@@ -25,8 +25,10 @@ class Clock(_native.Clock):
 
     def advance(self, by: float | timedelta) -> None:
         """Moves time on by seconds or a timedelta: keys expire, and blocked commands time out."""
-        seconds = by.total_seconds() if isinstance(by, timedelta) else by
-        if math.isnan(seconds) or seconds < 0:
+        seconds: Any = by.total_seconds() if isinstance(by, timedelta) else by
+        if not isinstance(by, Number | timedelta):
+            raise TypeError(f"the clock advances by seconds or a timedelta, not by {by!r}")
+        if not seconds >= 0:
             raise ValueError(f"the clock only moves forward, so it cannot advance by {by!r}")
         if seconds > _LONGEST_ADVANCE.total_seconds():
             raise ValueError(f"the clock advances by at most 1000 years, not by {by!r}")
@@ -135,7 +137,6 @@ class Controls(_native.Engine, Displayed):
             raise TypeError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
         snapshot._restore_to(self)
 
-    @contextmanager
     def fail(
         self,
         *commands: str,
@@ -143,7 +144,7 @@ class Controls(_native.Engine, Displayed):
         error: type[Exception] | str | None = None,
         times: int | None = None,
         after: bool = False,
-    ) -> Iterator[Fault]:
+    ) -> Block[Fault]:
         """Makes commands fail: all of them, or those named, or those with a key that matches a pattern.
 
         `error` is `redis.ConnectionError` (the default), `redis.TimeoutError`, or the text of an error reply.
@@ -151,43 +152,69 @@ class Controls(_native.Engine, Displayed):
         """
         import redis
 
-        reply = error if isinstance(error, str) else None
+        # On the wire an error starts with a dash, and people copy it from there.
+        reply = error.removeprefix("-").strip() if isinstance(error, str) else None
         if not reply and error not in (None, redis.ConnectionError, redis.TimeoutError):
             raise ValueError(
                 'error must be redis.ConnectionError, redis.TimeoutError or a text such as "READONLY ...", '
                 f"not {error!r}"
             )
-        if times is not None and times < 0:
-            raise ValueError(f"times cannot be negative, as {times} is")
-        names = [*commands, *(_ALSO_SENT_AS.get(str(name).upper(), name) for name in commands)]
+        if not all(isinstance(name, str) for name in commands):
+            raise TypeError(f'fail takes names, as in fail("GET", "SET"), not {commands!r}')
+        if not isinstance(key, str | bytes | None):
+            raise TypeError(f'key must be one pattern, such as "cart:*", not {key!r}')
+        _check_count("times", times, least=0)
+        names = [*commands, *(_ALSO_SENT_AS.get(name.upper(), name) for name in commands)]
         pattern = key.encode() if isinstance(key, str) else key
         silent = error is redis.TimeoutError
-        fault = Fault(self, _native.add_fault(self, names, pattern, reply, silent, times, after))
-        try:
-            yield fault
-        finally:
-            fault._remove()
 
-    @contextmanager
-    def offline(self) -> Iterator[None]:
+        def add(times: int | None) -> Fault:
+            return Fault(self, _native.add_fault(self, names, pattern, reply, silent, times, after))
+
+        # One that never strikes, so that an unknown name is reported at this call.
+        add(0)._remove()
+
+        def failing() -> Iterator[Fault]:
+            fault = add(times)
+            try:
+                yield fault
+            finally:
+                fault._remove()
+
+        return Block("fail", failing)
+
+    def offline(self) -> Block[None]:
         """Drops every connection and refuses new ones. The data stays."""
-        _native.set_offline(self, True)
-        try:
-            yield
-        finally:
-            _native.set_offline(self, False)
+
+        def being_offline() -> Iterator[None]:
+            _native.set_offline(self, True)
+            try:
+                yield
+            finally:
+                _native.set_offline(self, False)
+
+        return Block("offline", being_offline)
 
     def restart(self, keep_data: bool = True) -> None:
         """Drops connections, watches and the script cache, as a server that is restarted does."""
         _native.restart(self, keep_data)
 
-    @contextmanager
-    def record(self, *, last: int | None = None) -> Iterator[Log]:
+    def record(self, *, last: int | None = None) -> Block[Log]:
         """Logs the commands that run. With `last`, only that many are kept, and long ones are cut short."""
-        if last is not None and last < 1:
-            raise ValueError(f"last must be at least 1, not {last}")
-        recording = _native.Recording(self, last)
-        try:
-            yield Log(recording)
-        finally:
-            recording.stop()
+        _check_count("last", last, least=1)
+
+        def recording() -> Iterator[Log]:
+            recorder = _native.Recording(self, last)
+            try:
+                yield Log(recorder)
+            finally:
+                recorder.stop()
+
+        return Block("record", recording)
+
+
+def _check_count(name: str, count: object, least: int) -> None:
+    if not isinstance(count, int | None):
+        raise TypeError(f"{name} must be a whole number, not {count!r}")
+    if count is not None and count < least:
+        raise ValueError(f"{name} must be at least {least}, not {count}")

@@ -89,3 +89,8 @@ def test_the_timeout_setting_closes_a_client_that_the_clock_has_left_idle(redlet
     first = redlet_client.client_id()
     clock.advance(11)
     assert redlet_client.client_id() != first
+
+
+def test_an_advance_by_something_else_than_a_time_is_named(redlet_engine):
+    with pytest.raises(TypeError, match="seconds or a timedelta, not by '3'"):
+        redlet_engine.clock.advance("3")

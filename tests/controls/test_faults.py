@@ -143,9 +143,46 @@ def test_a_blocked_pop_can_lose_the_element_it_took(redlet_engine, redlet_client
         (["SETT"], {}, "unknown Redis command"),
         ([], {"error": ConnectionError}, "error must be"),
         ([], {"error": ""}, "error must be"),
-        ([], {"times": -1}, "negative"),
+        ([], {"times": -1}, "at least 0"),
     ],
 )
 def test_a_fault_that_makes_no_sense_is_refused(redlet_engine, commands, options, cause):
     with pytest.raises(ValueError, match=cause), redlet_engine.fail(*commands, **options):
         pass
+
+
+@pytest.mark.parametrize("control", ["fail", "offline", "record"])
+def test_a_control_called_without_a_block_warns(redlet_engine, control):
+    with pytest.warns(RuntimeWarning, match=f"write `with engine.{control}"):
+        getattr(redlet_engine, control)()
+
+
+@pytest.mark.parametrize(
+    ("commands", "options", "error", "cause"),
+    [
+        (["GETT"], {}, ValueError, "GETT"),
+        ([["GET", "SET"]], {}, TypeError, "takes names"),
+        ([], {"key": ["a", "b"]}, TypeError, "one pattern"),
+        ([], {"times": "1"}, TypeError, "times must be a whole number"),
+    ],
+)
+def test_a_mistaken_fault_is_reported_at_the_call(redlet_engine, commands, options, error, cause):
+    with pytest.raises(error, match=cause):
+        redlet_engine.fail(*commands, **options)
+
+
+def test_a_fault_can_be_entered_again_and_takes_an_error_as_it_is_on_the_wire(redlet_engine, redlet_client):
+    read_only = redlet_engine.fail("SET", error="-READONLY replica\r\n", times=1)
+    for _ in range(2):
+        with read_only, pytest.raises(redis.ReadOnlyError, match=r"^replica$"):
+            redlet_client.set("k", 1)
+    assert redlet_client.set("k", 1)
+
+
+def test_a_decorated_coroutine_function_runs_inside_the_block(redlet_engine, redlet_async_client):
+    @redlet_engine.offline()
+    async def read():
+        return await redlet_async_client.get("k")
+
+    with pytest.raises(redis.ConnectionError):
+        asyncio.run(read())

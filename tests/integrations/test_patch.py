@@ -208,6 +208,21 @@ def test_a_bad_address_is_named(address):
         redlet.patch({address: redlet.Engine()})
 
 
+@pytest.mark.parametrize(
+    ("address", "where"),
+    [
+        ("::1", {"host": "::1"}),
+        ("absent.sock", {"unix_socket_path": "absent.sock"}),
+        ("../absent", {"unix_socket_path": "../absent"}),
+    ],
+)
+def test_a_bare_ipv6_loopback_and_relative_paths_are_addresses(address, where):
+    engine = redlet.Engine()
+    with redlet.patch({address: engine}):
+        assert redis.Redis(**where).incr("n") == 1
+    assert redlet.Client(engine=engine).get("n") == b"1"
+
+
 def test_a_bad_target_is_named():
     with pytest.raises(TypeError, match="not Client"):
         redlet.patch(redlet.Client())

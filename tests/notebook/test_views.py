@@ -223,3 +223,17 @@ def test_a_race_has_a_column_for_each_task():
 def test_a_clean_search_shows_its_verdict():
     report = redlet.explore(lambda r: r.incr("a"), lambda r: r.incr("b"))
     assert text_of(report) == report.reason
+
+
+@pytest.mark.parametrize(
+    ("view", "wanted"),
+    [(keys, "an engine"), (changes, "snapshot"), (commands, "record"), (race, "explore")],
+)
+def test_a_view_of_the_wrong_object_says_what_it_takes(view, wanted):
+    with pytest.raises(TypeError, match=f"{wanted}.*not Client"):
+        view(redlet.Client())
+
+
+def test_a_database_that_does_not_exist_is_not_shown_as_empty():
+    with pytest.raises(ValueError, match="from 0 to 15, not 16"):
+        keys(redlet.Engine(), db=16)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from redlet.notebook.layout import Span, Table, Transcript, View
-from redlet.notebook.views import ROWS
-
-if TYPE_CHECKING:
-    from redlet.races.report import RaceFound, Report, Step
+from redlet.notebook.views import ROWS, require
+from redlet.races.report import RaceFound, Report, Step
 
 
 def race(outcome: RaceFound | Report, *, limit: int = 2 * ROWS) -> View:
     """The verdict and the order of steps, with a column for each task. A long order loses its middle."""
+    require(outcome, (RaceFound, Report), "what explore raised or returned")
     steps, tasks = outcome.steps, outcome.tasks
     left_out = range(limit // 2, len(steps) - (limit - limit // 2))
     rows = [_row(place + 1, step, len(tasks)) for place, step in enumerate(steps) if place not in left_out]

@@ -10,6 +10,7 @@ from redlet.engine import Engine
 from redlet.notebook.layout import Span, Table, View
 
 ROWS = 30
+_DATABASES = 16
 _KEY_WIDTH = 60
 _UNITS = {"string": "byte", "hash": "field", "set": "member", "zset": "member", "stream": "entry"}
 _TINTS = {"added": "good", "removed": "bad", "expired": "bad"}
@@ -17,6 +18,9 @@ _TINTS = {"added": "good", "removed": "bad", "expired": "bad"}
 
 def keys(engine: Engine, match: str | bytes = "*", *, db: int | None = None, limit: int = ROWS) -> View:
     """The first keys by name that match a KEYS pattern, with type, size, time to live and a preview."""
+    require(engine, Engine, "an engine, such as client.engine")
+    if db is not None and db not in range(_DATABASES):
+        raise ValueError(f"db must be a number from 0 to {_DATABASES - 1}, not {db!r}")
     found, counts = _native.list_keys(engine, _pattern(match), db, _checked(limit))
     rows = [
         [
@@ -35,6 +39,7 @@ def keys(engine: Engine, match: str | bytes = "*", *, db: int | None = None, lim
 
 def changes(snapshot: Snapshot, match: str | bytes = "*", *, limit: int = ROWS) -> View:
     """The keys that have changed since a snapshot was taken, as they were then and are now."""
+    require(snapshot, Snapshot, "what engine.snapshot() returned")
     table = changes_table(snapshot, match, limit, 'redlet.notebook.changes(snapshot, "pattern*", limit=100)')
     return View(table._replace(title=f"Since the snapshot: {table.title}"))
 
@@ -60,6 +65,7 @@ def changes_table(snapshot: Snapshot, match: str | bytes = "*", limit: int = ROW
 
 def commands(log: Log, *, limit: int = ROWS) -> View:
     """The last commands of a log. Those that a script called stand under it."""
+    require(log, Log, "the log of `with engine.record() as log`")
     entries = log[max(len(log) - _checked(limit), 0) :]
     total = len(log) + log.dropped
     rows = [
@@ -89,11 +95,18 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+def require(value: object, kind: type | tuple[type, ...], wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"expected {wanted}, not {type(value).__name__}")
+
+
 def _pattern(match: str | bytes) -> bytes:
+    require(match, (str, bytes), 'a pattern such as "user:*"')
     return match.encode() if isinstance(match, str) else match
 
 
 def _checked(limit: int) -> int:
+    require(limit, int, "a whole number for limit")
     if limit < 0:
         raise ValueError(f"limit cannot be negative, as {limit} is")
     return limit

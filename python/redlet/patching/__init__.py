@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar, cast, overload
 
+from redlet._block import around
 from redlet.engine import Engine
 from redlet.patching import _connections, _shortcuts
 from redlet.patching._routes import Routes, active
@@ -48,27 +48,7 @@ class Patch(Generic[_Target]):
         self.stop()
 
     def __call__(self, function: _Function) -> _Function:
-        if inspect.isclass(function) or inspect.isasyncgenfunction(function):
-            raise TypeError(f"redlet.patch cannot decorate {function!r}: use `with`, or start() and stop()")
-
-        def plain(*args: Any, **kwargs: Any) -> Any:
-            with Patch(self._target):
-                return function(*args, **kwargs)
-
-        async def coroutine(*args: Any, **kwargs: Any) -> Any:
-            with Patch(self._target):
-                return await function(*args, **kwargs)
-
-        def generator(*args: Any, **kwargs: Any) -> Any:
-            with Patch(self._target):
-                return (yield from function(*args, **kwargs))
-
-        wrapper: Callable[..., Any] = plain
-        if inspect.iscoroutinefunction(function):
-            wrapper = coroutine
-        elif inspect.isgeneratorfunction(function):
-            wrapper = generator
-        return cast(_Function, functools.wraps(function)(wrapper))
+        return around(function, lambda: Patch(self._target))
 
 
 @overload

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,7 @@ from redlet.engine import Engine
 
 _DEFAULT_PORT = 6379
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PATH = re.compile(r"\.{0,2}/.*|[^:]*\.sock")
 
 
 class Routes:
@@ -57,8 +59,10 @@ def _address_of(connection: Any) -> str:
 
 
 def _parse(text: object) -> str:
-    if isinstance(text, os.PathLike) or (isinstance(text, str) and text.startswith(("/", "./"))):
+    if isinstance(text, os.PathLike) or (isinstance(text, str) and _PATH.fullmatch(text)):
         return os.path.abspath(text)
+    if text in _LOOPBACK:
+        return _tcp(str(text), _DEFAULT_PORT)
     wrong = ValueError(f"{text!r} is not an address: write 'host:port', a URL or the path of a socket")
     if not isinstance(text, str) or text != text.strip():
         raise wrong
