@@ -67,6 +67,8 @@ def by_frontrun(scenario: Scenario, port: int) -> int:
     import frontrun
 
     own, *clients = (redis.Redis(port=port) for _ in range(scenario.tasks + 1))
+    for client in clients:
+        client.ping()
     result = frontrun.explore(
         setup=lambda: (own.flushall(), scenario.set_up(own)),
         workers=[lambda _, r=r: scenario.task(r) for r in clients],
