@@ -15,7 +15,7 @@ def python_blocks(page):
     return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page, tmp_path):
     """A block that starts with a file's name is saved as that file. The rest run as one program."""
     program = []
