@@ -1,5 +1,6 @@
 """The socket server, with clients that are careless, slow or many."""
 
+import multiprocessing
 import socket
 from contextlib import ExitStack, suppress
 
@@ -145,6 +146,27 @@ def test_a_blocked_client_that_goes_away_takes_no_item(dial, redlet_client):
     assert read(remote) == b""
     redlet_client.rpush("queue", "item")
     assert redlet_client.keys() == [b"queue"]
+
+
+@pytest.mark.redlet(config={"client-query-buffer-limit": MB})
+def test_the_query_buffer_limit_stops_a_blocked_client_but_no_pipeline(dial):
+    pings = b"PING" + b" " * 1000 + b"\r\n"
+    assert read(dial(pings * 3000 + b"QUIT\r\n")) == b"+PONG\r\n" * 3000 + b"+OK\r\n"
+    blocked = dial(b"BLPOP never 0\r\n")
+    with pytest.raises(ConnectionError):
+        until(lambda: blocked.sendall(pings * 100))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_cannot_serve_its_copy_of_an_engine(redlet_engine):
+    def serve():
+        with pytest.raises(RuntimeError, match="lives in another process"):
+            redlet_engine.serve()
+
+    child = multiprocessing.get_context("fork").Process(target=serve)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
 
 
 @pytest.mark.redlet(config={"maxclients": 301})

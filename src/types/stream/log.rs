@@ -203,7 +203,7 @@ mod tests {
                 model.pop_first();
             }
             assert_eq!((log.len(), log.first_id()), (model.len(), model.keys().next().copied()));
-            assert_eq!(log.size(), log.nodes().map(Node::size).sum());
+            assert_eq!(log.size(), log.nodes().map(Node::size).sum::<usize>());
         }
     }
 }
