@@ -128,8 +128,14 @@ def async_peers(server: Server | None) -> list[Peer]:
 
 def patched_peers(server: Server | None) -> list[Peer]:
     engine = redlet.Engine()
+
+    def new(**options: Any) -> redis.Redis:
+        redlet.Client(engine=engine).flushall()
+        # Nothing can listen on port 0, so a call that missed the patch would fail.
+        return redis.Redis("127.0.0.1", 0, **options)
+
     return [
-        Peer(REDLET, redis.Redis, around=lambda: redlet.patch(engine)),
+        Peer(REDLET, new, around=lambda: redlet.patch(engine)),
         _fake(fakeredis.FakeRedis),
         *_on(server, redis.Redis, is_async=False),
     ]

@@ -9,8 +9,14 @@ const VALUE_BITS: usize = 64 - INDEX_BITS as usize;
 pub fn estimate(registers: &Registers) -> i64 {
     // Neighbours are often equal, and separate tallies keep their counting from waiting on each other.
     let mut tallies = [[0u16; 64]; 4];
-    for group in registers.as_chunks::<4>().0 {
-        tallies.iter_mut().zip(group).for_each(|(tally, value)| tally[usize::from(value % 64)] += 1);
+    for block in registers.as_chunks::<32>().0 {
+        if *block == [0; 32] {
+            tallies[0][0] += 32;
+            continue;
+        }
+        for group in block.as_chunks::<4>().0 {
+            tallies.iter_mut().zip(group).for_each(|(tally, value)| tally[usize::from(value % 64)] += 1);
+        }
     }
     let with_value = |value: usize| f64::from(tallies.iter().map(|tally| tally[value]).sum::<u16>());
     let size = REGISTERS as f64;
