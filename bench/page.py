@@ -19,7 +19,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 START, END = "<!-- figures: python -m bench --write -->", "<!-- end of figures -->"
 PACKAGES = ["redlet", "redis", "hiredis", "fakeredis", "burner-redis", "credish"]
 
-WIDTH, LINE, TOP = 860, 24, 52
+WIDTH, LINE, TOP = 885, 24, 52
 AXIS_LEFT, DECADE, LEAST, MOST = 370, 100, 0.5, 2000
 # The chart has its own background, so it is legible even where the page's theme is not the system's.
 STYLE = """

@@ -69,7 +69,7 @@ def growth() -> Iterator[Report]:
         found = {}
         for name in names:
             batch = few.valid_part(small[1], draw_batch(draw, name, calls=8))
-            pair = factors(batch, rounds=1) if batch.commands else []
+            pair = factors(batch, rounds=2) if batch.commands else []
             if pair := factors(batch, rounds=7) if is_steep(pair) else pair:
                 found[name.upper().replace("|", " ")] = pair
     steep = [[name, *pair] for name, pair in found.items() if is_steep(pair)]
