@@ -8,6 +8,7 @@ import redis.asyncio.connection
 import redis.connection
 
 from redlet import _errors, _native, _redis_py
+from redlet._overrides import is_original
 from redlet.engine import Engine
 
 
@@ -51,11 +52,23 @@ class AsyncConnection(_ToEngine, redis.asyncio.connection.Connection):
 
     async def send_packed_command(self, command: Any, check_health: bool = True) -> None:
         link: Any = self._writer
-        if isinstance(link, _native.Link) and link.awaits_resend():
-            # redis-py would send from a task of its own, which delays a cancellation past a push.
+        inherited = super().send_packed_command
+        usual = isinstance(link, _native.Link) and isinstance(command, list)
+        if not (usual and is_original(getattr(inherited, "__func__", None))):
+            return await inherited(command, check_health)
+        # redis-py may send from a task of its own, which delays a cancellation past another task's push.
+        if link.awaits_resend():
             link.feed(b"".join(command))
-        else:
-            await super().send_packed_command(command, check_health)
+            return
+        if check_health and self.health_check_interval:
+            await self.check_health()
+            return await self.send_packed_command(command, check_health=False)
+        try:
+            link.writelines(command)
+            await link.drain()
+        except BaseException:
+            await self.disconnect(nowait=True)
+            raise
 
     def __del__(self, *_: Any) -> None:
         # redis-py warns of an unclosed socket here. There is none, and the link can be closed without a loop.

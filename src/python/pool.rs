@@ -94,8 +94,12 @@ impl<'py> Route<'py> {
         pretended: Option<i64>,
     ) -> Option<Route<'py>> {
         let (py, attributes) = (connection.py(), vars(connection)?);
-        let name = if is_async { intern!(py, "_writer") } else { intern!(py, "_sock") };
-        let link = entry(&attributes, name)?.cast_into::<Link>().ok()?;
+        let link = match is_async {
+            // An async connection keeps this in a slot.
+            true => connection.getattr(intern!(py, "_writer")).ok()?,
+            false => entry(&attributes, intern!(py, "_sock"))?,
+        };
+        let link = link.cast_into::<Link>().ok()?;
         let usable = link.get().decode.is_some() && link.get().state(py).connection_vars.holds(&attributes);
         let callbacks = entry(owner, intern!(py, "response_callbacks"))?.cast_into().ok()?;
         usable.then_some(Route { link, callbacks, pooled: None, pretended })

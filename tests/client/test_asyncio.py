@@ -16,9 +16,9 @@ def run(request):
     return asyncio.run if request.param == "asyncio" else pytest.importorskip("uvloop").run
 
 
-@pytest.fixture
-def a(redlet_engine):
-    return redlet.AsyncClient(engine=redlet_engine)
+@pytest.fixture(params=[{}, {"max_connections": 50}], ids=["new", "with a pool"])
+def a(redlet_engine, request):
+    return redlet.AsyncClient(engine=redlet_engine, **request.param)
 
 
 async def blocked(client, count=1):

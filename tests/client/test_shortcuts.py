@@ -1,5 +1,6 @@
 """A shortcut sends what redis-py's method would, and really does leave redis-py out."""
 
+import asyncio
 import inspect
 import os
 import random
@@ -90,6 +91,22 @@ def test_the_main_job_runs_no_redis_py_code(make_client):
 
     job()
     assert redis_py_functions_called_by(job) == []
+
+
+@pytest.mark.parametrize(
+    "make_client", [redlet.AsyncClient, lambda: redlet.AsyncClient.from_url("redis://any")]
+)
+def test_async_commands_transactions_and_scripts_run_no_redis_py_code(make_client):
+    r = make_client()
+    take = r.register_script("return redis.call('decr', KEYS[1])")
+
+    async def job():
+        await r.set("stock", 5)
+        assert await r.pipeline().decr("stock").execute() == [4]
+        assert await take(keys=["stock"]) == 3
+
+    asyncio.run(job())
+    assert redis_py_functions_called_by(lambda: asyncio.run(job())) == []
 
 
 def test_shortcuts_come_back_however_often_classes_have_been_mocked():
