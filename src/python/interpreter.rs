@@ -45,13 +45,11 @@ macro_rules! imported {
 }
 pub(super) use imported;
 
-unsafe extern "C-unwind" {
-    fn PyObject_Call(
-        callable: *mut ffi::PyObject,
-        args: *mut ffi::PyObject,
-        keywords: *mut ffi::PyObject,
-    ) -> *mut ffi::PyObject;
-}
+type UnwindingCall = unsafe extern "C-unwind" fn(
+    *mut ffi::PyObject,
+    *mut ffi::PyObject,
+    *mut ffi::PyObject,
+) -> *mut ffi::PyObject;
 
 /// At exit, Python before 3.14 ends a daemon thread by unwinding its stack, which would abort the process
 /// on reaching Rust. This stops the thread there instead, as 3.14 does.
@@ -74,9 +72,13 @@ pub fn call<'py>(
 ) -> PyResult<Object<'py>> {
     let args = tuple(callable.py(), args.iter().map(|arg| arg.as_ref().clone()))?;
     let keywords = keywords.map_or(std::ptr::null_mut(), Bound::as_ptr);
+    // SAFETY: the same C function. pyo3 declares that it never unwinds, so it is hidden from the optimiser,
+    // which would otherwise remove `stop`.
+    let function: UnwindingCall =
+        unsafe { std::mem::transmute(std::hint::black_box(ffi::PyObject_Call as *const ())) };
     let stop = StopThread;
     // SAFETY: a callable, a tuple and a dict or null, all alive for the call.
-    let result = unsafe { PyObject_Call(callable.as_ptr(), args.as_ptr(), keywords) };
+    let result = unsafe { function(callable.as_ptr(), args.as_ptr(), keywords) };
     std::mem::forget(stop);
     // SAFETY: the call returns a new reference, or null with an exception set.
     unsafe { Bound::from_owned_ptr_or_err(callable.py(), result) }
