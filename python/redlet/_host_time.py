@@ -8,6 +8,11 @@ def may_be_pretended() -> bool:
     return "freezegun" in sys.modules or "time_machine" in sys.modules
 
 
+def stops_event_loops() -> bool:
+    """Whether freezegun has replaced the clock that asyncio's timers go by."""
+    return time.monotonic is getattr(sys.modules.get("freezegun.api"), "fake_monotonic", None)
+
+
 def pretended_microseconds() -> int | None:
     """The time since the epoch, or None if the wall clock is telling the truth."""
     freezegun = sys.modules.get("freezegun.api")

@@ -5,11 +5,22 @@ from __future__ import annotations
 import socket
 import weakref
 from contextlib import suppress
+from numbers import Real
 from typing import Any, TypeVar
 
 from redlet import _native, _redis_py
 
 _L = TypeVar("_L", bound="Link")
+
+
+def check_timeouts(connection: Any) -> None:
+    """Refuses what a real socket would, such as a text that came straight from the environment."""
+    for name in "socket_timeout", "socket_connect_timeout":
+        seconds = getattr(connection, name)
+        if seconds is not None and not isinstance(seconds, Real):
+            raise TypeError(f"{name} must be a number of seconds, not {seconds!r}")
+        if seconds is not None and not float(seconds) >= 0:
+            raise ValueError(f"{name} must be at least 0, not {seconds!r}")
 
 
 class Link(_native.Link):
@@ -20,6 +31,7 @@ class Link(_native.Link):
 
     @classmethod
     def open(cls: type[_L], engine: _native.Engine, connection: Any, any_password: bool = False) -> _L:
+        check_timeouts(connection)
         link = cls(engine, connection.socket_timeout, _redis_py.shortcut_decoding(connection))
         link.belong_to(connection)
         if any_password:

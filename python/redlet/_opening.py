@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from redlet import _native, _redis_py
-from redlet._link import Link
+from redlet._link import Link, check_timeouts
 from redlet.connection import checked_engine
 from redlet.engine import NOT_PICKLABLE, Engine
 
@@ -82,6 +82,8 @@ class OpeningClient(_native.ClientBase):
 
     def __init__(self, *args: Any, engine: Engine | None = None, **options: Any) -> None:
         if args:
+            if isinstance(args[0], Engine):
+                raise TypeError("the first argument is a host, as in redis.Redis: write engine=engine")
             named = inspect.signature(self._stock_class).bind(*args, **options)
             options = named.arguments
         if pool := options.get("connection_pool"):
@@ -156,8 +158,11 @@ class OpeningClient(_native.ClientBase):
         cls._redirect(pool, Engine())
         try:
             connection = pool.make_connection()
+            check_timeouts(connection)
         except Exception:
             # A stock client reports such options only when it is first used.
+            return None
+        if isinstance(connection.health_check_interval, str):
             return None
         decode = _redis_py.shortcut_decoding(connection)
         handshake = list(_redis_py.handshake(connection))

@@ -122,6 +122,13 @@ def empty(pool: Any) -> list[Any]:
     return idle
 
 
+def room_in(pool: Any) -> int | None:
+    """How many more connections an asyncio pool hands out before it raises, or None if it would not."""
+    if type(pool).get_connection is not redis.asyncio.ConnectionPool.get_connection:
+        return None
+    return int(pool.max_connections) - len(pool._in_use_connections)
+
+
 def adopt(pool: Any, link: Any, connection: Any = None) -> None:
     """Makes a link that has had its handshake into one of the pool's connections, by default a new one."""
     connection = connection or pool.make_connection()

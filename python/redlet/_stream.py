@@ -4,15 +4,33 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from redlet import _native
+from redlet import _host_time, _native
 from redlet._link import Link
 
 _READ_SIZE = 1 << 16
+
+
+def _call_later(
+    loop: asyncio.AbstractEventLoop, seconds: float, callback: Callable[[], None]
+) -> asyncio.TimerHandle | threading.Timer:
+    """Counts real seconds, as a server does, even if freezegun has stopped the loop's clock."""
+    if not _host_time.stops_event_loops():
+        return loop.call_later(seconds, callback)
+
+    def call_in_loop() -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(callback)
+
+    timer = threading.Timer(seconds, call_in_loop)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 class Stream(Link):
@@ -120,7 +138,7 @@ class Stream(Link):
                 woken.set_result(None)
 
         # Windows' default loop cannot watch a descriptor, and so looks often.
-        timer = loop.call_later(min(pause, 0.005) if sys.platform == "win32" else pause, wake)
+        timer = _call_later(loop, min(pause, 0.005) if sys.platform == "win32" else pause, wake)
         self._waiting = True
         try:
             with suppress(NotImplementedError):

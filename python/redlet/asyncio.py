@@ -9,7 +9,7 @@ A native method here returns either its result or a coroutine that will give it:
 from __future__ import annotations
 
 import warnings
-from asyncio import current_task, sleep
+from asyncio import current_task
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from redlet._methods import install
 from redlet._native import others_wait
 from redlet._opening import OpeningClient, OpeningPipeline
 from redlet._overrides import is_original
+from redlet._round_trip import round_trip
 from redlet._stream import Stream
 from redlet.connection import AsyncConnection
 
@@ -39,7 +40,7 @@ async def _yield_and_run(
     sender: _AsyncClient | _AsyncPipeline, args: tuple[Any, ...], options: Options
 ) -> Any:
     # Yielding first, not last, lets a task that was just cancelled drop its blocked command before a push.
-    await sleep(0)
+    await round_trip(sender)
     result = sender._run(args, options)
     return await result if type(result) is CoroutineType else result
 
@@ -72,7 +73,7 @@ class _AsyncPipeline(OpeningPipeline, redis.asyncio.client.Pipeline):
 
     async def execute(self, raise_on_error: bool = True) -> list[Any]:
         if others_wait():
-            await sleep(0)
+            await round_trip(self)
         result: Any = self._execute(raise_on_error)
         results: list[Any] = await result if type(result) is CoroutineType else result
         return results

@@ -61,7 +61,7 @@ class AsyncConnection(_ToEngine, redis.asyncio.connection.Connection):
             link.feed(b"".join(command))
             return
         if check_health and self.health_check_interval:
-            await self.check_health()
+            await self.check_health()  # type: ignore[no-untyped-call]
             return await self.send_packed_command(command, check_health=False)
         try:
             link.writelines(command)

@@ -89,6 +89,8 @@ class Server:
         address = ipaddress.ip_address("127.0.0.1" if bind == "localhost" else bind)
         if port is None and unix_socket is None:
             raise ValueError("a server needs a port or a Unix socket")
+        if not isinstance(port, int | None):
+            raise TypeError(f"port must be a whole number, not {port!r}")
         if port is not None and not 0 <= port <= 65535:
             raise ValueError(f"port must be from 0 to 65535, not {port}")
         if not address.is_loopback and not engine._requires_password():

@@ -128,3 +128,29 @@ def test_a_monitor_sees_a_shortcuts_commands(r):
     with r.monitor() as monitor:
         r.set("k", "v")
         assert "SET k v" in (seen["command"] for seen in monitor.listen())
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "error"),
+    [
+        ("socket_connect_timeout", "1", TypeError),
+        ("health_check_interval", "30", TypeError),
+        ("socket_timeout", "1", TypeError),
+        ("socket_timeout", -1, ValueError),
+        ("socket_connect_timeout", -1, ValueError),
+    ],
+)
+def test_a_time_that_a_socket_would_refuse_is_refused(connect, option, value, error):
+    with pytest.raises(error):
+        connect(**{option: value}).ping()
+
+
+@pytest.mark.parametrize("kind", [redlet.Client, redlet.AsyncClient])
+def test_an_engine_in_the_place_of_the_host_is_not_ignored(kind):
+    with pytest.raises(TypeError, match="write engine=engine"):
+        kind(redlet.Engine())
+
+
+def test_a_port_given_as_text_is_named():
+    with pytest.raises(TypeError, match="port must be a whole number, not '0'"):
+        redlet.Engine().serve("0")

@@ -70,3 +70,13 @@ def test_redlet_may_be_first_imported_while_time_is_pretended(stopped):
         print(r.time()[0] > 1_700_000_000)
     """
     assert run_python(program) == "1000000000 True"
+
+
+def test_an_awaited_blocking_command_times_out_although_freezegun_stops_the_loops_clock():
+    # In a child, because no timer of the loop could end this test if it hung.
+    code = """
+import asyncio, freezegun, redlet
+with freezegun.freeze_time("2020-01-01"):
+    print(asyncio.run(redlet.AsyncClient().blpop("jobs", 0.05)))
+"""
+    assert run_python(code).strip() == "None"

@@ -7,7 +7,6 @@ send the same again and read the reply that waits there.
 from __future__ import annotations
 
 import functools
-from asyncio import sleep
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ import redis.client
 
 from redlet import _overrides, _redis_py
 from redlet._native import Link, others_wait, run_command, run_immediately, run_stack
+from redlet._round_trip import round_trip
 from redlet.patching._routes import active
 
 Method = Callable[..., Any]
@@ -81,14 +81,14 @@ def _execute(original: Method) -> Method:
     return execute
 
 
-async def _let_others_run() -> None:
+async def _let_others_run(sender: Any) -> None:
     if active[-1] is not None and others_wait():
-        await sleep(0)
+        await round_trip(sender)
 
 
 def _async_execute_command(original: Method) -> Method:
     async def execute_command(self: Any, *args: Any, **options: Any) -> Any:
-        await _let_others_run()
+        await _let_others_run(self)
         outcome = run_command(self, active[-1], True, args, options)
         if outcome is NotImplemented:
             return await original(self, *args, **options)
@@ -106,7 +106,7 @@ def _async_execute_command(original: Method) -> Method:
 
 def _async_immediate_execute_command(original: Method) -> Method:
     async def immediate_execute_command(self: Any, *args: Any, **options: Any) -> Any:
-        await _let_others_run()
+        await _let_others_run(self)
         outcome = run_immediately(self, active[-1], True, args, options)
         return outcome if _is_result(outcome, self) else await original(self, *args, **options)
 
@@ -116,7 +116,7 @@ def _async_immediate_execute_command(original: Method) -> Method:
 def _async_execute(original: Method) -> Method:
     async def execute(self: Any, raise_on_error: bool = True) -> Any:
         try:
-            await _let_others_run()
+            await _let_others_run(self)
             outcome = run_stack(self, active[-1], True)
         except BaseException:
             await self.reset()
