@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 import redis
+
 import redlet
 
 SIZES = [10, 1000]
