@@ -137,7 +137,7 @@ pub fn hlen(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// HGETALL key
 pub fn hgetall(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    list::<2>(cx, args.next()?, |hash| Reply::flatten(hash.iter())).map(Reply::Map)
+    list::<2>(cx, args.next()?, Hash::to_replies).map(Reply::Map)
 }
 
 #[inline]
