@@ -1,6 +1,7 @@
 """Fixtures that let one test state Redis's behaviour: it runs on redlet, and in CI on real Redis too."""
 
 import os
+import signal
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,6 +10,9 @@ import redis
 import redlet
 
 REAL_REDIS_URL = os.environ.get("REAL_REDIS_URL")
+
+# A shell starts background jobs with Ctrl-C ignored. The tests that press it would then hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -97,12 +97,12 @@ def test_deep_recursion_is_safe_on_a_thread_with_a_small_stack(script, kilobytes
 
 @pytest.mark.parametrize("kilobytes", [64, 8192])
 def test_a_table_that_holds_itself_ends_in_an_error(kilobytes):
-    """Thousands of levels are too many for redis-py's parser, unless it has hiredis."""
+    """Thousands of levels are too many for redis-py's parser, and for that of a recent hiredis."""
     program = f"""
         def innermost():
             try:
                 reply = r.eval(script, 0)
-            except RecursionError:
+            except (RecursionError, redis.InvalidResponse):
                 reply = "too deep to parse"
             while isinstance(reply, list):
                 (reply,) = reply
