@@ -17,6 +17,6 @@ def cases():
                 yield pytest.param(lines, id=f"{path.relative_to(TESTS).as_posix()}: {lines[0][3:]}")
 
 
-@pytest.mark.parametrize("lines", cases())
+@pytest.mark.parametrize("lines", list(cases()))
 def test_replies_are_as_recorded(lines, server_port):
     assert list(play(lines, server_port)) == lines

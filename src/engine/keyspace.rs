@@ -114,14 +114,15 @@ impl Keyspace {
 
     /// Adds a key or replaces its value, keeping its deadline. Returns its slot and the old value.
     #[inline(always)]
-    pub fn insert(&mut self, key: &[u8], value: Value, usage: u32) -> (usize, Option<Value>) {
-        self.field_deadlines.set(key, next_field_deadline(&value));
+    pub fn insert(&mut self, key: &[u8], value: impl Into<Value>, usage: u32) -> (usize, Option<Value>) {
         let blank = || Entry { value: Value::String(Bytes::EMPTY), usage, heap_index: NO_DEADLINE };
         let (slot, added) = self.table.slot_or_insert(key, blank);
         if added {
             self.heap_bytes += self.key(slot).heap_size();
         }
-        let old = std::mem::replace(self.value_mut(slot), value);
+        // Made only now and in its place: moving a value that has just been made stalls the processor.
+        let old = std::mem::replace(self.value_mut(slot), value.into());
+        self.field_deadlines.set(key, next_field_deadline(&self.table.entries()[slot].1.value));
         (slot, (!added).then_some(old))
     }
 
@@ -230,7 +231,7 @@ mod tests {
             (fastrand::Rng::with_seed(3), Keyspace::default(), HashMap::new());
         for _ in 0..5000 {
             let key = Bytes::from_int(rng.i64(0..40));
-            let (slot, _) = keyspace.insert(&key, Bytes::from(vec![0; rng.usize(..60)]).into(), 0);
+            let (slot, _) = keyspace.insert(&key, Bytes::from(vec![0; rng.usize(..60)]), 0);
             if rng.u8(..4) == 0 {
                 keyspace.remove(slot);
                 model.remove(&key);

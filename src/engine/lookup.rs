@@ -1,6 +1,7 @@
 //! How handlers read and store keys. Expiry, type errors and usage counts are done for them here.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
 use super::{Context, Event};
 use crate::protocol::{Argv, Bytes, Error, Result};
@@ -110,8 +111,7 @@ impl Context<'_> {
         if !keyspace.deadlines().is_empty() || keyspace.field_deadlines().len() > 0 {
             self.find(key);
         }
-        let (value, fresh) = (value.into(), self.first_usage());
-        let kind = std::mem::discriminant(&value);
+        let fresh = self.first_usage();
         let (slot, old) = self.keyspace_mut().insert(key, value, fresh);
         self.last_slot = slot;
         match ttl {
@@ -126,7 +126,8 @@ impl Context<'_> {
             }
             Some(old) => {
                 self.record_use(slot);
-                self.notify_overwritten(key, std::mem::discriminant(old) != kind);
+                let type_changed = discriminant(old) != discriminant(&self.keyspace().entry(slot).value);
+                self.notify_overwritten(key, type_changed);
             }
         }
         old

@@ -155,8 +155,10 @@ impl OwnedArgv {
 
     #[inline(always)]
     pub fn extend(&mut self, words: Argv) {
-        self.0.reserve(words.len());
-        words.iter().for_each(|word| self.push(word));
+        self.0.extend(words.iter().map(
+            #[inline(always)]
+            |word| Bytes::from(*word),
+        ));
     }
 
     #[inline(always)]
@@ -167,9 +169,12 @@ impl OwnedArgv {
     /// Borrows the command as an `Argv`.
     #[inline(always)]
     pub fn words(&self) -> SmallVec<[&[u8]; 8]> {
-        let mut words = SmallVec::new();
-        self.0.iter().for_each(|word| words.push(&**word));
-        words
+        let mut few: [&[u8]; 8] = [&[]; 8];
+        if self.0.len() > few.len() {
+            return self.0.iter().map(|word| &**word).collect();
+        }
+        few.iter_mut().zip(&self.0).for_each(|(place, word)| *place = word);
+        SmallVec::from_buf_and_len(few, self.0.len())
     }
 
     pub fn size(&self) -> usize {

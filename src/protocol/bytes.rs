@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use triomphe::Arc;
 
-const INLINE: usize = 22;
+const INLINE: usize = 23;
 
 /// 24 bytes that hold a short string in place and share a longer one, so a clone never allocates.
 #[derive(Clone)]
@@ -15,10 +15,31 @@ pub struct Bytes(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    Inline(u8, [u8; INLINE]),
+    Inline(Inline),
     Shared(Arc<[u8]>),
     Growable(Arc<Vec<u8>>),
 }
+
+/// Aligned, so that it is copied in whole words.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct Inline {
+    data: [u8; INLINE],
+    len: Length,
+}
+
+macro_rules! lengths {
+    ($($length:ident)*) => {
+        /// An enum, so that the byte's other values can tell apart the forms of `Bytes` and of `Value`.
+        #[derive(Clone, Copy)]
+        #[repr(u8)]
+        enum Length { $($length),* }
+
+        const LENGTHS: [Length; INLINE + 1] = [$(Length::$length),*];
+    };
+}
+
+lengths!(L0 L1 L2 L3 L4 L5 L6 L7 L8 L9 L10 L11 L12 L13 L14 L15 L16 L17 L18 L19 L20 L21 L22 L23);
 
 impl Bytes {
     pub const EMPTY: Bytes = Bytes::short(b"");
@@ -27,7 +48,7 @@ impl Bytes {
     pub const fn short(data: &[u8]) -> Bytes {
         let mut inline = [0; INLINE];
         inline.split_at_mut(data.len()).0.copy_from_slice(data);
-        Bytes(Repr::Inline(data.len() as u8, inline))
+        Bytes(Repr::Inline(Inline { data: inline, len: LENGTHS[data.len()] }))
     }
 
     #[inline]
@@ -74,7 +95,7 @@ impl Deref for Bytes {
     #[inline]
     fn deref(&self) -> &[u8] {
         match &self.0 {
-            Repr::Inline(len, data) => &data[..usize::from(*len).min(INLINE)],
+            Repr::Inline(Inline { data, len }) => &data[..*len as usize],
             Repr::Shared(data) => data,
             Repr::Growable(vector) => vector,
         }
@@ -85,7 +106,7 @@ impl From<&[u8]> for Bytes {
     #[inline(always)]
     fn from(data: &[u8]) -> Bytes {
         if data.len() <= INLINE {
-            Bytes(Repr::Inline(data.len() as u8, padded(data)))
+            Bytes(Repr::Inline(Inline { data: padded(data), len: LENGTHS[data.len()] }))
         } else {
             Bytes(Repr::Shared(shared(data)))
         }

@@ -9,7 +9,9 @@ pub enum Protocol {
     Resp3 = 3,
 }
 
+/// The tag is a whole word, so that a reply is moved in whole words.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(u64)]
 pub enum Reply {
     Nil,
     /// RESP2's null array; plain null in RESP3.

@@ -160,14 +160,14 @@ impl ClientBase {
 }
 
 /// The client's attributes, if nothing that a command would pass through has been replaced.
-#[inline]
+#[inline(always)]
 fn intact_vars<'py>(client: &Bound<'py, ClientBase>, needed: Intact) -> PyResult<Option<Bound<'py, PyDict>>> {
     let intact = overrides::of_class_of(client)? >= needed;
     Ok(vars(client).filter(|vars| intact && client.get().state.get(client.py()).own_vars.holds(vars)))
 }
 
 /// The link that the client's pool would hand out next. `attributes` are the client's.
-#[inline]
+#[inline(always)]
 pub fn next_route<'py>(
     client: &Bound<'py, ClientBase>,
     attributes: &Bound<'py, PyDict>,

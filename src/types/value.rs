@@ -107,6 +107,13 @@ impl From<Bytes> for Value {
     }
 }
 
+impl From<&[u8]> for Value {
+    #[inline(always)]
+    fn from(string: &[u8]) -> Value {
+        Value::String(Bytes::from(string))
+    }
+}
+
 impl Kind for Bytes {
     #[inline]
     fn of(value: &Value) -> Option<&Bytes> {

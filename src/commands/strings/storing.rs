@@ -14,7 +14,7 @@ fn store(cx: &mut Context, key: &[u8], value: &[u8], ttl: Ttl) {
         delete(cx, key);
         return;
     }
-    cx.set(key, Bytes::from(value), ttl);
+    cx.set(key, value, ttl);
     cx.changed(key, SET);
     if let Ttl::At(_) = ttl {
         cx.notify(key, Event::EXPIRE);
