@@ -45,6 +45,8 @@ def test_tasks_interleave_so_that_a_race_shows(a, run):
         await a.set("n", int(await a.get("n") or 0) + 1)
 
     async def main():
+        # Two connections are made first: some releases of redis-py hold one task up while they connect.
+        await asyncio.gather(a.blpop(["none"], 0.05), a.blpop(["none"], 0.05))
         await asyncio.gather(unsafe_increment(), unsafe_increment())
         return await a.get("n")
 

@@ -16,6 +16,8 @@ def client_with(request):
     if request.param == "patched":
         request.getfixturevalue("redlet_patch")
         return lambda **options: redis.asyncio.Redis(host="cache.invalid", **options)
+    if redis.VERSION < (8,):
+        pytest.skip("older pools wait for the server under a lock, so how many they refuse depends on timing")
     url = request.getfixturevalue("real_redis_url")
     return lambda **options: redis.asyncio.Redis.from_url(url, **options)
 
