@@ -63,6 +63,7 @@ def _learn_callbacks() -> None:
         "bool_ok": "is_ok",
         "parse_set_result": "ok_or_none",
         "float_or_none": "float_or_none",
+        "parse_stream_list": "stream_entries",
         "parse_zadd": "count",
         "zset_score_for_rank": "count",
         "zset_score_for_rank_resp3": "count",

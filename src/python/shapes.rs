@@ -24,6 +24,7 @@ pub enum Shape {
     Set,
     ScoreTuples,
     ScoreLists,
+    StreamEntries,
     /// One of redis-py's own, to be called.
     Other,
 }
@@ -50,6 +51,7 @@ pub fn learn_callbacks(py: Python, callbacks: Vec<(Object, String)>, parser_make
         "dict" => Shape::Dict,
         "set" => Shape::Set,
         "score_tuples" => Shape::ScoreTuples,
+        "stream_entries" => Shape::StreamEntries,
         "score_lists" => Shape::ScoreLists,
         _ => Shape::Other,
     };
@@ -99,6 +101,11 @@ impl Shape {
             }
             (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),
             (Shape::Dict, Reply::Map(items)) => reader.dict(items),
+            (Shape::StreamEntries, Reply::Array(entries)) => reader.list(entries.iter().map(|entry| {
+                let Reply::Array(entry) = entry else { return None };
+                let [id, Reply::Array(fields)] = &entry[..] else { return None };
+                tuple(py, [reader.read(id)?, reader.dict(fields)?].into_iter()).ok()
+            })),
             (Shape::Set, Reply::Set(members)) => {
                 let set = PySet::empty(py).ok()?;
                 members.iter().try_for_each(|member| set.add(reader.read(member)?).ok())?;

@@ -95,6 +95,7 @@ ODD = r"""
     zrangebyscore('z', 0, 3, None, 1); zrank('z', 'a', withscore=True); zmscore('z', ['a', 'none'])
     zpopmin('z'); zpopmax('z', 2)
     xadd('x', {}); xadd('x', {'a': 1}, None); xadd('x', {'a': 1}, '3', maxlen=9)
+    xrange('none'); xrevrange('x', count=1)
     xrange('x'); xread({'x': 0}); xread({'x': '$'}, block=1); blpop('l2', 1); blpop('none', 0.01)
     incrbyfloat('f', 0.5); incrbyfloat('f', 0.25); hincrbyfloat('h', 'f', 1e20); config_get('maxmemory')
     set('raw', b'\xff\xfe'); get('raw'); mget('raw', 'a'); strlen('raw'); dump('raw'); object('encoding', 'n')
