@@ -13,8 +13,6 @@ pub struct RunningScript {
     /// The SHA-1 of a script, or the name of a function.
     pub name: Bytes,
     pub is_function: bool,
-    /// Whether it began with a shebang line; functions always do.
-    pub declares_flags: bool,
     pub read_only: bool,
     pub allows_oom: bool,
     /// What `redis.setresp` chose.

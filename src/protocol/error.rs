@@ -26,7 +26,6 @@ impl Error {
         Error::fixed("WRONGTYPE Operation against a key holding the wrong kind of value");
     pub const NOT_AN_INTEGER: Error = Error::fixed("ERR value is not an integer or out of range");
     pub const NOT_A_FLOAT: Error = Error::fixed("ERR value is not a valid float");
-    pub const NOT_POSITIVE: Error = Error::fixed("ERR value is out of range, must be positive");
     pub const OVERFLOW: Error = Error::fixed("ERR increment or decrement would overflow");
     pub const NO_SUCH_KEY: Error = Error::fixed("ERR no such key");
     pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");

@@ -70,7 +70,6 @@ pub fn run(cx: &mut Context, program: &Program, invocation: Invocation) -> Resul
     cx.begin_script(RunningScript {
         name: program.name.clone(),
         is_function: program.kind == Kind::Functions,
-        declares_flags: program.flags.is_some(),
         read_only: read_only || flags.has(Flags::NO_WRITES),
         allows_oom: needs_no_memory(flags),
         ..RunningScript::default()
