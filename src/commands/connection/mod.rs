@@ -11,7 +11,7 @@ pub use listing::*;
 pub use tracking::*;
 
 use super::cluster_rules;
-use super::shared::db_index;
+use super::shared::{DB_NUMBERS, db_index};
 use crate::engine::{Context, Hangup, ReplyMode};
 use crate::protocol::{Args, Bytes, Error, Protocol, Reply, Result};
 
@@ -32,7 +32,7 @@ pub fn echo(_: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SELECT index
 pub fn select(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let index = args.int_in(i32::MIN.into()..=i32::MAX.into())?;
+    let index = args.int_in(DB_NUMBERS)?;
     if index != 0 {
         cluster_rules::refuse(cx, "SELECT")?;
     }

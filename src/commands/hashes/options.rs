@@ -1,5 +1,6 @@
 //! The arguments of the commands that have a FIELDS block.
 
+use crate::commands::shared::invalid_expire_time;
 use crate::engine::Context;
 use crate::protocol::{Args, Argv, Error, Keyword, Result};
 
@@ -29,7 +30,7 @@ pub fn deadline(args: &mut Args, unit: i64, origin: i64) -> Result<i64> {
     }
     let deadline = time.saturating_mul(unit).saturating_add(origin);
     if deadline > MAX_DEADLINE {
-        return Err(Error::new(format!("ERR invalid expire time in '{}' command", args.name())));
+        return Err(invalid_expire_time(args));
     }
     Ok(deadline)
 }

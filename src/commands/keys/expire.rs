@@ -1,5 +1,6 @@
 //! Setting and reading the deadlines of keys.
 
+use crate::commands::shared::invalid_expire_time;
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Error, Reply, Result, number};
 
@@ -75,8 +76,7 @@ fn set_deadline(cx: &mut Context, mut args: Args, unit: i64, from: From) -> Resu
     let (key, time, only_if) = (args.next()?, args.next()?, Conditions::parse(args)?);
     let base = if from == From::Now { cx.now() } else { 0 };
     let deadline = number::int(time)?.checked_mul(unit).and_then(|time| time.checked_add(base));
-    let deadline = deadline
-        .ok_or_else(|| Error::new(format!("ERR invalid expire time in '{}' command", args.name())))?;
+    let deadline = deadline.ok_or_else(|| invalid_expire_time(&args))?;
     if cx.value_for_write(key).is_none() || !only_if.allow(cx.deadline(key), deadline) {
         return Ok(false.into());
     }

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use crate::commands::cluster_rules;
-use crate::commands::shared::{DB_OUT_OF_RANGE, db_index};
+use crate::commands::shared::{DB_NUMBERS, DB_OUT_OF_RANGE, db_index};
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::Value;
@@ -49,7 +49,7 @@ fn rename_key(cx: &mut Context, mut args: Args, replace: bool) -> Result<bool> {
 /// MOVE key db
 pub fn move_key(cx: &mut Context, mut args: Args) -> Result<Reply> {
     cluster_rules::refuse(cx, "MOVE")?;
-    let (key, db) = (args.next()?, db_index(args.int_in(i32::MIN.into()..=i32::MAX.into())?)?);
+    let (key, db) = (args.next()?, db_index(args.int_in(DB_NUMBERS)?)?);
     if db == cx.db {
         return Err(SAME_KEY);
     }
@@ -71,7 +71,7 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
     while let Some(option) = args.keyword() {
         match &*option {
             b"REPLACE" => replace = true,
-            b"DB" => db = db_index(args.int_in(i32::MIN.into()..=i32::MAX.into())?)?,
+            b"DB" => db = db_index(args.int_in(DB_NUMBERS)?)?,
             _ => return Err(Error::SYNTAX),
         }
     }

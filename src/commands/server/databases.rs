@@ -1,7 +1,7 @@
 //! Commands on whole databases.
 
 use crate::commands::cluster_rules;
-use crate::commands::shared::db_index;
+use crate::commands::shared::{DB_NUMBERS, db_index};
 use crate::engine::{Context, DATABASES, Keyspace};
 use crate::protocol::{Args, Reply, Result};
 
@@ -35,9 +35,8 @@ fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Resul
 /// SWAPDB index1 index2
 pub fn swapdb(cx: &mut Context, mut args: Args) -> Result<Reply> {
     cluster_rules::refuse(cx, "SWAPDB")?;
-    let int = i32::MIN.into()..=i32::MAX.into();
-    let first = args.int_or(int.clone(), "ERR invalid first DB index")?;
-    let second = args.int_or(int, "ERR invalid second DB index")?;
+    let first = args.int_or(DB_NUMBERS, "ERR invalid first DB index")?;
+    let second = args.int_or(DB_NUMBERS, "ERR invalid second DB index")?;
     let (first, second) = (db_index(first)?, db_index(second)?);
     if first != second {
         cx.swap_keyspaces(first, second);

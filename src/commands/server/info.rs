@@ -2,13 +2,12 @@
 
 use std::io::Write;
 
-use sha1::{Digest, Sha1};
-
 use super::memory::used_and_peak;
 use crate::commands::{scripting, table};
 use crate::engine::eviction::STARTUP_MEMORY;
 use crate::engine::pubsub::Topic;
 use crate::engine::{Client, Context};
+use crate::lua::sha1hex;
 use crate::protocol::{Args, Reply, Result, text};
 
 type Section = fn(&mut Context, &mut Vec<u8>);
@@ -55,7 +54,7 @@ macro_rules! fields {
 /// Forty hex digits that stay the same until the engine restarts.
 fn identity(cx: &Context, purpose: &str) -> String {
     let source = format!("{purpose} {} {} {:p}", cx.state.stats.started_at, cx.state.restarts, &*cx.state);
-    Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect()
+    text(&sha1hex(source.as_bytes())).into()
 }
 
 fn server(cx: &mut Context, out: &mut Vec<u8>) {

@@ -7,7 +7,7 @@ mod sampling;
 mod scan;
 mod timeouts;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 pub use listing::{in_order_of, replies};
 pub use partial_sort::sort_first;
@@ -30,8 +30,15 @@ pub fn index_range(start: i64, stop: i64, len: usize) -> Range<usize> {
 
 pub const DB_OUT_OF_RANGE: Error = Error::fixed("ERR DB index is out of range");
 
+/// What Redis reads a database's number as, before it looks at whether there is such a database.
+pub const DB_NUMBERS: RangeInclusive<i64> = i32::MIN as i64..=i32::MAX as i64;
+
 pub fn db_index(index: i64) -> Result<usize> {
     usize::try_from(index).ok().filter(|&index| index < DATABASES).ok_or(DB_OUT_OF_RANGE)
+}
+
+pub fn invalid_expire_time(args: &Args) -> Error {
+    Error::new(format!("ERR invalid expire time in '{}' command", args.name()))
 }
 
 /// The error of a subcommand whose words do not fit.

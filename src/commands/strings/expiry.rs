@@ -1,5 +1,6 @@
 //! The options by which a string command gives its key a deadline.
 
+use crate::commands::shared::invalid_expire_time;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Result, number};
 
@@ -56,7 +57,7 @@ impl<'a> Expiry<'a> {
         };
         let time = number::int(self.time)?.checked_mul(unit).filter(|&time| time > 0);
         let deadline = time.and_then(|time| time.checked_add(base)).map(Ttl::At);
-        deadline.ok_or_else(|| Error::new(format!("ERR invalid expire time in '{}' command", command.name())))
+        deadline.ok_or_else(|| invalid_expire_time(command))
     }
 }
 
