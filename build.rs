@@ -10,7 +10,7 @@ use tinyjson::JsonValue;
 
 const UNIT: &str = "src/lua/vm/lua.c";
 
-/// A file, the text to find in it, and what takes its place.
+/// A file, the text to find in it, and what takes its place. Each must apply exactly once.
 const PATCHES: &[(&str, &str, &str)] = &[
     // Hash every byte of a string. Redis does too, so `pairs` gives its order.
     ("lstring.c", "(l>>5)+1", "1"),
@@ -31,9 +31,7 @@ fn main() {
     println!("cargo:rerun-if-changed={UNIT}");
     let copy = PathBuf::from(env::var("OUT_DIR").unwrap()).join("lua");
     fs::create_dir_all(&copy).unwrap();
-    for entry in fs::read_dir(lua_sources()).unwrap() {
-        copy_patched(&entry.unwrap().path(), &copy);
-    }
+    copy_patched(&lua_sources(), &copy);
     let mut build = cc::Build::new();
     if env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some() {
         build.define("LUA_USE_APICHECK", None);
@@ -51,14 +49,16 @@ fn main() {
         .compile("lua");
 }
 
-fn copy_patched(source: &Path, folder: &Path) {
-    let name = source.file_name().unwrap();
-    let mut text = fs::read_to_string(source).unwrap();
-    for (file, old, new) in PATCHES.iter().filter(|(file, ..)| name == *file) {
-        assert!(text.contains(old), "{file} does not contain `{old}`");
-        text = text.replace(old, new);
+fn copy_patched(sources: &Path, folder: &Path) {
+    for entry in fs::read_dir(sources).unwrap().map(Result::unwrap) {
+        fs::write(folder.join(entry.file_name()), fs::read(entry.path()).unwrap()).unwrap();
     }
-    fs::write(folder.join(name), text).unwrap();
+    for (file, old, new) in PATCHES {
+        let text = fs::read_to_string(folder.join(file)).unwrap();
+        let found = text.matches(old).count();
+        assert!(found == 1, "{file} has `{old}` {found} times, and its replacement is meant for one place");
+        fs::write(folder.join(file), text.replace(old, new)).unwrap();
+    }
 }
 
 /// `lua-src` only offers to compile its files, so cargo is asked where they are.

@@ -17,7 +17,7 @@ pub struct Arguments {
 impl Arguments {
     /// Returns how many values it has left on the stack.
     #[inline]
-    pub fn pass(&mut self, lua: Lua, kind: Kind, keys: Argv, arguments: Argv) -> i32 {
+    pub fn pass(&mut self, lua: &mut Lua, kind: Kind, keys: Argv, arguments: Argv) -> i32 {
         if kind == Kind::Scripts {
             set_global(lua, c"KEYS", &mut self.keys, keys);
             set_global(lua, c"ARGV", &mut self.arguments, arguments);
@@ -32,7 +32,7 @@ impl Arguments {
 }
 
 #[inline]
-fn set_global(lua: Lua, name: &CStr, kept: &mut Option<Handle>, words: Argv) {
+fn set_global(lua: &mut Lua, name: &CStr, kept: &mut Option<Handle>, words: Argv) {
     let (top, size) = (lua.top(), array_size(words.len()));
     let fits = kept.is_some_and(|table| {
         lua.push_kept(table);
@@ -42,7 +42,9 @@ fn set_global(lua: Lua, name: &CStr, kept: &mut Option<Handle>, words: Argv) {
         lua.push_copy(Lua::GLOBALS);
         lua.push_table(size, 0);
         lua.push_copy(-1);
-        kept.replace(lua.keep()).into_iter().for_each(|old| lua.release(old));
+        if let Some(old) = kept.replace(lua.keep()) {
+            lua.release(old);
+        }
         lua.freeze(Lua::GLOBALS, false);
         lua.set_field(name);
         lua.freeze(Lua::GLOBALS, true);
@@ -57,7 +59,7 @@ fn set_global(lua: Lua, name: &CStr, kept: &mut Option<Handle>, words: Argv) {
 }
 
 #[inline]
-fn fill(lua: Lua, words: Argv) {
+fn fill(lua: &mut Lua, words: Argv) {
     for (word, at) in words.iter().zip(1..) {
         lua.push_bytes(word);
         lua.set_item(at);

@@ -14,7 +14,7 @@ pub struct Failure {
 }
 
 /// Lua calls this with the error, while the calls that led to it are still on its stack.
-pub extern "C-unwind" fn handler(lua: Lua) -> i32 {
+pub extern "C-unwind" fn handler(lua: &mut Lua) -> i32 {
     let (message, counted) = if lua.type_of(1) == Type::Table {
         lua.index(1, c"err");
         lua.index(1, ALREADY_COUNTED);
@@ -29,13 +29,13 @@ pub extern "C-unwind" fn handler(lua: Lua) -> i32 {
     1
 }
 
-fn general_message(lua: Lua) -> Vec<u8> {
+fn general_message(lua: &Lua) -> Vec<u8> {
     [b"ERR ", until_zero(lua.bytes(-1).unwrap_or_default())].concat()
 }
 
 impl Failure {
     /// For the error on top of the stack, when Lua could not call the handler.
-    pub fn unhandled(lua: Lua) -> Failure {
+    pub fn unhandled(lua: &Lua) -> Failure {
         Failure { message: general_message(lua), frames: Vec::new(), counted: false }
     }
 

@@ -107,7 +107,7 @@ impl Runtime {
 }
 
 /// Compiles `source`, leaving out its shebang line if it has one.
-fn push_compiled(lua: Lua, source: &[u8], kind: Kind) -> Result<()> {
+fn push_compiled(lua: &mut Lua, source: &[u8], kind: Kind) -> Result<()> {
     let shebang = if source.starts_with(b"#!") { memchr::memchr(b'\n', source) } else { None };
     if lua.compile(&source[shebang.unwrap_or(0)..], kind.chunk_name()) {
         return Ok(());
@@ -118,7 +118,7 @@ fn push_compiled(lua: Lua, source: &[u8], kind: Kind) -> Result<()> {
 }
 
 /// Compiles again, because a library's chunk is not kept.
-fn executable_lines(lua: Lua, source: &[u8], kind: Kind) -> BTreeSet<u32> {
+fn executable_lines(lua: &mut Lua, source: &[u8], kind: Kind) -> BTreeSet<u32> {
     push_compiled(lua, source, kind).map(|()| lua.pop_executable_lines()).unwrap_or_default()
 }
 
@@ -134,7 +134,7 @@ fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
 
 /// Calls the function on the stack, and leaves one value in its place.
 #[inline]
-fn execute(lua: Lua, session: &Session, source: &[u8], arguments: i32) -> Result<(), Box<Failure>> {
+fn execute(lua: &mut Lua, session: &Session, source: &[u8], arguments: i32) -> Result<(), Box<Failure>> {
     let covered = coverage::is_on();
     if covered {
         lua.trace_lines(true);

@@ -27,7 +27,7 @@ pub type Release = [u8; 3];
 
 const WITHHELD: [&CStr; 6] = [c"dofile", c"loadfile", c"print", c"getfenv", c"setfenv", c"newproxy"];
 
-pub fn build(lua: Lua, kind: Kind, release: Release) {
+pub fn build(lua: &mut Lua, kind: Kind, release: Release) {
     lua.open_standard_libraries();
     lua.push_copy(Lua::GLOBALS);
     for name in WITHHELD {
@@ -36,7 +36,7 @@ pub fn build(lua: Lua, kind: Kind, release: Release) {
     }
     libraries::open(lua, kind, release);
     refuse_unknown_names(lua);
-    lua.each_pair(|| {
+    lua.each_pair(|lua| {
         if lua.type_of(-1) == Type::Table {
             lua.freeze(-1, true);
         }
@@ -56,41 +56,41 @@ pub struct LibraryGlobals {
 }
 
 impl LibraryGlobals {
-    pub fn new(lua: Lua, release: Release) -> LibraryGlobals {
-        let keep_sealed = || {
+    pub fn new(lua: &mut Lua, release: Release) -> LibraryGlobals {
+        let keep_sealed = |lua: &mut Lua| {
             refuse_unknown_names(lua);
             lua.freeze(-1, true);
             lua.keep()
         };
         lua.push_table(0, 0);
-        let table = keep_sealed();
+        let table = keep_sealed(lua);
         redis::push_for_loading(lua, release);
-        LibraryGlobals { table, early_redis: keep_sealed() }
+        LibraryGlobals { table, early_redis: keep_sealed(lua) }
     }
 
     /// Gives the globals to the chunk on top of the stack, with nothing in them but a little of `redis`.
-    pub fn begin_loading(self, lua: Lua) {
-        self.fill(
-            lua,
-            |name| if name == b"redis" { lua.push_kept(self.early_redis) } else { lua.push_nil() },
-        );
+    pub fn begin_loading(self, lua: &mut Lua) {
+        self.fill(lua, |lua| match lua.bytes(-1) {
+            Some(b"redis") => lua.push_kept(self.early_redis),
+            _ => lua.push_nil(),
+        });
         lua.push_kept(self.table);
         lua.set_environment();
     }
 
-    pub fn end_loading(self, lua: Lua) {
-        self.fill(lua, |_| lua.push_copy(-2));
+    pub fn end_loading(self, lua: &mut Lua) {
+        self.fill(lua, |lua| lua.push_copy(-2));
     }
 
-    /// Sets each name of the sandbox to what `push_value` pushes. Under that name is its usual value.
-    fn fill(self, lua: Lua, push_value: impl Fn(&[u8])) {
+    /// Sets each name of the sandbox to what `push_value` pushes. The name is on top, with its usual value under it.
+    fn fill(self, lua: &mut Lua, push_value: impl Fn(&Lua)) {
         lua.push_kept(self.table);
         let table = lua.top();
         lua.freeze(table, false);
         lua.push_copy(Lua::GLOBALS);
-        lua.each_pair(|| {
+        lua.each_pair(|lua| {
             lua.push_copy(-2);
-            push_value(lua.bytes(-1).unwrap_or_default());
+            push_value(lua);
             lua.set(table);
             true
         });
@@ -99,7 +99,7 @@ impl LibraryGlobals {
     }
 }
 
-fn refuse_unknown_names(lua: Lua) {
+fn refuse_unknown_names(lua: &mut Lua) {
     lua.push_table(0, 1);
     lua.push_function(unknown_name, 0);
     lua.set_field(c"__index");
@@ -107,7 +107,7 @@ fn refuse_unknown_names(lua: Lua) {
     lua.set_metatable();
 }
 
-extern "C-unwind" fn unknown_name(lua: Lua) -> i32 {
+extern "C-unwind" fn unknown_name(lua: &mut Lua) -> i32 {
     if lua.top() != 2 {
         lua.fail("Wrong number of arguments to luaProtectedTableError");
     }

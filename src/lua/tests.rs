@@ -93,6 +93,24 @@ fn running_out_of_memory_at_any_allocation_leaves_lua_usable() {
 }
 
 #[test]
+fn a_lent_string_outlasts_its_place_on_the_stack_and_is_then_collected() {
+    const SIZE: usize = 1 << 20;
+    let mut vm = vm::Vm::new();
+    let collect_all = |lua: &vm::Lua| (0..3).for_each(|_| lua.collect_some(1 << 20));
+    vm.lua().push_bytes(&vec![b'x'; SIZE]);
+    vm.lua().with_bytes_argument(1, |lua, text| {
+        lua.with_bytes_argument(1, |lua, _| lua.pop(1));
+        collect_all(lua);
+        lua.push_bytes(&vec![b'y'; SIZE]);
+        lua.pop(1);
+        assert!(text.iter().all(|&byte| byte == b'x'));
+    });
+    assert!(vm.memory() > SIZE);
+    collect_all(vm.lua());
+    assert!(vm.memory() < SIZE);
+}
+
+#[test]
 fn coverage_counts_the_lines_that_have_code() {
     let script = [
         "-- a comment",

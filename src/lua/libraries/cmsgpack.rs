@@ -10,7 +10,7 @@ use crate::lua::vm::{Lua, Type};
 /// A table nested deeper than this is packed as nil.
 const MOST_NESTING: usize = 16;
 
-pub fn push(lua: Lua) {
+pub fn push(lua: &mut Lua) {
     lua.push_table(0, 8);
     add(
         lua,
@@ -19,7 +19,7 @@ pub fn push(lua: Lua) {
     add_texts(lua, &[(c"_NAME", "cmsgpack"), (c"_VERSION", "lua-cmsgpack 0.4.0")]);
 }
 
-extern "C-unwind" fn pack(lua: Lua) -> i32 {
+extern "C-unwind" fn pack(lua: &mut Lua) -> i32 {
     let count = lua.top();
     if count == 0 {
         lua.bad_argument(0, "MessagePack pack needs input.");
@@ -40,7 +40,7 @@ extern "C-unwind" fn pack(lua: Lua) -> i32 {
 fn written<T, E>(_: Result<T, E>) {}
 
 /// Packs the value on top of the stack and pops it.
-fn write_value(lua: Lua, depth: usize, out: &mut ByteBuf) {
+fn write_value(lua: &mut Lua, depth: usize, out: &mut ByteBuf) {
     match lua.type_of(-1) {
         Type::String => {
             let text = lua.bytes(-1).unwrap_or_default();
@@ -61,10 +61,10 @@ fn write_value(lua: Lua, depth: usize, out: &mut ByteBuf) {
 }
 
 /// A table is an array if its keys are exactly 1 to some n.
-fn write_table(lua: Lua, depth: usize, out: &mut ByteBuf) {
+fn write_table(lua: &mut Lua, depth: usize, out: &mut ByteBuf) {
     lua.need_room(3, "in function table_is_an_array");
     let (mut count, mut greatest) = (0, Some(0.0));
-    lua.each_pair(|| {
+    lua.each_pair(|lua| {
         count += 1;
         greatest = greatest.and_then(|greatest| Some(super::array_index(lua, -2)?.max(greatest)));
         true
@@ -77,7 +77,7 @@ fn write_table(lua: Lua, depth: usize, out: &mut ByteBuf) {
         }
     } else {
         written(encode::write_map_len(out, count as u32));
-        lua.each_pair(|| {
+        lua.each_pair(|lua| {
             lua.push_copy(-2);
             write_value(lua, depth, out);
             write_value(lua, depth, out);
@@ -86,21 +86,22 @@ fn write_table(lua: Lua, depth: usize, out: &mut ByteBuf) {
     }
 }
 
-extern "C-unwind" fn unpack(lua: Lua) -> i32 {
-    unpack_values(lua, 0, 0)
+extern "C-unwind" fn unpack(lua: &mut Lua) -> i32 {
+    lua.with_bytes_argument(1, |lua, data| unpack_values(lua, data, 0, 0))
 }
 
-extern "C-unwind" fn unpack_one(lua: Lua) -> i32 {
-    unpack_values(lua, 1, lua.long_argument_or(2, 0))
+extern "C-unwind" fn unpack_one(lua: &mut Lua) -> i32 {
+    let offset = lua.long_argument_or(2, 0);
+    lua.with_bytes_argument(1, |lua, data| unpack_values(lua, data, 1, offset))
 }
 
-extern "C-unwind" fn unpack_limit(lua: Lua) -> i32 {
-    unpack_values(lua, lua.long_argument(2), lua.long_argument_or(3, 0))
+extern "C-unwind" fn unpack_limit(lua: &mut Lua) -> i32 {
+    let (limit, offset) = (lua.long_argument(2), lua.long_argument_or(3, 0));
+    lua.with_bytes_argument(1, |lua, data| unpack_values(lua, data, limit, offset))
 }
 
 /// With neither a limit nor an offset, pushes every value. Otherwise the next offset comes first: -1 at the end.
-fn unpack_values(lua: Lua, limit: i64, offset: i64) -> i32 {
-    let data = lua.bytes_argument(1);
+fn unpack_values(lua: &mut Lua, data: &[u8], limit: i64, offset: i64) -> i32 {
     let (length, everything) = (data.len(), limit == 0 && offset == 0);
     let shown = offset as i32;
     if offset < 0 || limit < 0 {
@@ -111,19 +112,20 @@ fn unpack_values(lua: Lua, limit: i64, offset: i64) -> i32 {
     };
     lua.set_top(1);
     let mut reader = Reader { lua, rest };
-    while !reader.rest.is_empty() && (everything || i64::from(lua.top()) <= limit) {
+    while !reader.rest.is_empty() && (everything || i64::from(reader.lua.top()) <= limit) {
         reader.value();
     }
+    let left = reader.rest.len();
     if !everything {
         lua.need_room(1, "in function mp_unpack_full");
-        lua.push_number(if reader.rest.is_empty() { -1.0 } else { (length - reader.rest.len()) as f64 });
+        lua.push_number(if left == 0 { -1.0 } else { (length - left) as f64 });
         lua.insert(2);
     }
     lua.top() - 1
 }
 
 struct Reader<'a> {
-    lua: Lua<'a>,
+    lua: &'a mut Lua,
     rest: &'a [u8],
 }
 
@@ -137,23 +139,23 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self) {
-        let (lua, marker) = (self.lua, Marker::from_u8(self.take(1)[0]));
-        lua.need_room(1, "too many return values at once; use unpack_one or unpack_limit instead.");
+        let marker = Marker::from_u8(self.take(1)[0]);
+        self.lua.need_room(1, "too many return values at once; use unpack_one or unpack_limit instead.");
         match marker {
-            Marker::Null => lua.push_nil(),
-            Marker::True | Marker::False => lua.push_bool(marker == Marker::True),
-            Marker::FixPos(value) => lua.push_number(value),
-            Marker::FixNeg(value) => lua.push_number(value),
-            Marker::U8 => lua.push_number(self.unsigned(1) as u8),
-            Marker::U16 => lua.push_number(self.unsigned(2) as u16),
-            Marker::U32 => lua.push_number(self.unsigned(4) as u32),
-            Marker::I8 => lua.push_number(self.unsigned(1) as i8),
-            Marker::I16 => lua.push_number(self.unsigned(2) as i16),
-            Marker::I32 => lua.push_number(self.unsigned(4) as i32),
+            Marker::Null => self.lua.push_nil(),
+            Marker::True | Marker::False => self.lua.push_bool(marker == Marker::True),
+            Marker::FixPos(value) => self.lua.push_number(value),
+            Marker::FixNeg(value) => self.lua.push_number(value),
+            Marker::U8 => self.number(1, |bits| bits as u8),
+            Marker::U16 => self.number(2, |bits| bits as u16),
+            Marker::U32 => self.number(4, |bits| bits as u32),
+            Marker::I8 => self.number(1, |bits| bits as i8),
+            Marker::I16 => self.number(2, |bits| bits as i16),
+            Marker::I32 => self.number(4, |bits| bits as i32),
             // Redis reads both as signed.
-            Marker::U64 | Marker::I64 => lua.push_number(self.unsigned(8) as i64 as f64),
-            Marker::F32 => lua.push_number(f32::from_bits(self.unsigned(4) as u32)),
-            Marker::F64 => lua.push_number(f64::from_bits(self.unsigned(8))),
+            Marker::U64 | Marker::I64 => self.number(8, |bits| bits as i64 as f64),
+            Marker::F32 => self.number(4, |bits| f32::from_bits(bits as u32)),
+            Marker::F64 => self.number(8, f64::from_bits),
             Marker::FixStr(length) => self.string(length.into()),
             Marker::Str8 => self.sized(1, Self::string),
             Marker::Str16 => self.sized(2, Self::string),
@@ -164,8 +166,14 @@ impl<'a> Reader<'a> {
             Marker::FixMap(length) => self.map(length.into()),
             Marker::Map16 => self.sized(2, Self::map),
             Marker::Map32 => self.sized(4, Self::map),
-            _ => lua.fail("Bad data format in input."),
+            _ => self.lua.fail("Bad data format in input."),
         }
+    }
+
+    /// Pushes the number that `convert` makes of the next `width` bytes.
+    fn number<T: Into<f64>>(&mut self, width: usize, convert: impl FnOnce(u64) -> T) {
+        let bits = self.unsigned(width);
+        self.lua.push_number(convert(bits));
     }
 
     /// Reads a length of `width` bytes, and then what has that length.
@@ -175,7 +183,8 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self, length: usize) {
-        self.lua.push_bytes(self.take(length));
+        let bytes = self.take(length);
+        self.lua.push_bytes(bytes);
     }
 
     fn array(&mut self, length: usize) {

@@ -21,7 +21,7 @@ use super::vm::{Function, Lua, Type};
 type Functions<'a> = &'a [(&'a CStr, Function)];
 
 /// Adds the libraries to the globals, which are on top of the stack.
-pub fn open(lua: Lua, kind: Kind, release: Release) {
+pub fn open(lua: &mut Lua, kind: Kind, release: Release) {
     add(lua, standard::BASE);
     for (name, functions) in [(c"string", standard::STRING), (c"math", random::FUNCTIONS)] {
         lua.get_field(name);
@@ -44,14 +44,14 @@ pub fn open(lua: Lua, kind: Kind, release: Release) {
 }
 
 /// Adds functions to the table on top of the stack.
-fn add(lua: Lua, functions: Functions) {
+fn add(lua: &mut Lua, functions: Functions) {
     for &(name, function) in functions {
         lua.push_function(function, 0);
         lua.set_field(name);
     }
 }
 
-fn add_texts(lua: Lua, texts: &[(&CStr, &str)]) {
+fn add_texts(lua: &mut Lua, texts: &[(&CStr, &str)]) {
     for (name, text) in texts {
         lua.push_bytes(text.as_bytes());
         lua.set_field(name);
@@ -60,14 +60,14 @@ fn add_texts(lua: Lua, texts: &[(&CStr, &str)]) {
 
 /// Counts a step in building `output`, which a small value can make endless.
 #[inline]
-fn check_output(lua: Lua, output: &[u8]) {
+fn check_output(lua: &Lua, output: &[u8]) {
     lua.tick(1);
     lua.check_memory(output.len());
 }
 
 /// The key at `index`, if it is a whole number from 1 up.
 #[inline]
-fn array_index(lua: Lua, index: i32) -> Option<f64> {
+fn array_index(lua: &Lua, index: i32) -> Option<f64> {
     (lua.type_of(index) == Type::Number)
         .then(|| lua.number(index))
         .filter(|&key| key >= 1.0 && key.floor() == key)

@@ -27,7 +27,7 @@ impl Random {
     }
 }
 
-extern "C-unwind" fn random(lua: Lua) -> i32 {
+extern "C-unwind" fn random(lua: &mut Lua) -> i32 {
     let fraction = lua.session(|session| session.host().random().fraction());
     let (low, high) = match lua.top() {
         0 => {
@@ -46,7 +46,7 @@ extern "C-unwind" fn random(lua: Lua) -> i32 {
     1
 }
 
-extern "C-unwind" fn randomseed(lua: Lua) -> i32 {
+extern "C-unwind" fn randomseed(lua: &mut Lua) -> i32 {
     let seed = lua.int_argument(1);
     lua.session(|session| *session.host().random() = Random::seeded(seed));
     0

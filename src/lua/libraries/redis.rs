@@ -38,7 +38,7 @@ const LOG_LEVELS: &[(&CStr, u8)] =
 const REPLICATION: &[(&CStr, u8)] =
     &[(c"REPL_NONE", 0), (c"REPL_AOF", 1), (c"REPL_SLAVE", 2), (c"REPL_REPLICA", 2), (c"REPL_ALL", 3)];
 
-pub fn push(lua: Lua, kind: Kind, release: Release) {
+pub fn push(lua: &mut Lua, kind: Kind, release: Release) {
     push_common(lua, release);
     add(lua, RUNNING);
     add_numbers(lua, REPLICATION);
@@ -47,12 +47,12 @@ pub fn push(lua: Lua, kind: Kind, release: Release) {
     }
 }
 
-pub fn push_for_loading(lua: Lua, release: Release) {
+pub fn push_for_loading(lua: &mut Lua, release: Release) {
     push_common(lua, release);
     add(lua, &[(c"register_function", register::register_function)]);
 }
 
-fn push_common(lua: Lua, [major, minor, patch]: Release) {
+fn push_common(lua: &mut Lua, [major, minor, patch]: Release) {
     lua.push_table(0, 32);
     add(lua, &[(c"log", log)]);
     add_numbers(lua, LOG_LEVELS);
@@ -61,7 +61,7 @@ fn push_common(lua: Lua, [major, minor, patch]: Release) {
     lua.set_field(c"REDIS_VERSION_NUM");
 }
 
-fn add_numbers(lua: Lua, numbers: &[(&CStr, u8)]) {
+fn add_numbers(lua: &mut Lua, numbers: &[(&CStr, u8)]) {
     for &(name, value) in numbers {
         lua.push_number(value);
         lua.set_field(name);
@@ -69,23 +69,23 @@ fn add_numbers(lua: Lua, numbers: &[(&CStr, u8)]) {
 }
 
 /// Pushes `{err = text}`. The first word is the error's code, so a lone word gets "ERR" before it.
-fn push_error(lua: Lua, text: &[u8]) {
+fn push_error(lua: &mut Lua, text: &[u8]) {
     let (code, mut message) =
         memchr::memchr(b' ', text).map_or((&b"ERR "[..], text), |at| text.split_at(at + 1));
     while let [b'\r' | b'\n', rest @ ..] | [rest @ .., b'\r' | b'\n'] = message {
         message = rest;
     }
-    wrapped(lua, c"err", || lua.push_bytes(&[code, message].concat()));
+    wrapped(lua, c"err", |lua| lua.push_bytes(&[code, message].concat()));
 }
 
-pub fn push_command_error(lua: Lua, error: &Error) {
+pub fn push_command_error(lua: &mut Lua, error: &Error) {
     push_error(lua, error.text());
     lua.push_bool(true);
     lua.set_field(ALREADY_COUNTED);
 }
 
 /// Raises an error table, which unlike a string gets no position put before it.
-pub fn raise(lua: Lua, text: impl AsRef<[u8]>) -> ! {
+pub fn raise(lua: &mut Lua, text: impl AsRef<[u8]>) -> ! {
     push_error(lua, text.as_ref());
     lua.raise()
 }
@@ -101,7 +101,7 @@ fn format_argument(value: f64) -> Bytes {
 
 /// Calls `work` with the command that the arguments spell.
 #[inline]
-fn with_command<T>(lua: Lua, work: impl FnOnce(Argv) -> T) -> Result<T> {
+fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T) -> Result<T> {
     let mut numbers = SmallVec::<[(usize, Bytes); 4]>::new();
     let mut words = SmallVec::<[&[u8]; 8]>::new();
     let mut size = 0;
@@ -128,37 +128,38 @@ fn with_command<T>(lua: Lua, work: impl FnOnce(Argv) -> T) -> Result<T> {
 
 /// Pushes the command's reply. Returns false if that is an error.
 #[inline]
-fn run_command(lua: Lua) -> bool {
+fn run_command(lua: &mut Lua) -> bool {
     lua.tick(TICKS_PER_COMMAND);
-    lua.session(|session| {
+    let (protocol, reply) = lua.session(|session| {
         let protocol = session.protocol.get();
-        match with_command(lua, |command| session.host().call(command, protocol)) {
-            Ok(Err(error) | Ok(Reply::Error(error))) => push_command_error(lua, &error),
-            Ok(Ok(reply)) => {
-                lua.set_top(0);
-                if lua.results_unused() {
-                    lua.push_nil()
-                } else {
-                    from_reply::push(lua, &reply, protocol)
-                }
-                return true;
+        (protocol, with_command(lua, |command| session.host().call(command, protocol)))
+    });
+    match &reply {
+        Ok(Err(error) | Ok(Reply::Error(error))) => push_command_error(lua, error),
+        Ok(Ok(reply)) => {
+            lua.set_top(0);
+            if lua.results_unused() {
+                lua.push_nil()
+            } else {
+                from_reply::push(lua, reply, protocol)
             }
-            Err(error) => push_error(lua, error.text()),
+            return true;
         }
-        false
-    })
+        Err(error) => push_error(lua, error.text()),
+    }
+    false
 }
 
-extern "C-unwind" fn call(lua: Lua) -> i32 {
+extern "C-unwind" fn call(lua: &mut Lua) -> i32 {
     if run_command(lua) { 1 } else { lua.raise() }
 }
 
-extern "C-unwind" fn pcall(lua: Lua) -> i32 {
+extern "C-unwind" fn pcall(lua: &mut Lua) -> i32 {
     run_command(lua);
     1
 }
 
-extern "C-unwind" fn acl_check_cmd(lua: Lua) -> i32 {
+extern "C-unwind" fn acl_check_cmd(lua: &mut Lua) -> i32 {
     match with_command(lua, |command| lua.session(|session| session.host().permits(command))) {
         Ok(Ok(permitted)) => lua.push_bool(permitted),
         Ok(Err(error)) | Err(error) => raise(lua, error.text()),
@@ -167,23 +168,24 @@ extern "C-unwind" fn acl_check_cmd(lua: Lua) -> i32 {
 }
 
 /// Calls `push_reply` with the one string argument; for anything else pushes an error table.
-fn reply_of_text(lua: Lua, push_reply: impl FnOnce(&[u8])) -> i32 {
-    match lua.string(1).filter(|_| lua.top() == 1) {
-        Some(text) => push_reply(text),
-        None => push_error(lua, b"ERR wrong number or type of arguments"),
+fn reply_of_text(lua: &mut Lua, push_reply: impl FnOnce(&mut Lua, &[u8])) -> i32 {
+    if lua.top() == 1 && lua.type_of(1) == Type::String {
+        lua.with_bytes_argument(1, push_reply);
+    } else {
+        push_error(lua, b"ERR wrong number or type of arguments");
     }
     1
 }
 
-extern "C-unwind" fn error_reply(lua: Lua) -> i32 {
-    reply_of_text(lua, |text| push_error(lua, until_zero(text.strip_prefix(b"-").unwrap_or(text))))
+extern "C-unwind" fn error_reply(lua: &mut Lua) -> i32 {
+    reply_of_text(lua, |lua, text| push_error(lua, until_zero(text.strip_prefix(b"-").unwrap_or(text))))
 }
 
-extern "C-unwind" fn status_reply(lua: Lua) -> i32 {
-    reply_of_text(lua, |_| wrapped(lua, c"ok", || lua.push_copy(1)))
+extern "C-unwind" fn status_reply(lua: &mut Lua) -> i32 {
+    reply_of_text(lua, |lua, _| wrapped(lua, c"ok", |lua| lua.push_copy(1)))
 }
 
-extern "C-unwind" fn hash(lua: Lua) -> i32 {
+extern "C-unwind" fn hash(lua: &mut Lua) -> i32 {
     if lua.top() != 1 {
         raise(lua, "ERR wrong number of arguments");
     }
@@ -191,7 +193,7 @@ extern "C-unwind" fn hash(lua: Lua) -> i32 {
     1
 }
 
-extern "C-unwind" fn log(lua: Lua) -> i32 {
+extern "C-unwind" fn log(lua: &mut Lua) -> i32 {
     if lua.top() < 2 {
         raise(lua, "ERR redis.log() requires two arguments or more.");
     }
@@ -206,7 +208,7 @@ extern "C-unwind" fn log(lua: Lua) -> i32 {
     0
 }
 
-extern "C-unwind" fn setresp(lua: Lua) -> i32 {
+extern "C-unwind" fn setresp(lua: &mut Lua) -> i32 {
     if lua.top() != 1 {
         raise(lua, "ERR redis.setresp() requires one argument.");
     }
@@ -220,7 +222,7 @@ extern "C-unwind" fn setresp(lua: Lua) -> i32 {
 }
 
 /// With no replica and no append-only file, a valid choice changes nothing.
-extern "C-unwind" fn set_repl(lua: Lua) -> i32 {
+extern "C-unwind" fn set_repl(lua: &mut Lua) -> i32 {
     if lua.top() != 1 {
         raise(lua, "ERR redis.set_repl() requires one argument.");
     }
@@ -231,18 +233,18 @@ extern "C-unwind" fn set_repl(lua: Lua) -> i32 {
 }
 
 /// Since Redis 7 this only says yes.
-extern "C-unwind" fn replicate_commands(lua: Lua) -> i32 {
+extern "C-unwind" fn replicate_commands(lua: &mut Lua) -> i32 {
     lua.push_bool(true);
     1
 }
 
 /// Outside Redis's debugger this answers false.
-extern "C-unwind" fn breakpoint(lua: Lua) -> i32 {
+extern "C-unwind" fn breakpoint(lua: &mut Lua) -> i32 {
     lua.push_bool(false);
     1
 }
 
 /// Outside Redis's debugger this does nothing.
-extern "C-unwind" fn debug(_: Lua) -> i32 {
+extern "C-unwind" fn debug(_: &mut Lua) -> i32 {
     0
 }

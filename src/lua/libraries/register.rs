@@ -57,7 +57,7 @@ struct Described {
     flags: Flags,
 }
 
-pub extern "C-unwind" fn register_function(lua: Lua) -> i32 {
+pub extern "C-unwind" fn register_function(lua: &mut Lua) -> i32 {
     if lua.session(|session| session.registered.borrow().is_none()) {
         raise(lua, "ERR redis.register_function can only be called on FUNCTION LOAD command");
     }
@@ -73,27 +73,25 @@ pub extern "C-unwind" fn register_function(lua: Lua) -> i32 {
         raise(lua, "ERR redis.register_function must get a callback argument");
     }
     check_name(&name).unwrap_or_else(|error| raise(lua, error.text()));
-    lua.session(|session| {
-        let mut registered = session.registered.borrow_mut();
-        let registered = registered.get_or_insert_default();
-        if registered.iter().any(|other| other.name.eq_ignore_ascii_case(&name)) {
-            raise(lua, "ERR Function already exists in the library");
-        }
-        lua.push_copy(2);
-        registered.push(Registered { name, description, flags, callback: lua.keep() });
-    });
+    let is_taken = |other: &Registered| other.name.eq_ignore_ascii_case(&name);
+    if lua.session(|session| session.registered.borrow().iter().flatten().any(is_taken)) {
+        raise(lua, "ERR Function already exists in the library");
+    }
+    lua.push_copy(2);
+    let function = Registered { name, description, flags, callback: lua.keep() };
+    lua.session(|session| session.registered.borrow_mut().get_or_insert_default().push(function));
     0
 }
 
-fn wrong_type(lua: Lua, argument: &str, wanted: &str) -> ! {
+fn wrong_type(lua: &mut Lua, argument: &str, wanted: &str) -> ! {
     raise(lua, format!("ERR {argument} to redis.register_function must be a {wanted}"))
 }
 
-fn text(lua: Lua, index: i32, argument: &str) -> Option<Bytes> {
-    Some(lua.bytes(index).unwrap_or_else(|| wrong_type(lua, argument, "string")).into())
+fn text(lua: &mut Lua, index: i32, argument: &str) -> Option<Bytes> {
+    lua.bytes(index).map(Bytes::from).or_else(|| wrong_type(lua, argument, "string"))
 }
 
-fn positional_arguments(lua: Lua) -> Described {
+fn positional_arguments(lua: &mut Lua) -> Described {
     let name = text(lua, 1, "first argument");
     if lua.type_of(2) != Type::Function {
         wrong_type(lua, "second argument", "function");
@@ -101,7 +99,7 @@ fn positional_arguments(lua: Lua) -> Described {
     Described { name, ..Described::default() }
 }
 
-fn named_arguments(lua: Lua) -> Described {
+fn named_arguments(lua: &mut Lua) -> Described {
     if lua.type_of(1) != Type::Table {
         raise(
             lua,
@@ -111,7 +109,7 @@ fn named_arguments(lua: Lua) -> Described {
     let mut described = Described::default();
     lua.push_nil();
     lua.push_copy(1);
-    lua.each_pair(|| {
+    lua.each_pair(|lua| {
         let Some(key) = lua.bytes(-2) else {
             raise(lua, "ERR named argument key given to redis.register_function is not a string")
         };
@@ -130,7 +128,7 @@ fn named_arguments(lua: Lua) -> Described {
 }
 
 /// Reads the list on top of the stack.
-fn flags(lua: Lua) -> Flags {
+fn flags(lua: &mut Lua) -> Flags {
     let mut flags = Flags::default();
     for at in 1.. {
         lua.get_item(-1, at);

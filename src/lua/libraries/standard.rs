@@ -11,7 +11,7 @@ pub const STRING: Functions = &[(c"rep", repeat)];
 pub const OS: Functions = &[(c"clock", clock)];
 
 /// Gives the text of an error table, so that a failed `redis.call` is caught as a string.
-extern "C-unwind" fn pcall(lua: Lua) -> i32 {
+extern "C-unwind" fn pcall(lua: &mut Lua) -> i32 {
     if lua.top() == 0 {
         // Redis goes on to call a boolean here, and reports that.
         lua.push_bool(true);
@@ -34,7 +34,7 @@ extern "C-unwind" fn pcall(lua: Lua) -> i32 {
 }
 
 /// Makes room for its first result beforehand. Lua's own overruns its frame when there are many others.
-extern "C-unwind" fn xpcall(lua: Lua) -> i32 {
+extern "C-unwind" fn xpcall(lua: &mut Lua) -> i32 {
     if lua.type_of(2) == Type::Absent {
         lua.bad_argument(2, "value expected");
     }
@@ -49,7 +49,7 @@ extern "C-unwind" fn xpcall(lua: Lua) -> i32 {
 }
 
 /// Reads all the pieces before it compiles them: Lua's parser is not safe from a reader that collects garbage.
-extern "C-unwind" fn load(lua: Lua) -> i32 {
+extern "C-unwind" fn load(lua: &mut Lua) -> i32 {
     let name = if lua.is_nil(2) { b"=(load)" } else { until_zero(lua.bytes_argument(2)) };
     let name = CString::new(name).unwrap_or_default();
     if lua.type_of(1) != Type::Function {
@@ -64,7 +64,7 @@ extern "C-unwind" fn load(lua: Lua) -> i32 {
 }
 
 /// Leaves an error on the stack if it returns nothing.
-fn read_pieces(lua: Lua) -> Option<Vec<u8>> {
+fn read_pieces(lua: &mut Lua) -> Option<Vec<u8>> {
     let mut source = Vec::new();
     loop {
         lua.set_top(1);
@@ -83,14 +83,14 @@ fn read_pieces(lua: Lua) -> Option<Vec<u8>> {
 }
 
 /// Knows the size before it starts, so that it is quick and refuses too much at once.
-extern "C-unwind" fn repeat(lua: Lua) -> i32 {
+extern "C-unwind" fn repeat(lua: &mut Lua) -> i32 {
     let (text, times) = (lua.bytes_argument(1), lua.int_argument(2).max(0) as usize);
     lua.check_memory(text.len().saturating_mul(times));
     lua.push_bytes(&text.repeat(if text.is_empty() { 0 } else { times }));
     1
 }
 
-extern "C-unwind" fn clock(lua: Lua) -> i32 {
+extern "C-unwind" fn clock(lua: &mut Lua) -> i32 {
     lua.push_number(vm::cpu_seconds());
     1
 }

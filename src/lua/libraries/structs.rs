@@ -11,7 +11,6 @@ const NATIVE_ALIGNMENT: usize = 8;
 
 /// A cursor over the format, which is the first argument.
 struct Format<'a> {
-    lua: Lua<'a>,
     rest: &'a [u8],
     big_endian: bool,
     alignment: usize,
@@ -31,36 +30,34 @@ impl Item {
 }
 
 impl<'a> Format<'a> {
-    fn new(lua: Lua<'a>) -> Format<'a> {
-        Format { lua, rest: until_zero(lua.bytes_argument(1)), big_endian: false, alignment: 1 }
+    fn new(text: &'a [u8]) -> Format<'a> {
+        Format { rest: until_zero(text), big_endian: false, alignment: 1 }
     }
 
-    fn next_item(&mut self) -> Option<Item> {
+    fn next_item(&mut self, lua: &Lua) -> Option<Item> {
         let letter = *self.rest.split_off_first()?;
         let size = match letter {
             b'b' | b'B' | b'x' => 1,
             b'h' | b'H' => 2,
             b'f' => 4,
             b'l' | b'L' | b'T' | b'd' => 8,
-            b'c' => self.count(1),
-            b'i' | b'I' => match self.count(4) {
+            b'c' => self.count(lua, 1),
+            b'i' | b'I' => match self.count(lua, 4) {
                 size @ ..=LARGEST_INTEGER => size,
-                size => {
-                    self.lua.fail(format!("integral size {size} is larger than limit of {LARGEST_INTEGER}"))
-                }
+                size => lua.fail(format!("integral size {size} is larger than limit of {LARGEST_INTEGER}")),
             },
             _ => 0,
         };
         Some(Item { letter, size })
     }
 
-    fn count(&mut self, default: usize) -> usize {
+    fn count(&mut self, lua: &Lua, default: usize) -> usize {
         let length = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let Some(digits @ [_, ..]) = self.rest.split_off(..length) else { return default };
         let count = digits
             .iter()
             .try_fold(0i32, |count, digit| count.checked_mul(10)?.checked_add((digit - b'0').into()));
-        count.unwrap_or_else(|| self.lua.fail("integral size overflow")) as usize
+        count.unwrap_or_else(|| lua.fail("integral size overflow")) as usize
     }
 
     /// The zero bytes that go before `item` when it would start at `offset`.
@@ -72,15 +69,15 @@ impl<'a> Format<'a> {
         (size - (offset & (size - 1))) & (size - 1)
     }
 
-    fn change_setting(&mut self, letter: u8) {
+    fn change_setting(&mut self, lua: &Lua, letter: u8) {
         match letter {
             b' ' => {}
             b'>' | b'<' => self.big_endian = letter == b'>',
-            b'!' => match self.count(NATIVE_ALIGNMENT) {
+            b'!' => match self.count(lua, NATIVE_ALIGNMENT) {
                 alignment if alignment.is_power_of_two() => self.alignment = alignment,
-                alignment => self.lua.fail(format!("alignment {alignment} is not a power of 2")),
+                alignment => lua.fail(format!("alignment {alignment} is not a power of 2")),
             },
-            _ => self.lua.bad_argument(1, [b"invalid format option '", &[letter][..], b"'"].concat()),
+            _ => lua.bad_argument(1, [b"invalid format option '", &[letter][..], b"'"].concat()),
         }
     }
 
@@ -99,11 +96,11 @@ impl<'a> Format<'a> {
     }
 }
 
-extern "C-unwind" fn pack(lua: Lua) -> i32 {
-    let (mut format, mut out, mut at) = (Format::new(lua), Vec::new(), 1);
+extern "C-unwind" fn pack(lua: &mut Lua) -> i32 {
+    let (mut format, mut out, mut at) = (Format::new(lua.bytes_argument(1)), Vec::new(), 1);
     // Redis reports a missing value as nil.
     lua.push_nil();
-    while let Some(item) = format.next_item() {
+    while let Some(item) = format.next_item(lua) {
         out.resize(out.len() + format.padding(item, out.len()), 0);
         at += i32::from(item.is_integer() || b"fdcs".contains(&item.letter));
         match item.letter {
@@ -121,7 +118,7 @@ extern "C-unwind" fn pack(lua: Lua) -> i32 {
                 );
                 out.extend((item.letter == b's').then_some(0));
             }
-            letter => format.change_setting(letter),
+            letter => format.change_setting(lua, letter),
         }
         check_output(lua, &out);
     }
@@ -129,13 +126,18 @@ extern "C-unwind" fn pack(lua: Lua) -> i32 {
     1
 }
 
-extern "C-unwind" fn unpack(lua: Lua) -> i32 {
-    let (mut format, data) = (Format::new(lua), lua.bytes_argument(2));
+extern "C-unwind" fn unpack(lua: &mut Lua) -> i32 {
+    lua.with_bytes_argument(1, |lua, format| {
+        lua.with_bytes_argument(2, |lua, data| unpack_values(lua, Format::new(format), data))
+    })
+}
+
+fn unpack_values(lua: &mut Lua, mut format: Format, data: &[u8]) -> i32 {
     let start = lua.long_argument_or(3, 1) as usize;
     let mut offset =
         start.checked_sub(1).unwrap_or_else(|| lua.bad_argument(3, "offset must be 1 or greater"));
     let arguments = lua.top();
-    while let Some(item) = format.next_item() {
+    while let Some(item) = format.next_item(lua) {
         offset = offset.wrapping_add(format.padding(item, offset));
         let take = |size| {
             let bytes = data.get(offset..).and_then(|rest| rest.get(..size));
@@ -165,7 +167,7 @@ extern "C-unwind" fn unpack(lua: Lua) -> i32 {
             letter if item.is_integer() => {
                 lua.push_number(integer(format.read(bytes), item.size, letter.is_ascii_lowercase()))
             }
-            letter => format.change_setting(letter),
+            letter => format.change_setting(lua, letter),
         }
         offset += bytes.len();
     }
@@ -182,14 +184,14 @@ fn integer(bits: u64, size: usize, signed: bool) -> f64 {
     (if bits & sign_and_above == 0 { bits } else { bits | sign_and_above }) as i64 as f64
 }
 
-extern "C-unwind" fn size(lua: Lua) -> i32 {
-    let (mut format, mut total) = (Format::new(lua), 0);
-    while let Some(item) = format.next_item() {
+extern "C-unwind" fn size(lua: &mut Lua) -> i32 {
+    let (mut format, mut total) = (Format::new(lua.bytes_argument(1)), 0);
+    while let Some(item) = format.next_item(lua) {
         total += format.padding(item, total) + item.size;
         match item.letter {
             b's' => lua.bad_argument(1, "option 's' has no fixed size"),
             b'c' if item.size == 0 => lua.bad_argument(1, "option 'c0' has no fixed size"),
-            letter if !letter.is_ascii_alphanumeric() => format.change_setting(letter),
+            letter if !letter.is_ascii_alphanumeric() => format.change_setting(lua, letter),
             _ => {}
         }
     }

@@ -26,9 +26,9 @@ unsafe fn owned(text: *const c_char) -> Option<Vec<u8>> {
     (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes().to_vec())
 }
 
-impl Lua<'_> {
+impl Lua {
     /// The innermost calls, from `level` outwards. Level 0 is the running function.
-    pub fn frames(self, level: i32) -> Vec<Frame> {
+    pub fn frames(&self, level: i32) -> Vec<Frame> {
         // SAFETY: zeros are a valid `lua_Debug`, and Lua fills in the fields that are asked for.
         let frame = |level| unsafe {
             let mut info: ffi::lua_Debug = mem::zeroed();
@@ -47,7 +47,7 @@ impl Lua<'_> {
     }
 
     /// Pops a compiled chunk, and returns the lines that have code in it.
-    pub fn pop_executable_lines(self) -> BTreeSet<u32> {
+    pub fn pop_executable_lines(&mut self) -> BTreeSet<u32> {
         extern "C" fn visit(lines: *mut c_void, line: c_int) {
             // SAFETY: this is the set below, which nothing else is using.
             unsafe { &mut *lines.cast::<BTreeSet<u32>>() }.insert(line as u32);
@@ -60,7 +60,7 @@ impl Lua<'_> {
     }
 
     /// Starts or stops telling the session of each line that runs.
-    pub fn trace_lines(self, on: bool) {
+    pub fn trace_lines(&self, on: bool) {
         unsafe extern "C-unwind" fn hook(state: *mut ffi::lua_State, info: *mut ffi::lua_Debug) {
             // SAFETY: Lua passes a live state and the record of its running function.
             let (lua, source, line) = unsafe {

@@ -18,6 +18,8 @@ unsafe extern "C-unwind" {
     pub fn redlet_plain_array_size(state: *mut lua_State, index: c_int) -> c_int;
     pub fn redlet_results_unused(state: *mut lua_State) -> c_int;
     pub fn redlet_lines(state: *mut lua_State, visit: extern "C" fn(*mut c_void, c_int), data: *mut c_void);
+    pub fn redlet_pin(bytes: *const u8, pinned: c_int) -> c_int;
+    pub fn redlet_push_placed(state: *mut lua_State, message: *const u8, length: usize);
     pub safe fn redlet_cpu_seconds() -> f64;
     fn redlet_halt(state: *mut lua_State);
     pub fn strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
@@ -38,7 +40,11 @@ pub extern "C-unwind" fn unprotected_error(_: *mut lua_State) -> c_int {
 
 /// Returns whether `body` unwound.
 #[unsafe(no_mangle)]
-extern "C" fn redlet_try(lua: Lua, body: extern "C-unwind" fn(Lua, *mut c_void), data: *mut c_void) -> c_int {
+extern "C" fn redlet_try(
+    lua: &Lua,
+    body: extern "C-unwind" fn(&Lua, *mut c_void),
+    data: *mut c_void,
+) -> c_int {
     let Err(cause) = panic::catch_unwind(AssertUnwindSafe(|| body(lua, data))) else { return 0 };
     let guard = lua.guard();
     if !cause.is::<Raised>() && !guard.session().is_null() {
@@ -52,7 +58,7 @@ extern "C" fn redlet_try(lua: Lua, body: extern "C-unwind" fn(Lua, *mut c_void),
 /// Pauses the script if that is due. Once it has been stopped, raises at every tick, so no `pcall` holds it.
 #[cold]
 #[unsafe(no_mangle)]
-pub extern "C-unwind" fn redlet_poll(lua: Lua) {
+pub extern "C-unwind" fn redlet_poll(lua: &Lua) {
     let guard = lua.guard();
     if guard.session().is_null() {
         return;

@@ -161,6 +161,23 @@ void redlet_freeze(lua_State *L, int index, int frozen) {
   table->marked = frozen ? table->marked | FROZEN : table->marked & ~FROZEN;
 }
 
+/* Keeps the string that has these bytes from the collector, or lets it go. Returns whether it was kept. */
+int redlet_pin(const char *bytes, int pinned) {
+  lu_byte *marks = &((TString *)bytes - 1)->tsv.marked;
+  int was_pinned = testbit(*marks, FIXEDBIT) != 0;
+  *marks = pinned ? *marks | bitmask(FIXEDBIT) : *marks & ~bitmask(FIXEDBIT);
+  return was_pinned;
+}
+
+/* Pushes a message after the position of the caller, however full the running function's frame is. */
+void redlet_push_placed(lua_State *L, const char *message, size_t length) {
+  luaD_checkstack(L, 2);
+  if (L->ci->top < L->top + 2) L->ci->top = L->top + 2;
+  luaL_where(L, 1);
+  lua_pushlstring(L, message, length);
+  lua_concat(L, 2);
+}
+
 /* The room in a table's array, or -1 if it has more to it than that. */
 int redlet_plain_array_size(lua_State *L, int index) {
   const Table *table = table_at(L, index);

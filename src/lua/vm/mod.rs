@@ -61,14 +61,14 @@ impl Vm {
     }
 
     /// For shallow work that runs none of a script's code.
-    pub fn lua(&mut self) -> Lua<'_> {
+    pub fn lua(&mut self) -> &mut Lua {
         // SAFETY: the state lives as long as the borrow of `self`.
         unsafe { Lua::new(self.state.as_ptr()) }
     }
 
     /// Does `work` with room on the stack for Lua's recursion. It is told the room that the caller has.
     #[inline]
-    pub fn with_stack<T>(&mut self, work: impl FnOnce(Lua, usize) -> T) -> T {
+    pub fn with_stack<T>(&mut self, work: impl FnOnce(&mut Lua, usize) -> T) -> T {
         let callers = stacker::remaining_stack().unwrap_or(STACK_NEEDED / 2);
         let work_within = |room: usize| {
             self.guard().leave_stack(room - STACK_RESERVE);
@@ -98,9 +98,9 @@ impl Drop for Vm {
     }
 }
 
-impl<'a> Lua<'a> {
+impl Lua {
     #[inline]
-    fn guard(self) -> &'a Guard {
+    fn guard(&self) -> &Guard {
         let mut guard = ptr::null_mut();
         // SAFETY: every state is made by `Vm::new`, whose allocator's argument is a guard that outlives it.
         unsafe {
@@ -111,11 +111,11 @@ impl<'a> Lua<'a> {
 
     /// Calls a script's function under the limits of `session`. Either its one result or its error is left.
     #[inline]
-    pub fn run(self, session: &Session, arguments: i32, handler: i32) -> bool {
-        let guard = self.guard();
-        guard.begin(ptr::from_ref(session).cast(), session.memory_limit);
+    pub fn run(&mut self, session: &Session, arguments: i32, handler: i32) -> bool {
+        self.guard().begin(ptr::from_ref(session).cast(), session.memory_limit);
         // This catches all unwinding, so `end` always withdraws the session.
         let returned = self.protected_call(arguments, 1, handler);
+        let guard = self.guard();
         if guard.end() {
             session.run_out_of_memory();
         }
@@ -127,14 +127,14 @@ impl<'a> Lua<'a> {
 
     /// Lends the session of the running script.
     #[inline]
-    pub fn session<T>(self, work: impl FnOnce(&Session) -> T) -> T {
+    pub fn session<T>(&self, work: impl FnOnce(&Session) -> T) -> T {
         // SAFETY: the pointer is set only during `run`, which borrows the session. `work` cannot keep it.
         work(unsafe { self.guard().session().cast::<Session>().as_ref() }.expect("no script is running"))
     }
 
     /// Counts `ticks` steps of work, and lets the script be paused or ended if it is time.
     #[inline]
-    pub fn tick(self, ticks: isize) {
+    pub fn tick(&self, ticks: isize) {
         if self.guard().spend(ticks) {
             hooks::redlet_poll(self);
         }
@@ -142,7 +142,7 @@ impl<'a> Lua<'a> {
 
     /// Ends the script if `bytes` more would take it past its memory limit.
     #[inline]
-    pub fn check_memory(self, bytes: usize) {
+    pub fn check_memory(&self, bytes: usize) {
         if !self.guard().admits(bytes) {
             hooks::redlet_poll(self);
         }
@@ -150,23 +150,23 @@ impl<'a> Lua<'a> {
 
     /// Whether there is room to recurse once more and push `slots` values.
     #[inline]
-    pub fn has_room(self, slots: i32) -> bool {
+    pub fn has_room(&self, slots: i32) -> bool {
         // SAFETY: the state is live.
         self.guard().has_stack() && unsafe { ffi::lua_checkstack(self.state(), slots) != 0 }
     }
 
     /// Pops a value and keeps it.
-    pub fn keep(self) -> Handle {
+    pub fn keep(&mut self) -> Handle {
         // SAFETY: the state is live and has a value on its stack.
         Handle(unsafe { ffi::luaL_ref(self.state(), ffi::LUA_REGISTRYINDEX) })
     }
 
     #[inline]
-    pub fn push_kept(self, handle: Handle) {
+    pub fn push_kept(&self, handle: Handle) {
         self.get_item(ffi::LUA_REGISTRYINDEX, handle.0);
     }
 
-    pub fn release(self, handle: Handle) {
+    pub fn release(&self, handle: Handle) {
         // SAFETY: the state is live.
         unsafe { ffi::luaL_unref(self.state(), ffi::LUA_REGISTRYINDEX, handle.0) }
     }

@@ -5,8 +5,13 @@ use crate::lua::from_reply::wrapped;
 use crate::lua::vm::Lua;
 use crate::lua::{number, until_zero};
 
-pub extern "C-unwind" fn decode(lua: Lua) -> i32 {
-    let (settings, text) = (settings_for_one_argument(lua), lua.bytes_argument(1));
+pub extern "C-unwind" fn decode(lua: &mut Lua) -> i32 {
+    let settings = settings_for_one_argument(lua);
+    lua.with_bytes_argument(1, |lua, text| push_decoded(lua, text, settings));
+    1
+}
+
+fn push_decoded(lua: &mut Lua, text: &[u8], settings: Settings) {
     if let [0, _, ..] | [_, 0, ..] = text {
         lua.fail("JSON parser does not support UTF-16 or UTF-32");
     }
@@ -15,7 +20,7 @@ pub extern "C-unwind" fn decode(lua: Lua) -> i32 {
     let first = decoder.token();
     decoder.value(first, 0);
     match decoder.token() {
-        Token::End => 1,
+        Token::End => {}
         token => decoder.unexpected(token, "the end"),
     }
 }
@@ -55,7 +60,7 @@ impl Token<'_> {
 }
 
 struct Decoder<'a> {
-    lua: Lua<'a>,
+    lua: &'a mut Lua,
     settings: Settings,
     text: &'a [u8],
     at: usize,
@@ -73,7 +78,7 @@ impl<'a> Decoder<'a> {
 
     /// Pushes the value that starts with `token`, inside `depth` arrays and objects.
     fn value(&mut self, token: Token, depth: i32) {
-        let lua = self.lua;
+        let lua = &*self.lua;
         match token {
             Token::Plain(text) => lua.push_bytes(text),
             Token::Unescaped => lua.push_bytes(&self.unescaped),
@@ -114,18 +119,18 @@ impl<'a> Decoder<'a> {
     }
 
     fn array(&mut self, depth: i32) {
-        let (lua, marked) = (self.lua, self.settings.mark_arrays == ON);
+        let marked = self.settings.mark_arrays == ON;
         self.open_table(depth, 2 + i32::from(marked));
         if marked {
-            wrapped(lua, ARRAY_MARK, || lua.push_bool(true));
-            lua.freeze(-1, true);
-            lua.set_metatable();
+            wrapped(self.lua, ARRAY_MARK, |lua| lua.push_bool(true));
+            self.lua.freeze(-1, true);
+            self.lua.set_metatable();
         }
         let mut count = 0;
         self.items(b']', "comma or array end", |this, first| {
             this.value(first, depth);
             count += 1;
-            lua.set_item(count);
+            this.lua.set_item(count);
         });
     }
 

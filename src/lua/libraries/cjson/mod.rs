@@ -70,7 +70,7 @@ use Allowed::{Choice, Within};
 /// Makes a function that changes the settings it is given values for, and returns them all.
 macro_rules! setting {
     ($($field:ident: $allowed:expr),+) => {{
-        extern "C-unwind" fn function(lua: Lua) -> i32 {
+        extern "C-unwind" fn function(lua: &mut Lua) -> i32 {
             configure(lua, &[$((|settings| &mut settings.$field, $allowed)),+])
         }
         function
@@ -94,7 +94,7 @@ const FUNCTIONS: Functions = &[
 ];
 
 /// Pushes a copy of the library with the default settings.
-pub extern "C-unwind" fn new(lua: Lua) -> i32 {
+pub extern "C-unwind" fn new(lua: &mut Lua) -> i32 {
     lua.push_shared(DEFAULTS);
     lua.push_table(0, 16);
     for &(name, function) in FUNCTIONS {
@@ -111,7 +111,7 @@ pub extern "C-unwind" fn new(lua: Lua) -> i32 {
 }
 
 /// The settings for `encode` or `decode`, which take exactly one argument.
-fn settings_for_one_argument(lua: Lua) -> Settings {
+fn settings_for_one_argument(lua: &Lua) -> Settings {
     if lua.top() != 1 {
         lua.bad_argument(1, "expected 1 argument");
     }
@@ -120,12 +120,13 @@ fn settings_for_one_argument(lua: Lua) -> Settings {
 
 type Field = fn(&mut Settings) -> &mut i32;
 
-fn configure(lua: Lua, fields: &[(Field, Allowed)]) -> i32 {
-    let (shared, count) = (lua.shared::<Settings>(), fields.len() as i32);
+fn configure(lua: &mut Lua, fields: &[(Field, Allowed)]) -> i32 {
+    let count = fields.len() as i32;
     if lua.top() > count {
         lua.bad_argument(count + 1, "found too many arguments");
     }
     lua.set_top(count);
+    let shared = lua.shared::<Settings>();
     for ((field, allowed), at) in fields.iter().zip(1..) {
         let mut settings = shared.get();
         let value = field(&mut settings);
@@ -142,7 +143,7 @@ fn configure(lua: Lua, fields: &[(Field, Allowed)]) -> i32 {
     count
 }
 
-fn read_setting(lua: Lua, at: i32, allowed: &Allowed) -> i32 {
+fn read_setting(lua: &Lua, at: i32, allowed: &Allowed) -> i32 {
     match allowed {
         Choice(_) if lua.type_of(at) == Type::Boolean => lua.truth(at).into(),
         Choice(count) => {
