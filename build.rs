@@ -25,6 +25,10 @@ const PATCHES: &[(&str, &str, &str)] = &[
     // The stock search for plain text is quadratic.
     ("lstrlib.c", "= lmemfind(", "= redlet_find("),
     ("lstrlib.c", "sprintf(buff, form, (double)", "format_float(buff, form, (double)"),
+    // Coverage tells functions apart by how much of the source was unread when each began.
+    ("lobject.h", "lu_byte maxstacksize;", "lu_byte maxstacksize; unsigned int unread;"),
+    ("lparser.c", "fs->f = f;", "fs->f = f; f->unread = ls->z->n;"),
+    ("lvm.c", "*oldpc = L->savedpc;", "*oldpc = L->savedpc; trace_branch(L, oldpc, pc);"),
 ];
 
 fn main() {

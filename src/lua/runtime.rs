@@ -1,13 +1,12 @@
 //! Compiles scripts and libraries, and runs them.
 
-use std::collections::BTreeSet;
-
 use super::arguments::Arguments;
+use super::coverage::{self, Coverage};
 use super::failure::{self, Failure};
 use super::sandbox::{self, Kind, LibraryGlobals, Release};
 use super::session::Session;
 use super::vm::{Handle, Lua, Vm};
-use super::{Host, Registered, coverage, note, to_reply, until_zero};
+use super::{Host, Registered, note, to_reply, until_zero};
 use crate::protocol::{Argv, Error, Reply, Result};
 
 /// The error handler stays at the bottom of Lua's stack.
@@ -118,8 +117,8 @@ fn push_compiled(lua: &mut Lua, source: &[u8], kind: Kind) -> Result<()> {
 }
 
 /// Compiles again, because a library's chunk is not kept.
-fn executable_lines(lua: &mut Lua, source: &[u8], kind: Kind) -> BTreeSet<u32> {
-    push_compiled(lua, source, kind).map(|()| lua.pop_executable_lines()).unwrap_or_default()
+fn unvisited(lua: &mut Lua, source: &[u8], kind: Kind) -> Coverage {
+    push_compiled(lua, source, kind).map(|()| lua.pop_coverage()).unwrap_or_default()
 }
 
 fn syntax_error(message: &[u8], source: &[u8], kind: Kind) -> Error {
@@ -142,7 +141,11 @@ fn execute(lua: &mut Lua, session: &Session, source: &[u8], arguments: i32) -> R
     let returned = lua.run(session, arguments, HANDLER);
     if covered {
         lua.trace_lines(false);
-        coverage::record(source, || executable_lines(lua, source, session.kind), &session.hits.borrow());
+        coverage::record(
+            source,
+            || unvisited(lua, source, session.kind),
+            &session.counts.take().unwrap_or_default(),
+        );
     }
     if returned && !session.is_stopped() {
         return Ok(());

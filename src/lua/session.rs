@@ -1,9 +1,9 @@
 //! What is known about one run of a script.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::BTreeMap;
 use std::ffi::CStr;
 
+use super::coverage::Counts;
 use super::failure::Failure;
 use super::vm::Frame;
 use super::{Host, Kind, Registered};
@@ -17,8 +17,8 @@ pub struct Session<'a> {
     pub protocol: Cell<Protocol>,
     /// The functions of a library that is being loaded; `None` at any other time.
     pub registered: RefCell<Option<Vec<Registered>>>,
-    /// How often each line has run, while coverage is on.
-    pub hits: RefCell<BTreeMap<u32, u64>>,
+    /// What has run, while coverage is on.
+    pub(super) counts: RefCell<Option<Box<Counts>>>,
     failure: Cell<Option<Box<Failure>>>,
     stopped: Cell<bool>,
 }
@@ -32,7 +32,7 @@ impl<'a> Session<'a> {
             kind,
             protocol: Cell::default(),
             registered: RefCell::default(),
-            hits: RefCell::default(),
+            counts: RefCell::default(),
             failure: Cell::default(),
             stopped: Cell::default(),
         }
@@ -76,10 +76,10 @@ impl<'a> Session<'a> {
         self.stop(self.memory_error(), Vec::new);
     }
 
-    /// Lines of chunks made by `loadstring` are not the script's.
-    pub fn count_line(&self, chunk: &CStr, line: u32) {
+    /// Chunks made by `loadstring` are not part of the script.
+    pub(super) fn count(&self, chunk: &CStr, add: impl FnOnce(&mut Counts)) {
         if chunk == self.kind.chunk_name() {
-            *self.hits.borrow_mut().entry(line).or_default() += 1;
+            add(self.counts.borrow_mut().get_or_insert_default());
         }
     }
 }

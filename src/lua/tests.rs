@@ -132,6 +132,6 @@ fn coverage_counts_the_lines_that_have_code() {
         run(&mut runtime, &script, host()).unwrap();
     }
     coverage::switch(false);
-    let hits = coverage::take().remove(script.as_bytes()).unwrap();
+    let hits = coverage::take().remove(script.as_bytes()).unwrap().lines;
     assert_eq!(Vec::from_iter(hits), [(3, 0), (4, 2), (5, 6), (6, 4), (8, 2), (9, 0)]);
 }

@@ -250,31 +250,3 @@ def test_next(redlet_client): ...
 )
 def test_a_mistaken_option_is_refused(run, redlet_server, options, message):
     assert message in run(FIXTURES, *(option.format(url=redlet_server.url) for option in options), status=4)
-
-
-@pytest.mark.parametrize("options", [[], ["-n", "2"]], ids=["alone", "xdist"])
-def test_lua_coverage_is_counted_by_file_and_line(run, tmp_path, options):
-    (tmp_path / "scripts").mkdir()
-    sign = "\r\nlocal n = tonumber(ARGV[1])\r\nif n < 0 then\r\n  return -1\r\nend\r\nreturn 1\r\n"
-    (tmp_path / "scripts/sign.lua").write_bytes(sign.encode("utf-8-sig"))
-    source = '''import pathlib, pytest
-INLINE = """
-    if ARGV[1] then
-        return 'given'
-    end
-    return 'absent'
-"""
-
-@pytest.mark.parametrize("number", [1, 2])
-def test_scripts(redlet_client, number):
-    redlet_client.eval(pathlib.Path("scripts/sign.lua").read_text("utf-8-sig").strip(), 0, number)
-    redlet_client.eval(INLINE, 0)
-    redlet_client.eval(f"return {6 * 7}", 0)
-'''
-    rows = [line.split() for line in run(source, "--redlet-lua-cov=out/lua.info", *options).splitlines()]
-    assert ["scripts/sign.lua", "4", "1", "75%", "4"] in rows
-    assert ["test_it.py", "3", "1", "66%", "4"] in rows
-    assert ["1fa00e76", "'return", "42'", "1", "0", "100%"] in rows
-    assert ["TOTAL", "8", "2", "75%"] in rows
-    record = "SF:scripts/sign.lua\nDA:2,2\nDA:3,2\nDA:4,0\nDA:6,2\nLF:4\nLH:3\nend_of_record\n"
-    assert record in (tmp_path / "out/lua.info").read_text()

@@ -1,12 +1,12 @@
-//! Where a script is, and which lines it has.
+//! Where a script is, and which lines and branches it has.
 
-use std::collections::BTreeSet;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::{mem, ptr};
 
 use mlua::ffi;
 
 use super::{Lua, hooks};
+use crate::lua::coverage::{Branch, Coverage};
 
 const MOST_FRAMES: usize = 12;
 
@@ -17,6 +17,16 @@ pub struct Frame {
     pub line: i32,
     pub function: Option<Vec<u8>>,
     pub is_native: bool,
+}
+
+/// One instruction of a chunk, as lua.c describes it.
+#[repr(C)]
+pub struct Step {
+    function: u32,
+    at: u32,
+    line: u32,
+    to: [u32; 2],
+    to_lines: [u32; 2],
 }
 
 /// # Safety
@@ -46,20 +56,27 @@ impl Lua {
         (level..).map_while(frame).take(MOST_FRAMES).collect()
     }
 
-    /// Pops a compiled chunk, and returns the lines that have code in it.
-    pub fn pop_executable_lines(&mut self) -> BTreeSet<u32> {
-        extern "C" fn visit(lines: *mut c_void, line: c_int) {
-            // SAFETY: this is the set below, which nothing else is using.
-            unsafe { &mut *lines.cast::<BTreeSet<u32>>() }.insert(line as u32);
+    /// Pops a compiled chunk, and returns its lines and branches, with none of them run.
+    pub fn pop_coverage(&mut self) -> Coverage {
+        extern "C" fn visit(coverage: *mut c_void, step: &Step) {
+            // SAFETY: this is the value below, which nothing else is using.
+            let coverage = unsafe { &mut *coverage.cast::<Coverage>() };
+            coverage.lines.insert(step.line, 0);
+            if step.to[0] != step.to[1] {
+                for (to, to_line) in step.to.into_iter().zip(step.to_lines) {
+                    let branch = Branch { function: step.function, from: step.at, to };
+                    coverage.branches.insert(branch, (step.line, to_line, 0));
+                }
+            }
         }
-        let mut lines = BTreeSet::new();
-        // SAFETY: a chunk is a Lua function, and `lines` outlives the call.
-        unsafe { hooks::redlet_lines(self.state(), visit, ptr::from_mut(&mut lines).cast()) };
+        let mut coverage = Coverage::default();
+        // SAFETY: a chunk is a Lua function, and `coverage` outlives the call.
+        unsafe { hooks::redlet_steps(self.state(), visit, ptr::from_mut(&mut coverage).cast()) };
         self.pop(1);
-        lines
+        coverage
     }
 
-    /// Starts or stops telling the session of each line that runs.
+    /// Starts or stops telling the session of each line and branch that runs.
     pub fn trace_lines(&self, on: bool) {
         unsafe extern "C-unwind" fn hook(state: *mut ffi::lua_State, info: *mut ffi::lua_Debug) {
             // SAFETY: Lua passes a live state and the record of its running function.
@@ -67,7 +84,7 @@ impl Lua {
                 ffi::lua_getinfo(state, c"S".as_ptr(), info);
                 (Lua::new(state), CStr::from_ptr((*info).source), (*info).currentline)
             };
-            lua.session(|session| session.count_line(source, line as u32));
+            lua.session(|session| session.count(source, |counts| counts.add_line(line as u32)));
         }
         // SAFETY: the state is live.
         unsafe { ffi::lua_sethook(self.state(), on.then_some(hook), ffi::LUA_MASKLINE, 0) };

@@ -7,6 +7,8 @@ use std::{ptr, slice};
 use mlua::ffi::lua_State;
 
 use super::Lua;
+use super::debug::Step;
+use crate::lua::coverage::Branch;
 use crate::lua::number;
 use crate::protocol::Error;
 
@@ -17,7 +19,7 @@ unsafe extern "C-unwind" {
     pub fn redlet_freeze(state: *mut lua_State, index: c_int, frozen: c_int);
     pub fn redlet_plain_array_size(state: *mut lua_State, index: c_int) -> c_int;
     pub fn redlet_results_unused(state: *mut lua_State) -> c_int;
-    pub fn redlet_lines(state: *mut lua_State, visit: extern "C" fn(*mut c_void, c_int), data: *mut c_void);
+    pub fn redlet_steps(state: *mut lua_State, visit: extern "C" fn(*mut c_void, &Step), data: *mut c_void);
     pub fn redlet_pin(bytes: *const u8, pinned: c_int) -> c_int;
     pub fn redlet_push_placed(state: *mut lua_State, message: *const u8, length: usize);
     pub safe fn redlet_cpu_seconds() -> f64;
@@ -78,6 +80,13 @@ pub extern "C-unwind" fn redlet_poll(lua: &Lua) {
         // SAFETY: a session is set, so this is inside the protected call in `run`.
         unsafe { redlet_halt(lua.state()) }
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn redlet_count_branch(lua: &Lua, chunk: *const c_char, function: u32, from: u32, to: u32) {
+    // SAFETY: Lua passes the name of the running function's chunk, which ends in a zero byte.
+    let chunk = unsafe { CStr::from_ptr(chunk) };
+    lua.session(|session| session.count(chunk, |counts| counts.add_branch(Branch { function, from, to })));
 }
 
 #[unsafe(no_mangle)]

@@ -18,6 +18,7 @@
 int redlet_try(lua_State *L, void (*body)(lua_State *, void *), void *data);
 void redlet_throw(void);
 void redlet_poll(lua_State *L);
+void redlet_count_branch(lua_State *L, const char *chunk, unsigned int unread, int from, int to);
 void redlet_write_number(char *out, double number);
 double redlet_read_number(const char *text, char **end);
 const char *redlet_find(const char *text, size_t length, const char *wanted, size_t wanted_length);
@@ -134,6 +135,18 @@ static Table *writable(lua_State *L, Table *table) {
 #define luaH_set(L, table, key) luaH_set(L, writable(L, table), key)
 #define luaH_setnum(L, table, key) luaH_setnum(L, writable(L, table), key)
 #include "lapi.c"
+
+static int is_choice(Instruction instruction) {
+  return GET_OPCODE(instruction) == OP_FORLOOP || testTMode(GET_OPCODE(instruction));
+}
+
+/* Called before each instruction while lines are traced. Both pointers are one past their instruction. */
+static void trace_branch(lua_State *L, const Instruction *last, const Instruction *next) {
+  const Proto *f = ci_func(L->ci)->l.p;
+  if (last > f->code && is_choice(last[-1]))
+    redlet_count_branch(L, getstr(f->source), f->unread, pcRel(last, f), pcRel(next, f));
+}
+
 #include "lvm.c"
 
 #include "lauxlib.c"
@@ -198,14 +211,51 @@ void redlet_halt(lua_State *L) {
   luaD_throw(L, LUA_ERRMEM);
 }
 
-static void visit_lines(const Proto *function, void (*visit)(void *, int), void *data) {
-  int i;
-  /* The last instruction is the return that the compiler adds. */
-  for (i = 0; i < function->sizelineinfo - 1; i++) visit(data, function->lineinfo[i]);
-  for (i = 0; i < function->sizep; i++) visit_lines(function->p[i], visit, data);
+/* Whether the test at `at` is of a value that is never false, as the `or` in `found and 1 or 0` is. */
+static int is_foregone(const Proto *f, int at) {
+  Instruction test = f->code[at], before;
+  int tested = GET_OPCODE(test) == OP_TESTSET ? GETARG_B(test) : GETARG_A(test);
+  if (at == 0 || (GET_OPCODE(test) != OP_TEST && GET_OPCODE(test) != OP_TESTSET)) return 0;
+  before = f->code[at - 1];
+  if (GETARG_A(before) != tested || luaF_getlocalname(f, tested + 1, at) != NULL) return 0;
+  switch (GET_OPCODE(before)) {
+    case OP_LOADK: case OP_LOADBOOL: case OP_NEWTABLE: case OP_SETLIST: case OP_SETTABLE: case OP_CONCAT:
+    case OP_ADD: case OP_SUB: case OP_MUL: case OP_DIV: case OP_MOD: case OP_POW: case OP_UNM: case OP_LEN:
+      return 1;
+    default:
+      return 0;
+  }
 }
 
-/* Visits the line of each instruction in the Lua function on top of the stack, and in those inside it. */
-void redlet_lines(lua_State *L, void (*visit)(void *, int), void *data) {
-  visit_lines(clvalue(L->top - 1)->l.p, visit, data);
+/* Step in debug.rs. */
+typedef struct {
+  unsigned int unread;
+  int at, line;
+  /* Where it can lead, and the lines there, with 0 for the function's end. Equal unless it is a choice. */
+  int to[2], to_lines[2];
+} Step;
+
+static void visit_steps(const Proto *f, void (*visit)(void *, const Step *), void *data) {
+  /* The last instruction is the return that the compiler adds. */
+  int end = f->sizecode - 1, at, way;
+  for (at = 0; at < end; at++) {
+    Instruction instruction = f->code[at];
+    Step step = {f->unread, at, f->lineinfo[at]};
+    if (is_choice(instruction) && !is_foregone(f, at)) {
+      /* A test's distance is in the jump that follows it. */
+      int jump = GET_OPCODE(instruction) == OP_FORLOOP ? at : at + 1;
+      step.to[0] = jump + 1;
+      step.to[1] = jump + 1 + GETARG_sBx(f->code[jump]);
+      for (way = 0; way < 2; way++) step.to_lines[way] = step.to[way] == end ? 0 : f->lineinfo[step.to[way]];
+    }
+    visit(data, &step);
+    /* In a very long table, the next word is a count. */
+    if (GET_OPCODE(instruction) == OP_SETLIST && GETARG_C(instruction) == 0) at++;
+  }
+  for (at = 0; at < f->sizep; at++) visit_steps(f->p[at], visit, data);
+}
+
+/* Visits each instruction in the Lua function on top of the stack, and in those inside it. */
+void redlet_steps(lua_State *L, void (*visit)(void *, const Step *), void *data) {
+  visit_steps(clvalue(L->top - 1)->l.p, visit, data);
 }
