@@ -54,7 +54,7 @@ mod _native {
         script::ScriptBase,
         shapes::learn_callbacks,
         shortcuts::signatures,
-        syntax::{Answer, CommandSyntax, command_syntax, read_answers, split_words},
+        syntax::{Answer, CommandSyntax, RequestCounter, command_syntax, read_answers, split_words},
     };
 
     #[pymodule_export]

@@ -80,11 +80,12 @@ def test_an_error_inside_exec_sets_the_exit_code(run):
     assert run(stdin="SET k v\nMULTI\nINCR k\nEXEC\n")[0] == 1
 
 
-def test_a_line_that_cannot_be_read_stops_the_input(run):
-    assert run(stdin='PING\n\nSET k "v\nPING\n') == (
+def test_a_line_that_cannot_be_read_is_named_and_later_ones_still_run(run):
+    assert run(stdin='PING\n\nSET k "v\nECHO \u201ca\u201d\nDBSIZE\n') == (
         2,
-        "PONG\n",
-        'redlet: line 3: unbalanced quote: the " is not closed on this line\n',
+        "PONG\n0\n",
+        'redlet: line 3: unbalanced quote: the " is not closed on this line\n'
+        "redlet: line 4: \u201c is a typographic quote; type \" or ' around the argument\n",
     )
 
 

@@ -47,6 +47,40 @@ def test_the_replies_in_a_transcript_are_passed_over():
     assert [words[0] for words in words_of(transcript)] == ["MULTI", "INCR", "EXEC", "TYPE", "GET", "SETT"]
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *("1", "3.5", "+OK", ":1", "1700000000000-0", "Ada", "it's", "ERR no such key", "-ERR no", "\nOK"),
+        *("ping", "flushall", "GET", "hello world", "del users", "OK\nping", "a\nsave\nb", "3 wishes"),
+        *("*2\n$4\nPING\n$5\nDEL k", "# Server\nredis_version:8.8.0"),
+    ],
+)
+def test_a_bare_reply_is_passed_over(reply):
+    assert words_of(f"> EXEC\n{reply}\n> GET k") == [["EXEC"], ["GET", "k"]]
+
+
+@pytest.mark.parametrize("value", ["flushall", "FLUSHALL", "DEL k", "del k", "a\nDEL k"])
+def test_a_stored_value_is_a_reply_even_on_the_last_line(value):
+    typed = value.replace("\n", "\\n")
+    assert words_of(f'> SET k "{typed}"\nOK\n> GET k\n{value}') == [["SET", "k", value], ["GET", "k"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("> SET a 1\nGET a\n> TTL a", "SET GET TTL"),
+        ("> set a 1\nOK\nget a\n> ttl a", "set get ttl"),
+        ("> incr n\n1\nget n\ndbsize", "incr get dbsize"),
+        ("> MULTI\nincr n\nINCR n\nexec\n> GET n", "MULTI incr INCR exec GET"),
+        ("> PING\nDBSIZE", "PING DBSIZE"),
+        ("> GET job\nflushall", "GET"),
+        ("$ redis-cli\nping", "ping"),
+    ],
+)
+def test_commands_added_to_a_transcript_run(text, names):
+    assert [words[0] for words in words_of(text)] == names.split()
+
+
 def test_without_a_prompt_every_line_is_a_command():
     assert words_of('"SET" k v\nOK') == [["SET", "k", "v"], ["OK"]]
 

@@ -6,13 +6,14 @@ import argparse
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from redlet.cli import options, serving
+from redlet.cli import mass_insertion, options, serving
 from redlet.cli.console import Console
 from redlet.cli.pasted import Command, InputError, read_commands, script_command
+from redlet.cli.saving import saved_afterwards
 from redlet.cli.session import Session, Stuck
 
 ERROR_REPLY = FAILED = 1
@@ -55,26 +56,36 @@ def _run_commands(given: argparse.Namespace) -> int:
     session = Session(engine, db=given.db, protocol=given.protocol)
     raw = not sys.stdout.isatty() if given.raw is None else given.raw
     console = Console(session, raw=raw, alone=given.listen is None)
-    with ExitStack() as stack:
+    with saved_afterwards(engine, given.save), ExitStack() as stack:
+        if given.pipe:
+            return ERROR_REPLY if mass_insertion.insert(session, sys.stdin.buffer) else 0
         if given.listen is not None:
             server = stack.enter_context(serving.listen(engine, given.listen))
             print(f"Other programs reach this engine at {server.url}", file=sys.stderr)
-        if single:
-            console.run_all([single])
-        elif sys.stdin.isatty():
+        if not single and sys.stdin.isatty():
             from redlet.cli.prompt import Prompt
 
             Prompt(console).run()
             return 0
-        else:
-            with open(sys.stdin.fileno(), encoding="utf-8", errors="surrogateescape", closefd=False) as lines:
-                console.run_all(read_commands(lines))
-    return ERROR_REPLY if console.saw_error else 0
+        if console.run_all([single] if single else _piped_commands(console)):
+            try:
+                console.listen()
+            except KeyboardInterrupt:
+                # It is the only way to end this, so the data is saved.
+                return INTERRUPTED
+    return BAD_INPUT if console.saw_bad_line else ERROR_REPLY if console.saw_error else 0
+
+
+def _piped_commands(console: Console) -> Iterator[Command]:
+    with open(sys.stdin.fileno(), encoding="utf-8", errors="surrogateescape", closefd=False) as lines:
+        yield from read_commands(lines, console.report_bad_line)
 
 
 def _single_command(given: argparse.Namespace) -> Command | None:
     """The command that the command line itself gives, if any."""
     words = [os.fsencode(word) for word in given.words]
+    if given.pipe and (words or given.eval is not None or given.listen is not None):
+        raise InputError("--pipe takes no command, --eval or --listen; give its file as in: --pipe < FILE")
     if given.eval is not None:
         try:
             return script_command(Path(given.eval).read_bytes(), words)

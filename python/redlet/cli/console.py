@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 
 from redlet import _native
-from redlet.cli.pasted import Command
+from redlet.cli.pasted import Command, InputError
 from redlet.cli.session import Reply, Session, Stuck
 from redlet.cli.syntax import help_text
 
@@ -16,13 +16,19 @@ class Console:
     def __init__(self, session: Session, *, raw: bool, alone: bool) -> None:
         """`alone` says that no other client can reach the engine."""
         self.session, self.raw, self.alone = session, raw, alone
-        self.saw_error = False
+        self.saw_error = self.saw_bad_line = False
 
-    def run_all(self, commands: Iterable[Command]) -> None:
-        """Afterwards a subscriber or a monitor goes on printing, if there is anyone to hear from."""
-        if all(map(self.run, commands)) and not self.alone:
-            while self.session.is_listening():
-                self.show(self.session.receive(None))
+    def run_all(self, commands: Iterable[Command]) -> bool:
+        """Returns whether there is more to hear: it is a subscriber or a monitor, and is not alone."""
+        return all(map(self.run, commands)) and not self.alone and self.session.is_listening()
+
+    def listen(self) -> None:
+        while self.session.is_listening():
+            self.show(self.session.receive(None))
+
+    def report_bad_line(self, error: InputError) -> None:
+        self.saw_bad_line = True
+        print(f"redlet: {error}", file=sys.stderr, flush=True)
 
     def run(self, command: Command) -> bool:
         """Returns whether to go on to the next command."""

@@ -15,6 +15,7 @@ _USAGE = """\
 redlet [OPTIONS]                  a prompt, or commands from a pipe
        redlet [OPTIONS] COMMAND [ARG ...]
        redlet [OPTIONS] --eval FILE [KEY ...] [, ARG ...]
+       redlet [OPTIONS] --pipe < FILE    mass insertion
        redlet serve [OPTIONS]            a server; see redlet serve --help"""
 
 _EXIT_CODES = """\
@@ -43,6 +44,7 @@ def for_commands() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--version", action="version", version=f"redlet {__version__}")
     add("--eval", metavar="FILE", help="run a Lua script; a lone comma parts its keys from its arguments")
+    add("--pipe", action="store_true", help="send the input as it is, in RESP, and count the replies")
     add("-n", dest="db", type=_number_up_to(15), default=0, help="start in this database")
     add("-3", dest="protocol", action="store_const", const=3, default=2, help="speak RESP3")
     add("--raw", action=argparse.BooleanOptionalAction, help="print bare values, as is done when piped")
@@ -55,7 +57,7 @@ def for_commands() -> argparse.ArgumentParser:
 def for_serve() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="redlet serve",
-        description="Serves RESP2 and RESP3 until SIGTERM, Ctrl-C or SHUTDOWN. It writes no file.",
+        description="Serves RESP2 and RESP3 until SIGTERM, Ctrl-C or SHUTDOWN.",
     )
     add = parser.add_argument
     add("--port", type=_port, help=f"0 picks a free one (default: {DEFAULT_PORT}, or none with --unixsocket)")
@@ -68,7 +70,8 @@ def for_serve() -> argparse.ArgumentParser:
 
 def _add_engine_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the engine").add_argument
-    add("--load", metavar="FILE", help="start with the data of an RDB dump, which is never written to")
+    add("--load", metavar="FILE", help="start with the data of an RDB dump")
+    add("--save", metavar="FILE", help="write the data there as an RDB dump, at the end")
     add("--redis-version", metavar="X.Y", default="8.8", help="refuse what this release lacks (default: 8.8)")
     add("--cluster-rules", action="store_true", help="refuse what a Redis Cluster may refuse")
     add("--seed", metavar="N", type=_number_up_to(2**64 - 1), help="fix every random choice")

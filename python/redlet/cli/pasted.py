@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from redlet import _native
+from redlet.cli.transcript import Transcript
 
 # "127.0.0.1:6379[1](TX)> ", "redis> ", "redis 127.0.0.1:6379> " and "> "; or "$ redis-cli ".
 _PROMPT = re.compile(
     r"""(?:(?:redis\s)?[\w./:\[\]-]*(?:\([\w ]+\))*>+ | (?:\$\s)?redis-cli(?=$|\s+[^\s-]))\s*""",
     re.VERBOSE | re.IGNORECASE,
 )
-_REPLY = re.compile(
-    r"""\d+[)#~](?:\s|$) | [("] | (?:OK|QUEUED|PONG|RESET|string|list|set|zset|hash|stream|array|none)$""",
-    re.VERBOSE,
-)
+_RESP_REQUEST = re.compile(r"\*\d+")
+DUMP_START = re.compile(r"REDIS\d{4}|VALKEY\d{3}")
 # The last choice takes a quote that is never closed, so that no later quote starts the search again.
 _QUOTED = re.compile(r""" "[^"\\]*(?:\\.[^"\\]*)*" | '.*?(?<!\\)' | (?P<open>["']).* """, re.VERBOSE)
 _COMMENT = re.compile(r"\s#\s")
@@ -49,22 +48,52 @@ class Command(NamedTuple):
         return start.startswith(tuple(f"{name} ".encode() for name in names))
 
 
-def read_commands(lines: Iterable[str]) -> Iterator[Command]:
-    """The commands in some lines. The replies in a pasted transcript are passed over."""
-    after_prompt = False
-    for number, line in enumerate(lines, 1):
-        line = line.lstrip("\ufeff").strip()
-        if prompt := _PROMPT.match(line):
-            line, after_prompt = line[prompt.end() :], True
-        elif after_prompt and _REPLY.match(line):
-            continue
-        if not line or line.startswith("#"):
-            continue
+def read_commands(
+    lines: Iterable[str], on_bad_line: Callable[[InputError], None] | None = None
+) -> Iterator[Command]:
+    """The commands in some lines. With `on_bad_line`, it goes on after a line that cannot be read."""
+    for number, line in _command_lines(lines):
+        # What follows these would be values, which must not run.
+        if _RESP_REQUEST.fullmatch(line):
+            raise InputError(f"line {number}: this is RESP, for mass insertion; give it to redlet --pipe")
         try:
-            command = _command(line)
+            yield _command(line)
         except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-        yield command
+            placed = InputError(f"line {number}: {error}")
+            if on_bad_line is None or "\0" in _masked(line):
+                raise placed from None
+            on_bad_line(placed)
+
+
+def refuse_dump(start: str) -> None:
+    if DUMP_START.match(start):
+        raise InputError("the input is a dump; give it to redlet --load")
+
+
+def _command_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines, without prompts, comments or the replies of a pasted transcript."""
+    transcript = None
+    for number, line in enumerate(lines, 1):
+        if number == 1:
+            refuse_dump(line)
+        line = line.lstrip("\ufeff").strip()
+        prompt = _PROMPT.match(line)
+        line = line[prompt.end() if prompt else 0 :]
+        is_text = bool(line) and not line.startswith("#")
+        if prompt:
+            transcript = transcript or Transcript()
+            transcript.prompted(_words_if_readable(line) if is_text else [])
+        if is_text:
+            yield from transcript.commands_at(number, line) if transcript and not prompt else [(number, line)]
+    if transcript:
+        yield from transcript.commands_at_end()
+
+
+def _words_if_readable(line: str) -> list[bytes]:
+    try:
+        return _command(line).words
+    except InputError:
+        return [b""]
 
 
 def _command(line: str) -> Command:

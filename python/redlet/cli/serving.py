@@ -10,6 +10,7 @@ from contextlib import suppress
 from redlet import _native
 from redlet.cli.options import DEFAULT_PORT, make_engine
 from redlet.cli.pasted import InputError
+from redlet.cli.saving import saved_afterwards
 from redlet.engine import Engine, Server, __version__
 
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -24,7 +25,11 @@ def serve(given: argparse.Namespace) -> None:
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         engine = make_engine(given)
-        with listen(engine, port, given.bind, given.unixsocket) as server:
+        with (
+            saved_afterwards(engine, given.save),
+            listen(engine, port, given.bind, given.unixsocket) as server,
+            suppress(KeyboardInterrupt),
+        ):
             also = f" and unix://{server.unix_socket}" if server.port and server.unix_socket else ""
             print(f"redlet {__version__} (Redis {engine.version}) is ready at {server.url}{also}", flush=True)
             while not _native.is_shut_down(engine):

@@ -93,6 +93,13 @@ class Session:
                 answered = False
             self._wait(None)
 
+    def send_requests(self, data: bytes) -> None:
+        """Sends RESP or inline commands as they are. `receive` has the replies."""
+        if self._link is None:
+            self._connect()
+        if self._link:
+            self._link.feed(data)
+
     def receive(self, timeout: float | None = 0) -> list[Reply]:
         """What has come unasked: messages, or the reply to a command that was left blocked."""
         self._wait(timeout)

@@ -8,11 +8,47 @@ pub use replies::{Answer, read_answers};
 use super::engine::Engine;
 use crate::commands::table;
 use crate::protocol::quoting;
+use crate::protocol::request::{Limits, Requests};
 
 /// The words of a line, or None if a quote is left open or runs into the next word.
 #[pyfunction]
 pub fn split_words(line: &[u8]) -> Option<Vec<Vec<u8>>> {
     quoting::split(line)
+}
+
+/// Follows a stream of requests, to say where it goes wrong.
+#[pyclass(module = "redlet._native")]
+#[derive(Default)]
+pub struct RequestCounter {
+    requests: Requests,
+    #[pyo3(get)]
+    count: usize,
+}
+
+#[pymethods]
+impl RequestCounter {
+    #[new]
+    fn new() -> RequestCounter {
+        RequestCounter::default()
+    }
+
+    /// Returns the error that Redis would give, if any.
+    fn feed(&mut self, data: &[u8]) -> Option<String> {
+        let limits = Limits { argument: usize::MAX / 4, request: usize::MAX, authenticated: true };
+        self.requests.feed(data);
+        loop {
+            match self.requests.next(limits) {
+                Ok(Some(_)) => self.count += 1,
+                Ok(None) => return None,
+                Err(error) => return Some(error.to_string()),
+            }
+        }
+    }
+
+    #[getter]
+    fn is_within_request(&self) -> bool {
+        self.requests.buffered() > 0
+    }
 }
 
 #[pyclass(frozen, get_all, module = "redlet._native")]
