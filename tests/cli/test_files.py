@@ -68,6 +68,7 @@ def test_inline_commands_saved_on_windows_are_inserted_and_errors_counted(run):
         (b'PING\nSET a "b\n', 2, "command 2: ERR Protocol error: unbalanced quotes"),
         (SPORT.replace(b"\r", b""), 2, "must end in exactly \\r\\n"),
         (SPORT.replace(b"\r", b"\r\r"), 2, "must end in exactly \\r\\n"),
+        (b"RPUSH l a\rRPUSH l b\r", 2, "end in a bare \\r"),
         (SPORT.decode().encode("utf-16"), 2, "UTF-16"),
         (b"REDIS0012\xfa\nFLUSHALL\n", 2, "--load"),
         (b"MULTI\nSET a 1\n", 1, "ends inside MULTI"),

@@ -45,6 +45,8 @@ def _checked(source: BinaryIO) -> Iterator[bytes]:
         raise InputError("the input is UTF-16 text; save it as UTF-8")
     if _CHANGED_LINE_ENDS.match(first):
         raise InputError("each line of RESP must end in exactly \\r\\n; write the file in binary mode")
+    if b"\n" not in first and b"\r" in first.strip():
+        raise InputError("the lines end in a bare \\r; save the file with \\r\\n")
     counter = _native.RequestCounter()
     for piece in chain([first], iter(partial(source.read, _CHUNK), b"")):
         if error := counter.feed(piece):
