@@ -5,14 +5,22 @@ mod python;
 
 pub mod server;
 
+pub mod inspect;
+
+pub mod catalog;
+
+pub mod modules;
+
 pub mod commands;
 
-pub mod lua;
+pub mod dispatch;
 
 pub mod engine;
 
-pub mod rdb;
+pub mod lua;
 
 pub mod types;
+
+pub mod rdb;
 
 pub mod protocol;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use redlet::commands::table;
+use redlet::catalog;
 use redlet::engine::config::{SETTINGS, Setting};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/compatibility.md");
@@ -11,7 +11,7 @@ const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --tes
 
 fn generated() -> String {
     let mut groups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for command in table::all().iter().filter(|command| command.depth == 1) {
+    for command in catalog::commands().iter().filter(|command| command.depth == 1) {
         groups.entry(command.group).or_default().push(command.name.to_uppercase());
     }
     let count: usize = groups.values().map(Vec::len).sum();

@@ -1,8 +1,9 @@
 //! What a test can do to an engine that no command can.
 
-use super::{scripting, tick};
+use super::scripting;
+use crate::dispatch::tick;
 use crate::engine::stats::Stats;
-use crate::engine::{Context, DATABASES, Keyspace};
+use crate::engine::{Context, DATABASES};
 use crate::protocol::Result;
 
 /// Moves the clock on, and does all that falls due.
@@ -18,14 +19,13 @@ pub fn restart(cx: &mut Context, keep_data: bool) -> Result<()> {
     scripting::flush_script_cache(cx);
     if !keep_data {
         scripting::replace_libraries(cx, &[])?;
-        for db in 0..DATABASES {
-            cx.in_db(db, |cx| cx.replace_keyspace(Keyspace::default()));
-        }
+        cx.drop_modules();
+        cx.flush(0..DATABASES);
     }
     let started_at = cx.now();
     let state = &mut *cx.state;
     state.stats = Stats { started_at, ..Stats::default() };
-    (state.diagnostics, state.tracking, state.pause, state.shut_down, state.acl.log) = Default::default();
-    state.restarts += 1;
+    (state.diagnostics, state.tracking, state.pause, state.acl.log) = Default::default();
+    state.availability.restart();
     Ok(())
 }

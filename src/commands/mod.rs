@@ -1,20 +1,12 @@
-//! The commands: one table, one dispatcher, and a module for each family.
+//! Redis's own commands: a folder for each family, with its rows beside its handlers.
 
-pub mod admission;
-pub mod cluster_rules;
 pub mod controls;
-pub mod dispatch;
-pub mod faults;
-mod observers;
-mod releases;
-pub mod session;
 pub mod shared;
-pub mod table;
-mod timers;
 
-pub mod acl;
+mod acl;
 mod arrays;
 mod bitmaps;
+mod cluster;
 mod connection;
 pub mod dump;
 mod geo;
@@ -24,7 +16,7 @@ mod keys;
 mod lists;
 mod pubsub;
 pub mod scripting;
-pub mod server;
+mod server;
 mod sets;
 mod sort;
 mod sorted_sets;
@@ -32,5 +24,27 @@ mod streams;
 mod strings;
 mod transactions;
 
-pub use dispatch::execute;
-pub use timers::tick;
+use crate::dispatch::table::Row;
+
+pub const FAMILIES: &[&[Row]] = &[
+    strings::rows::ROWS,
+    keys::rows::ROWS,
+    transactions::rows::ROWS,
+    hashes::rows::ROWS,
+    lists::rows::ROWS,
+    sets::rows::ROWS,
+    sorted_sets::rows::ROWS,
+    scripting::rows::ROWS,
+    connection::rows::ROWS,
+    pubsub::rows::ROWS,
+    streams::rows::ROWS,
+    bitmaps::rows::ROWS,
+    hyperloglog::rows::ROWS,
+    geo::rows::ROWS,
+    sort::rows::ROWS,
+    dump::rows::ROWS,
+    arrays::rows::ROWS,
+    server::rows::ROWS,
+    acl::rows::ROWS,
+    cluster::rows::ROWS,
+];

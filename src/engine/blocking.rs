@@ -102,6 +102,11 @@ impl State {
         Some(blocked)
     }
 
+    /// How many keys have a waiter.
+    pub fn keys_awaited(&self) -> usize {
+        self.dbs.iter().map(|db| db.waiters.len()).sum()
+    }
+
     /// How many keys have a waiter that must hear if they are deleted.
     pub fn keys_awaited_to_go(&self) -> usize {
         let minds = |client: &ClientKey| {
@@ -134,7 +139,7 @@ impl Context<'_> {
         wait.deadline =
             wait.deadline.map(|deadline| deadline.saturating_mul(1000).saturating_add(now % 1000));
         // The race finder decides when time passes, so that a slow machine changes nothing.
-        let traced = self.state.footprint.is_some();
+        let traced = self.state.observers.footprint().is_some();
         let in_real_time = |deadline: i64| {
             let left = Duration::from_micros(deadline.saturating_sub(now).max(0) as u64);
             Instant::now().checked_add(left).filter(|_| !traced)

@@ -1,8 +1,10 @@
 //! What the engine knows of one connection.
 
 use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
 use std::task::Waker;
 
+use slab::Slab;
 use smallvec::SmallVec;
 
 use super::blocking::Blocked;
@@ -55,13 +57,22 @@ pub struct Transaction {
     pub size: usize,
     pub failed: bool,
     /// The flags of every queued command together.
-    pub flags: u32,
+    pub flags: u64,
 }
 
 impl Default for Transaction {
     fn default() -> Transaction {
         Transaction { queue: Vec::with_capacity(16), size: 0, failed: false, flags: 0 }
     }
+}
+
+/// What the engine needs of a command's row.
+pub struct Called {
+    pub name: &'static str,
+    /// Whether it counts as a use of its keys even under CLIENT NO-TOUCH.
+    pub always_touches: bool,
+    /// Whether it says how the next command is to be tracked.
+    pub sets_caching: bool,
 }
 
 #[derive(Default)]
@@ -81,7 +92,7 @@ pub struct Client {
     pub connected_at: i64,
     pub active_at: i64,
     pub commands: u64,
-    pub last_command: Option<&'static str>,
+    pub last_command: Option<&'static Called>,
     pub reply_mode: ReplyMode,
     pub transaction: Option<Transaction>,
     pub watched: SmallVec<[(usize, Bytes); 2]>,
@@ -131,5 +142,72 @@ impl Client {
     pub fn addresses(&self) -> (String, String) {
         let made_up = || (format!("127.0.0.1:{}", 10_000 + self.id % 50_000), "127.0.0.1:6379".into());
         self.peer.addresses.clone().unwrap_or_else(made_up)
+    }
+}
+
+/// Every client, by its key. The first is the engine's own.
+pub struct Clients {
+    all: Slab<Client>,
+    last_id: u64,
+    /// Disconnected in the middle of their own script, and so not yet removed.
+    orphans: Vec<ClientKey>,
+}
+
+impl Default for Clients {
+    fn default() -> Clients {
+        let mut all = Slab::with_capacity(3);
+        all.insert(Client::default());
+        Clients { all, last_id: 0, orphans: Vec::new() }
+    }
+}
+
+impl Clients {
+    pub fn get_mut(&mut self, key: ClientKey) -> Option<&mut Client> {
+        self.all.get_mut(key)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn iter(&self) -> slab::Iter<'_, Client> {
+        self.all.iter()
+    }
+
+    /// Gives it the next id.
+    pub(super) fn add(&mut self, client: Client) -> ClientKey {
+        self.last_id += 1;
+        self.all.insert(Client { id: self.last_id, ..client })
+    }
+
+    pub(super) fn remove(&mut self, key: ClientKey) {
+        self.all.remove(key);
+    }
+
+    pub(super) fn orphan(&mut self, key: ClientKey) {
+        self[key].hangup = Some(Hangup::Closed);
+        self.orphans.push(key);
+    }
+
+    pub(super) fn remove_orphans(&mut self) {
+        while let Some(orphan) = self.orphans.pop() {
+            self.remove(orphan);
+        }
+    }
+}
+
+impl Index<ClientKey> for Clients {
+    type Output = Client;
+
+    #[inline]
+    fn index(&self, key: ClientKey) -> &Client {
+        &self.all[key]
+    }
+}
+
+impl IndexMut<ClientKey> for Clients {
+    #[inline]
+    fn index_mut(&mut self, key: ClientKey) -> &mut Client {
+        &mut self.all[key]
     }
 }

@@ -130,7 +130,7 @@ impl<'a> Context<'a> {
     /// The seeded generator behind every random choice. Fork it to use it beside a borrowed value.
     #[inline]
     pub fn rng(&mut self) -> &mut fastrand::Rng {
-        if let Some(footprint) = &mut self.state.footprint {
+        if let Some(footprint) = self.state.observers.footprint() {
             footprint.used_random = true;
         }
         &mut self.state.rng
@@ -173,11 +173,12 @@ fn outwait_script(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Res
 }
 
 impl Drop for Context<'_> {
-    /// A panic inside a script must not leave the engine busy for ever.
     #[inline]
     fn drop(&mut self) {
+        // A panic inside a script must not leave the engine busy for ever.
         if self.in_script {
             self.end_script();
         }
+        self.deliver_changes();
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::Context;
 use crate::protocol::Bytes;
 use crate::types::Table;
 
@@ -48,4 +49,24 @@ pub struct Diagnostics {
     pub next_slowlog_id: u64,
     pub spikes: BTreeMap<&'static str, Spikes>,
     pub hot_keys: Option<Box<HotKeys>>,
+}
+
+impl Context<'_> {
+    pub fn counts_hot_keys(&mut self) -> bool {
+        let now = self.now();
+        self.state
+            .diagnostics
+            .hot_keys
+            .as_ref()
+            .is_some_and(|session| session.ends_at.is_none_or(|end| now < end))
+    }
+
+    /// The session that is running, and whether this command's keys are in its sample.
+    pub fn sample_hot_keys(&mut self) -> Option<(&mut HotKeys, bool)> {
+        let running = self.counts_hot_keys();
+        let state = &mut *self.state;
+        let session = state.diagnostics.hot_keys.as_deref_mut().filter(|_| running)?;
+        let is_sampled = state.rng.u64(..session.sample_ratio) == 0;
+        Some((session, is_sampled))
+    }
 }

@@ -62,7 +62,7 @@ macro_rules! event_classes {
 }
 
 impl Event {
-    event_classes!(generic b'g', string b'$', list b'l', set b's', hash b'h', sorted_set b'z', stream b't', array b'a');
+    event_classes!(generic b'g', string b'$', list b'l', set b's', hash b'h', sorted_set b'z', stream b't', array b'a', module b'd');
 
     pub const DEL: Event = Event::generic("del");
     pub const EXPIRE: Event = Event::generic("expire");
@@ -72,6 +72,10 @@ impl Event {
     pub const NEW: Event = Event { class: Classes::of(b'n'), name: "new" };
     pub const OVERWRITTEN: Event = Event { class: Classes::of(b'o'), name: "overwritten" };
     pub const TYPE_CHANGED: Event = Event { class: Classes::of(b'c'), name: "type_changed" };
+
+    pub fn name(self) -> &'static str {
+        self.name
+    }
 }
 
 impl Context<'_> {

@@ -1,6 +1,6 @@
 //! maxmemory: how keys' use is recorded, and which of them go when memory is short.
 
-use super::{Context, DATABASES, Event, State};
+use super::{Cause, Context, DATABASES, State};
 
 /// What Redis itself holds before its first key, so that a given maxmemory has room for about as much.
 pub const STARTUP_MEMORY: usize = 700 << 10;
@@ -84,7 +84,11 @@ impl Context<'_> {
     pub(super) fn record_use(&mut self, slot: usize) {
         let usage = match self.state.config.maxmemory_policy.order {
             Order::LeastRecentlyModified => return,
-            _ if self.client().no_touch && self.client().last_command != Some("touch") => return,
+            _ if self.client().no_touch
+                && !self.client().last_command.is_some_and(|last| last.always_touches) =>
+            {
+                return;
+            }
             Order::LeastFrequentlyUsed => self.count_use(slot),
             _ => self.second(),
         };
@@ -152,7 +156,7 @@ impl Context<'_> {
         self.state.stats.evicted_keys += 1;
         self.in_db(db, |cx| {
             let (key, _) = cx.keyspace_mut().remove(slot);
-            cx.lapsed(&key, Event::EVICTED);
+            cx.key_changed(&key, Cause::Evicted, []);
         });
         true
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Context, DATABASES, Event};
+use super::{Cause, Context, DATABASES, Event};
 use crate::types::{Hash, Kind};
 
 /// The longest that a waiting caller sleeps between ticks, which is also Redis's own period.
@@ -15,7 +15,7 @@ impl Context<'_> {
         if self.keyspace().deadline(slot).is_some_and(|deadline| deadline < self.now()) {
             let (key, _) = self.keyspace_mut().remove(slot);
             self.state.stats.expired_keys += 1;
-            self.lapsed(&key, Event::EXPIRED);
+            self.key_changed(&key, Cause::Expired, []);
             return true;
         }
         let field_deadline = Hash::of(&self.keyspace().entry(slot).value).and_then(Hash::next_deadline);
@@ -61,9 +61,16 @@ impl Context<'_> {
         self.rough_now().abs_diff(self.state.last_tick) >= 10
     }
 
-    /// How long a caller that waits for a reply or a push may sleep before it must call `commands::tick`.
+    /// The engine's own share of the periodic work.
+    pub fn expire_on_tick(&mut self) {
+        self.forget_time();
+        self.state.last_tick = self.rough_now();
+        self.expire_due_everywhere();
+    }
+
+    /// How long a caller that waits for a reply or a push may sleep before it must call `dispatch::tick`.
     pub fn time_to_next_tick(&mut self) -> Duration {
-        let keyspaces = self.state.dbs.iter().map(|db| &db.keyspace);
+        let keyspaces = self.state.keyspaces();
         let deadlines = keyspaces.flat_map(|keyspace| {
             let fields = keyspace.field_deadlines().earliest().map(|earliest| earliest.0);
             keyspace.deadlines().first().map(|earliest| earliest.0).into_iter().chain(fields)

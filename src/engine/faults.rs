@@ -1,6 +1,8 @@
 //! Failures that a test asks for.
 
-use super::{Hangup, State};
+use slab::Slab;
+
+use super::Hangup;
 use crate::protocol::{Bytes, Error};
 
 #[derive(Clone, Debug)]
@@ -22,13 +24,33 @@ pub struct Fault {
     pub hits: u64,
 }
 
-impl State {
-    /// Closes every connection, as a server going down does.
-    pub fn hang_up_on_all(&mut self) {
-        for client in
-            Vec::from_iter(self.clients.iter().map(|(key, _)| key).filter(|&key| key != State::OWN_CLIENT))
-        {
-            self.hang_up(client, Hangup::Closed);
-        }
+/// The faults in force, by number.
+#[derive(Default)]
+pub struct Faults(Slab<Fault>);
+
+impl Faults {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, fault: Fault) -> usize {
+        self.0.insert(fault)
+    }
+
+    pub fn get(&self, number: usize) -> Option<&Fault> {
+        self.0.get(number)
+    }
+
+    pub fn remove(&mut self, number: usize) -> Option<Fault> {
+        self.0.try_remove(number)
+    }
+
+    /// Counts a hit of the first fault that `applies` and is not spent, and returns it.
+    pub fn strike(&mut self, applies: impl Fn(&Fault) -> bool) -> Option<&Fault> {
+        let is_live = |fault: &Fault| fault.times.is_none_or(|times| fault.hits < times);
+        let (_, fault) = self.0.iter_mut().find(|(_, fault)| is_live(fault) && applies(fault))?;
+        fault.hits += 1;
+        Some(fault)
     }
 }

@@ -59,11 +59,11 @@ impl Context<'_> {
 
     /// Like `get_mut`, adding an empty value if there is none. Check the arguments first.
     #[inline]
-    pub fn get_or_create<T: Kind>(&mut self, key: &[u8]) -> Result<&mut T> {
+    pub fn get_or_create<T: Kind + Default>(&mut self, key: &[u8]) -> Result<&mut T> {
         let slot = match self.use_key(key) {
             Some(slot) => slot,
             None => {
-                self.state.created.push((self.db, key.into()));
+                self.state.changes.created.push((self.db, key.into()));
                 self.set(key, T::default(), Ttl::Keep);
                 self.last_slot
             }
@@ -162,7 +162,7 @@ impl Context<'_> {
     /// The slot of a key that is not past its deadline. One that is, expires here.
     #[inline]
     pub fn find(&mut self, key: &[u8]) -> Option<usize> {
-        if let Some(footprint) = &mut self.state.footprint {
+        if let Some(footprint) = self.state.observers.footprint() {
             note(&mut footprint.reads, self.db, key);
         }
         let keyspace = self.keyspace();

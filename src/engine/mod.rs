@@ -1,6 +1,7 @@
 //! The state of one Redis: its databases, its clients and what ties them together.
 
 pub mod acl;
+mod availability;
 mod blocking;
 mod changes;
 mod client;
@@ -15,11 +16,16 @@ mod expiry;
 pub mod faults;
 pub mod footprint;
 mod keyspace;
+mod log;
 mod lookup;
+mod modules;
+mod observers;
 mod order;
+mod pause;
 pub mod pubsub;
 pub mod recording;
 mod script;
+pub mod scripting;
 mod snapshot;
 mod state;
 pub mod stats;
@@ -30,24 +36,38 @@ mod watch;
 use std::sync::Arc;
 
 pub use blocking::Wait;
-pub use client::{Client, ClientKey, Hangup, Peer, ReplyMode, Transaction};
+pub use changes::{Cause, Change, ChangeReader};
+pub use client::{Called, Client, ClientKey, Clients, Hangup, Peer, ReplyMode, Transaction};
 pub use clock::{Clock, Stopwatch};
 pub use context::{Caller, Context, Interrupted, Patient};
 pub use event::{Classes, Event};
 pub use keyspace::Keyspace;
+pub use log::LogRecord;
 pub use lookup::Ttl;
+pub use modules::{Handlers, ModuleState, StateKind};
 pub use order::Order;
 use parking_lot::{Mutex, MutexGuard};
 pub use script::{RunningScript, Stop};
 pub use snapshot::Snapshot;
-pub use state::{DATABASES, LogRecord, Pause, State};
+pub use state::{DATABASES, State};
 pub use version::Version;
+
+use self::config::Setting;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub version: Version,
     pub cluster_rules: bool,
     pub seed: Option<u64>,
+    /// Whether it has the modules, if that is not left to the version.
+    pub modules: Option<bool>,
+}
+
+impl Options {
+    #[inline]
+    pub fn has_modules(&self) -> bool {
+        self.modules.unwrap_or(self.version.has(Version(8, 0, 0)))
+    }
 }
 
 /// One Redis, shared between threads. Commands reach it through a [`Context`].
@@ -56,8 +76,9 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(options: Options) -> Arc<Engine> {
-        Arc::new(Engine { state: Mutex::new(State::new(options)) })
+    /// See `catalog::new_engine`, which also sees to the commands.
+    pub(crate) fn new(options: Options, module_settings: &'static [&'static Setting]) -> Arc<Engine> {
+        Arc::new(Engine { state: Mutex::new(State::new(options, module_settings)) })
     }
 
     /// The state as it is this instant, which may be in the middle of a long script: enough to connect,

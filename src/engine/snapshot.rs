@@ -1,10 +1,12 @@
 //! The data at one moment, to come back to.
 
-use super::{Context, Keyspace};
+use super::modules::ModuleStates;
+use super::{Change, Context, Keyspace};
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub keyspaces: Vec<Keyspace>,
+    modules: ModuleStates,
     /// In milliseconds since the epoch.
     pub taken_at: i64,
 }
@@ -13,8 +15,10 @@ impl Context<'_> {
     /// Long strings and large collections are shared with the engine, and copied only if it changes them.
     pub fn snapshot(&mut self) -> Snapshot {
         self.expire_due_everywhere();
+        self.deliver_changes();
         Snapshot {
-            keyspaces: self.state.dbs.iter().map(|db| db.keyspace.clone()).collect(),
+            keyspaces: self.state.keyspaces().cloned().collect(),
+            modules: self.state.modules.clone(),
             taken_at: self.now(),
         }
     }
@@ -22,13 +26,15 @@ impl Context<'_> {
     /// Keys and hash fields get back the time to live that they had left. Returns how far that moved them.
     pub fn restore(&mut self, snapshot: &Snapshot) -> i64 {
         let elapsed = self.now() - snapshot.taken_at;
+        self.drop_modules();
+        self.deliver_changes();
         for (db, saved) in snapshot.keyspaces.iter().enumerate() {
-            self.in_db(db, |cx| {
-                cx.keyspace_mut().copy_from(saved);
-                cx.keyspace_mut().postpone_deadlines(elapsed);
-                cx.changed_wholesale(cx.state.dbs[db].awaited_keys().cloned().collect());
-            });
+            let keyspace = &mut self.state.dbs[db].keyspace;
+            keyspace.copy_from(saved);
+            keyspace.postpone_deadlines(elapsed);
+            self.databases_changed(Change::Replaced { db }, None);
         }
+        self.restore_modules(&snapshot.modules);
         self.state.invalidate_everything();
         elapsed
     }

@@ -1,116 +1,102 @@
 //! Everything under the engine's lock, and the life of a connection.
 
-use std::any::Any;
-use std::collections::VecDeque;
-use std::time::Instant;
-
-use slab::Slab;
 use smallvec::SmallVec;
 
 use super::acl::Acl;
+use super::availability::Availability;
 use super::blocking::{Blocking, Waiters};
+use super::changes::Changes;
 use super::clock::rough_wall_time;
-use super::config::Config;
+use super::config::{Config, Setting};
 use super::diagnostics::Diagnostics;
-use super::faults::{Failure, Fault};
-use super::footprint::Footprint;
+use super::faults::{Failure, Faults};
+use super::log::Log;
+use super::modules::ModuleStates;
+use super::observers::Observers;
 use super::order::Order;
+use super::pause::Pause;
 use super::pubsub::PubSub;
-use super::recording::Recorder;
+use super::scripting::Scripting;
 use super::stats::Stats;
 use super::tracking::Tracking;
-use super::{Client, ClientKey, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
-use crate::protocol::{Bytes, Error, Reply, Result, request};
+use super::{Client, ClientKey, Clients, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
+use crate::protocol::{Error, Reply, Result, request};
 use crate::types::Table;
 
 pub const DATABASES: usize = 16;
-const MAX_UNREAD_LOG_RECORDS: usize = 10_000;
 
 #[derive(Default)]
-pub struct Db {
+pub(super) struct Db {
     pub keyspace: Keyspace,
     pub watchers: Table<SmallVec<[ClientKey; 2]>>,
     pub waiters: Table<Waiters>,
 }
 
-/// A line from `redis.log`, with its level from 0 (debug) to 3 (warning).
-pub struct LogRecord {
-    pub level: u8,
-    pub message: Vec<u8>,
+/// What was found as the running command, transaction or script was admitted.
+#[derive(Default)]
+pub struct Admitted {
+    pub out_of_memory: bool,
+    /// Under cluster rules.
+    pub slot: Option<u16>,
 }
 
-/// CLIENT PAUSE. Like a blocked command's timeout, it ends by the engine's clock or in real time.
-pub struct Pause {
-    pub until: i64,
-    pub really_until: Option<Instant>,
-    pub only_writes: bool,
-    /// The clients with a postponed command, in the order they sent it.
-    pub held: Vec<ClientKey>,
-}
-
+/// The parts of an engine. Keys are not among the public ones: they change only through a `Context`.
 #[derive(Default)]
 pub struct State {
     pub options: Options,
     pub config: Config,
-    pub dbs: Box<[Db; DATABASES]>,
-    pub clients: Slab<Client>,
     pub clock: Clock,
-    pub rng: fastrand::Rng,
-    pub(super) order: Order,
-    pub stats: Stats,
-    pub pubsub: PubSub,
-    pub blocking: Blocking,
+    pub clients: Clients,
+    pub availability: Availability,
     pub acl: Acl,
+    pub pause: Pause,
+    pub blocking: Blocking,
+    pub pubsub: PubSub,
     pub tracking: Tracking,
-    pub monitors: Vec<ClientKey>,
+    pub changes: Changes,
+    pub observers: Observers,
+    pub faults: Faults,
+    pub stats: Stats,
     pub diagnostics: Diagnostics,
-    pub pause: Option<Pause>,
-    pub faults: Slab<Fault>,
-    pub recorders: Slab<Recorder>,
-    /// Filled in while it is there.
-    pub footprint: Option<Box<Footprint>>,
+    pub log: Log,
+    pub admitted: Admitted,
     pub script: Option<RunningScript>,
-    /// The Lua runtime, the script cache and the function libraries, which live above the engine.
-    pub scripting: Option<Box<dyn Any + Send>>,
-    /// For a caller to take and pass on once it has let go of the lock.
-    pub log: VecDeque<LogRecord>,
-    /// How many callers are keeping the engine offline. New connections are refused while any is.
-    pub offline: usize,
-    /// SHUTDOWN was given, and there has been no restart since.
-    pub shut_down: bool,
-    pub restarts: u64,
-    /// As found when the running command was admitted.
-    pub out_of_memory: bool,
-    /// Under cluster rules, the slot of the running command, transaction or script.
-    pub cluster_slot: Option<u16>,
-    pub last_tick: i64,
-    /// The keys that the running command has added empty.
-    pub(super) created: Vec<(usize, Bytes)>,
-    last_client_id: u64,
-    /// Disconnected in the middle of their own script, and so not yet removed.
-    orphans: Vec<ClientKey>,
+    pub(super) scripting: Option<Box<Scripting>>,
+    pub(super) modules: ModuleStates,
+    pub(super) dbs: Box<[Db; DATABASES]>,
+    pub(super) rng: fastrand::Rng,
+    pub(super) order: Order,
+    pub(super) last_tick: i64,
 }
 
 impl State {
     /// The engine's own client, for controls and periodic work. It is never listed and runs no commands.
     pub const OWN_CLIENT: ClientKey = 0;
 
-    pub(super) fn new(options: Options) -> State {
+    pub(super) fn new(options: Options, module_settings: &'static [&'static Setting]) -> State {
         let mut state = State { options, ..State::default() };
+        state.config.module_settings = module_settings;
         options.seed.inspect(|&seed| state.rng.seed(seed));
         state.order = Order(state.rng.u64(..));
-        state.clients.reserve_exact(3);
-        state.clients.insert(Client::default());
         state.stats.started_at = rough_wall_time() / 1000;
         state
+    }
+
+    pub fn keyspace(&self, db: usize) -> &Keyspace {
+        &self.dbs[db].keyspace
+    }
+
+    /// Those of all databases, in order.
+    pub fn keyspaces(&self) -> impl Iterator<Item = &Keyspace> + Clone {
+        self.dbs.iter().map(|db| &db.keyspace)
     }
 
     /// Adds a client. The error is what a refused connection is told; `None` means not even that.
     pub fn connect(&mut self, peer: Peer) -> Result<ClientKey, Option<Error>> {
         if self.script.is_none() {
-            self.orphans.drain(..).for_each(|orphan| drop(self.clients.remove(orphan)));
+            self.clients.remove_orphans();
         }
-        if self.offline > 0 || self.shut_down {
+        if !self.availability.takes_connections() {
             return Err(None);
         }
         if self.clients.len() as i64 > self.config.maxclients
@@ -119,27 +105,18 @@ impl State {
             self.stats.rejected_connections += 1;
             return Err(Some(Error::fixed("ERR max number of clients reached")));
         }
-        self.last_client_id += 1;
         self.stats.connections += 1;
         let now = self.clock.given(rough_wall_time) / 1000;
         let authenticated = !self.acl.requires_authentication();
-        let client = Client {
-            id: self.last_client_id,
-            peer,
-            connected_at: now,
-            active_at: now,
-            authenticated,
-            ..Client::default()
-        };
-        Ok(self.clients.insert(client))
+        let client = Client { peer, connected_at: now, active_at: now, authenticated, ..Client::default() };
+        Ok(self.clients.add(client))
     }
 
     /// Forgets a client. Only its owner calls this, once.
     pub fn disconnect(&mut self, client: ClientKey) {
         self.release(client);
         if self.script.as_ref().is_some_and(|script| script.client == client) {
-            self.clients[client].hangup = Some(Hangup::Closed);
-            self.orphans.push(client);
+            self.clients.orphan(client);
         } else {
             self.clients.remove(client);
         }
@@ -152,14 +129,28 @@ impl State {
         self.clients[client].peer.waker.wake_by_ref();
     }
 
+    /// Closes every connection, as a server going down does.
+    pub fn hang_up_on_all(&mut self) {
+        for client in
+            Vec::from_iter(self.clients.iter().map(|(key, _)| key).filter(|&key| key != State::OWN_CLIENT))
+        {
+            self.hang_up(client, Hangup::Closed);
+        }
+    }
+
+    /// However a transaction ends, its watches end with it.
+    pub fn end_transaction(&mut self, client: ClientKey) {
+        self.clients[client].transaction = None;
+        self.unwatch(client);
+    }
+
     /// Drops all that ties a client to the rest of the engine.
     pub fn release(&mut self, client: ClientKey) {
         self.unblock(client);
-        self.unwatch(client);
+        self.end_transaction(client);
         self.unsubscribe_from_all(client);
-        self.monitors.retain(|monitor| *monitor != client);
-        self.tracking.trackers.remove(&self.clients[client].id);
-        self.clients[client].transaction = None;
+        self.observers.remove_monitor(client);
+        self.tracking.stop(self.clients[client].id);
         self.clients[client].postponed = None;
     }
 
@@ -237,12 +228,5 @@ impl State {
         } else {
             client.peer.waker.wake_by_ref();
         }
-    }
-
-    pub fn add_log(&mut self, record: LogRecord) {
-        if self.log.len() == MAX_UNREAD_LOG_RECORDS {
-            self.log.pop_front();
-        }
-        self.log.push_back(record);
     }
 }

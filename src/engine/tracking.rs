@@ -36,15 +36,47 @@ pub struct Tracker {
 #[derive(Default)]
 pub struct Tracking {
     /// By client id.
-    pub trackers: BTreeMap<u64, Tracker>,
+    trackers: BTreeMap<u64, Tracker>,
     /// The ids of the clients that have read each key, in whichever database.
-    pub readers: Table<SmallVec<[u64; 2]>>,
+    readers: Table<SmallVec<[u64; 2]>>,
 }
 
 impl Tracking {
     #[inline]
     pub fn is_on(&self) -> bool {
         !self.trackers.is_empty()
+    }
+
+    /// Whether a change may have to be told to anyone, or struck from the table.
+    #[inline]
+    pub(super) fn minds_changes(&self) -> bool {
+        self.is_on() || !self.readers.is_empty()
+    }
+
+    /// The options of the client with this id, which are made if it has none.
+    pub fn start(&mut self, id: u64) -> &mut Tracker {
+        self.trackers.entry(id).or_default()
+    }
+
+    pub fn stop(&mut self, id: u64) {
+        self.trackers.remove(&id);
+    }
+
+    pub fn tracker(&self, id: u64) -> Option<&Tracker> {
+        self.trackers.get(&id)
+    }
+
+    pub fn tracker_mut(&mut self, id: u64) -> Option<&mut Tracker> {
+        self.trackers.get_mut(&id)
+    }
+
+    pub fn trackers(&self) -> impl ExactSizeIterator<Item = &Tracker> {
+        self.trackers.values()
+    }
+
+    /// For each tracked key, how many clients have read it.
+    pub fn reader_counts(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.readers.entries().iter().map(|entry| entry.1.len())
     }
 }
 
@@ -91,7 +123,7 @@ impl State {
     }
 
     /// After a flush, every tracking client drops its whole cache.
-    pub fn invalidate_everything(&mut self) {
+    pub(super) fn invalidate_everything(&mut self) {
         self.tracking.readers = Table::default();
         for id in Vec::from_iter(self.tracking.trackers.keys().copied()) {
             self.send_invalidation(id, Reply::Nil);

@@ -1,5 +1,7 @@
 //! The Redis release that an engine stands in for.
 
+use crate::rdb;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u8, pub u8, pub u8);
 
@@ -28,6 +30,11 @@ impl Version {
             at += 1;
         }
         Version(parts[0], parts[1], parts[2])
+    }
+
+    /// The format that it writes, which is also the newest that it reads.
+    pub fn dump_format(self) -> rdb::Format {
+        rdb::format_of(self.0, self.1)
     }
 
     /// Whether this release has what came with `since`. Patch releases are not told apart.

@@ -13,6 +13,10 @@ impl State {
         }
     }
 
+    pub fn watched_keys(&self) -> usize {
+        self.dbs.iter().map(|db| db.watchers.len()).sum()
+    }
+
     pub fn unwatch(&mut self, client: ClientKey) {
         self.clients[client].watch_tripped = false;
         for (db, key) in self.clients[client].watched.drain(..) {

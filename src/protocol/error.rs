@@ -28,6 +28,7 @@ impl Error {
     pub const NOT_A_FLOAT: Error = Error::fixed("ERR value is not a valid float");
     pub const OVERFLOW: Error = Error::fixed("ERR increment or decrement would overflow");
     pub const NO_SUCH_KEY: Error = Error::fixed("ERR no such key");
+    pub const BAD_PAYLOAD: Error = Error::fixed("ERR DUMP payload version or checksum are wrong");
     pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
 
     pub const fn fixed(text: &'static str) -> Error {

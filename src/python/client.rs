@@ -18,7 +18,7 @@ use super::overrides::{self, Intact, Unshadowed};
 use super::pool::{Outcome, Route, has_single_connection};
 use super::request::Request;
 use super::{event_loop, host_time, pipeline, shortcuts};
-use crate::commands;
+use crate::dispatch;
 use crate::protocol::{OwnedArgv, Reply};
 
 /// Past this the client opens, so that `max_connections` is counted.
@@ -69,7 +69,7 @@ impl Profile {
         let Ok(link) = self.link_class.bind(py).call1((engine, timeout, decode)) else { return Ok(None) };
         let link = link.cast_into::<Link>()?;
         let greeted = link.get().shortcut(py, pretended, &|| (), |cx, _| {
-            let mut replies = self.handshake.iter().map(|command| commands::execute(cx, &command.words()));
+            let mut replies = self.handshake.iter().map(|command| dispatch::execute(cx, &command.words()));
             replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_))))
         })?;
         Ok((greeted == Some(true)).then_some(link))

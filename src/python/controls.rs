@@ -10,7 +10,8 @@ use pyo3::types::{PyBytes, PyTuple};
 use super::engine::Engine;
 use super::fork::Birthplace;
 use super::turn::NAP;
-use crate::commands::{controls, faults, scripting};
+use crate::commands::{controls, scripting};
+use crate::dispatch::faults;
 use crate::engine::faults::{Failure, Fault};
 use crate::engine::recording::Recorder;
 use crate::engine::{self, Context, Hangup, RunningScript};
@@ -121,7 +122,7 @@ pub fn add_fault(
         after,
         hits: 0,
     };
-    engine.control(py, |cx| cx.state.faults.insert(fault))
+    engine.control(py, |cx| cx.state.faults.add(fault))
 }
 
 /// How often a fault has struck. With `remove`, it strikes no more.
@@ -130,7 +131,7 @@ pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
     // A forked child may leave a block that its parent entered.
     let faults = &mut engine.lock().ok()?.faults;
     if remove {
-        faults.try_remove(number).map(|fault| fault.hits)
+        faults.remove(number).map(|fault| fault.hits)
     } else {
         faults.get(number).map(|fault| fault.hits)
     }
@@ -143,10 +144,10 @@ pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
     }
     let mut state = engine.lock()?;
     if offline {
-        state.offline += 1;
+        state.availability.go_offline();
         state.hang_up_on_all();
     } else {
-        state.offline = state.offline.saturating_sub(1);
+        state.availability.come_online();
     }
     Ok(())
 }
@@ -184,7 +185,7 @@ impl Recording {
     fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
         match &*self.place.lock() {
             Place::InEngine(_) if !self.birthplace.is_here() => read(&Recorder::default()),
-            Place::InEngine(number) => read(&self.engine.lock().recorders[*number]),
+            Place::InEngine(number) => read(self.engine.lock().observers.recorder(*number)),
             Place::Stopped(recorder) => read(recorder),
         }
     }
@@ -194,7 +195,7 @@ impl Recording {
 impl Recording {
     #[new]
     fn new(engine: &Engine, last: Option<usize>) -> PyResult<Recording> {
-        let number = engine.lock()?.recorders.insert(Recorder { tail: last, ..Recorder::default() });
+        let number = engine.lock()?.observers.add_recorder(Recorder { tail: last, ..Recorder::default() });
         let place = Mutex::new(Place::InEngine(number));
         Ok(Recording { engine: engine.core.clone(), birthplace: Birthplace::default(), place })
     }
@@ -204,7 +205,7 @@ impl Recording {
         if let Place::InEngine(number) = *place
             && self.birthplace.is_here()
         {
-            *place = Place::Stopped(self.engine.lock().recorders.remove(number));
+            *place = Place::Stopped(self.engine.lock().observers.remove_recorder(number));
         }
     }
 

@@ -81,8 +81,8 @@ impl Engine {
         config: Option<Bound<PyDict>>,
     ) -> PyResult<Engine> {
         let version = version.map_or(Ok(Version::LATEST), parse_version)?;
-        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64) };
-        let core = engine::Engine::new(options);
+        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules: None };
+        let core = crate::catalog::new_engine(options);
         let engine =
             Engine { serial: fork::register(py, &core), birthplace: Birthplace::default(), version, core };
         for (name, value) in config.into_iter().flatten() {

@@ -17,7 +17,7 @@ use super::host_time;
 use super::interpreter::UnderGil;
 use super::overrides::Unshadowed;
 use super::turn::{NAP, Turn, run_pending};
-use crate::commands::{self, session::run_buffered};
+use crate::dispatch::{self, session::run_buffered};
 use crate::engine::{self, ClientKey, Context, Hangup, Peer};
 use crate::protocol::request::{Limits, Requests};
 use crate::protocol::{self, Error, Protocol, Reply};
@@ -204,7 +204,7 @@ impl Link {
         }
         let pause = self.turn(py, pretended, &|| (), |cx, stopped| {
             if tick {
-                commands::tick(cx);
+                dispatch::tick(cx);
             }
             wire.pump(cx, stopped);
             if tick { cx.time_to_next_tick() } else { Duration::ZERO }

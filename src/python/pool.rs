@@ -10,7 +10,7 @@ use super::overrides::{self, Intact, Unshadowed};
 use super::replies::Reader;
 use super::request::{self, Request};
 use super::words::Room;
-use crate::commands;
+use crate::dispatch;
 use crate::protocol::Reply;
 
 /// A link with what is needed to use it. Nothing can come between finding it and using it while no Python
@@ -142,7 +142,7 @@ impl<'py> Route<'py> {
         let mut reply = None;
         let ran = link.shortcut(py, self.pretended, &|| self.take(), |cx, _| {
             cx.state.request_limits(cx.client).allow(&words.argv).then(|| {
-                reply = commands::execute(cx, &words.argv);
+                reply = dispatch::execute(cx, &words.argv);
                 cx.client().protocol
             })
         })?;

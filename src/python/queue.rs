@@ -9,7 +9,7 @@ use super::pool::{Outcome, Route};
 use super::replies::Reader;
 use super::request::{Plan, Request};
 use super::words::Room;
-use crate::commands;
+use crate::dispatch;
 use crate::protocol::Reply;
 
 /// Commands after which redis-py's pipeline considers itself no longer watching.
@@ -91,7 +91,7 @@ impl Queue {
             let (mut start, mut count) = (0, 0);
             for &end in &ends {
                 count += 1;
-                let Some(reply) = commands::execute(cx, &argv[std::mem::replace(&mut start, end)..end])
+                let Some(reply) = dispatch::execute(cx, &argv[std::mem::replace(&mut start, end)..end])
                 else {
                     break;
                 };

@@ -6,12 +6,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::engine::Engine;
-use crate::commands::table::{self, Command};
+use crate::dispatch::table::flags::flag;
+use crate::dispatch::table::{self, Command};
 use crate::engine::footprint::Footprint;
 use crate::engine::{Classes, State};
 use crate::protocol::request::{Limits, Requests};
 use crate::protocol::{self, Bytes, Protocol, Reply};
-use crate::types::Value;
 
 type Key = (usize, Bytes);
 type Words = Vec<Vec<u8>>;
@@ -27,20 +27,15 @@ const RANDOM: u8 = 1 << 5;
 
 /// What a command observes and what it alters, of the things that are not keys.
 fn shared_by(command: &Command) -> (u8, u8) {
-    match (command.group, command.name) {
-        (_, "dbsize" | "keys" | "scan" | "randomkey") => (KEY_NAMES | CLOCK, 0),
-        (_, "time" | "object|idletime") => (CLOCK, 0),
-        (_, name) if name.ends_with("expireat") => (CLOCK, 0),
-        (_, "evalsha" | "evalsha_ro" | "script|exists") => (SCRIPTS, 0),
-        (_, "eval" | "eval_ro" | "script|load") => (0, SCRIPTS),
-        (_, "publish" | "spublish") => (CHANNELS, CHANNELS),
-        ("pubsub", name) if name.starts_with("pubsub") => (CHANNELS, CHANNELS),
-        ("pubsub", _) => (CHANNELS, 0),
-        (_, "fcall" | "fcall_ro" | "hello" | "auth" | "select" | "ping" | "echo") => (0, 0),
-        (_, "client|setinfo" | "client|setname" | "client|getname") => (0, 0),
-        ("server" | "connection" | "scripting", _) => (EVERYTHING, EVERYTHING),
-        _ => (0, 0),
+    if command.shares_everything() {
+        return (EVERYTHING, EVERYTHING);
     }
+    let bit = |flag, bit| if command.has(flag) { bit } else { 0 };
+    let observed = bit(flag::SHARES_KEY_NAMES, KEY_NAMES)
+        | bit(flag::SHARES_CLOCK, CLOCK)
+        | bit(flag::SHARES_SCRIPTS, SCRIPTS)
+        | bit(flag::SHARES_CHANNELS, CHANNELS);
+    (observed, bit(flag::ALTERS_SCRIPTS, SCRIPTS) | bit(flag::ALTERS_CHANNELS, CHANNELS))
 }
 
 /// Follows an engine from step to step. While it does, timeouts pass only by the engine's clock.
@@ -57,8 +52,8 @@ impl Tracer {
     fn new(engine: Py<Engine>) -> PyResult<Tracer> {
         let mut timed = BTreeSet::new();
         let mut state = engine.get().lock()?;
-        state.footprint = Some(Box::default());
-        for (db, keyspace) in state.dbs.iter().map(|db| &db.keyspace).enumerate() {
+        state.observers.trace(true);
+        for (db, keyspace) in state.keyspaces().enumerate() {
             let keys = keyspace.deadlines().iter().map(|&(_, slot)| keyspace.key(slot as usize));
             timed.extend(keys.chain(keyspace.field_deadlines().keys()).map(|key| (db, key.clone())));
         }
@@ -70,7 +65,7 @@ impl Tracer {
     fn take(&mut self) -> PyResult<(PlainKeys, PlainKeys, u8, u8)> {
         let mut state = self.engine.get().lock()?;
         let Footprint { reads, writes, commands, used_random } =
-            state.footprint.as_deref_mut().map(std::mem::take).unwrap_or_default();
+            state.observers.footprint().map(std::mem::take).unwrap_or_default();
         let mut exclusive = if used_random { RANDOM } else { 0 };
         if !commands.is_empty() && couples_all_commands(&state) {
             exclusive |= EVERYTHING;
@@ -101,12 +96,12 @@ impl Tracer {
     fn next_timeout(&self) -> PyResult<Option<f64>> {
         let state = self.engine.get().lock()?;
         let deadlines = state.blocking.next_deadline().into_iter();
-        let first = deadlines.chain(state.pause.as_ref().map(|pause| pause.until)).min();
+        let first = deadlines.chain(state.pause.deadline()).min();
         Ok(first.map(|deadline| deadline.saturating_sub(state.clock.now() / 1000) as f64 / 1000.0))
     }
 
     fn stop(&self) -> PyResult<()> {
-        self.engine.get().lock().map(|mut state| state.footprint = None)
+        self.engine.get().lock().map(|mut state| state.observers.trace(false))
     }
 }
 
@@ -114,17 +109,15 @@ impl Tracer {
 fn couples_all_commands(state: &State) -> bool {
     state.config.maxmemory > 0
         || !state.faults.is_empty()
-        || !state.monitors.is_empty()
+        || !state.observers.monitors().is_empty()
         || state.tracking.is_on()
-        || state.pause.is_some()
+        || state.pause.is_on()
 }
 
 fn depends_on_time(state: &State, (db, key): &Key) -> bool {
-    let keyspace = &state.dbs[*db].keyspace;
-    keyspace.table().slot(key).is_some_and(|slot| match &keyspace.entry(slot).value {
-        Value::Stream(_) => true,
-        Value::Hash(hash) if hash.next_deadline().is_some() => true,
-        _ => keyspace.deadline(slot).is_some(),
+    let keyspace = state.keyspace(*db);
+    keyspace.table().slot(key).is_some_and(|slot| {
+        keyspace.deadline(slot).is_some() || keyspace.entry(slot).value.stored().depends_on_time()
     })
 }
 

@@ -58,7 +58,7 @@ impl Turn<'_> {
             cx.state.clock.follow(pretended);
             let result = work(&mut cx, &stopped);
             if !cx.state.log.is_empty() {
-                log = Some(std::mem::take(&mut cx.state.log));
+                log = Some(cx.state.log.take());
             }
             Some(result)
         }));

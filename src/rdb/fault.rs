@@ -23,7 +23,7 @@ pub enum Fault {
 
 /// Fails as corrupt unless `sound`.
 #[inline]
-pub(super) fn ensure(sound: bool, otherwise: &'static str) -> Result<()> {
+pub fn ensure(sound: bool, otherwise: &'static str) -> Result<()> {
     if sound { Ok(()) } else { Err(Fault::Corrupt(otherwise)) }
 }
 

@@ -6,8 +6,7 @@ use crc::{Digest, Table};
 
 use super::fault::{Fault, Result, ensure};
 use super::reader::Word;
-use super::{CHECKSUM, Format, Loading, Reader, Writer, has_checksum, tag, value};
-use crate::types::Value;
+use super::{CHECKSUM, Format, ModuleData, Reader, Writer, has_checksum, tag};
 
 /// "REDIS" and four digits.
 pub const HEADER: usize = 9;
@@ -16,19 +15,20 @@ const FIRST_WITH_CHECKSUM: Format = 5;
 const SMALLEST_KEY: usize = 3;
 const WRITE_AT_ONCE: usize = 256 << 10;
 
-pub enum Item<'a> {
+pub enum Item<'a, V> {
     /// The source of a function library.
     Library(Word<'a>),
     /// The keys that follow belong to this database.
     Database(u64),
     /// About how many keys follow.
     Expect(usize),
-    Key(Key<'a>),
+    Key(Key<'a, V>),
+    Module(ModuleData),
 }
 
-pub struct Key<'a> {
+pub struct Key<'a, V> {
     pub name: Word<'a>,
-    pub value: Value,
+    pub value: V,
     /// Milliseconds since the epoch.
     pub deadline: Option<i64>,
 }
@@ -54,11 +54,10 @@ pub struct FileReader<'a> {
     file: &'a [u8],
     reader: Reader<'a>,
     format: Format,
-    loading: Loading,
 }
 
 impl<'a> FileReader<'a> {
-    pub fn new(file: &'a [u8], newest: Format, loading: Loading) -> Result<FileReader<'a>> {
+    pub fn new(file: &'a [u8], newest: Format) -> Result<FileReader<'a>> {
         let format = format(file, newest)?;
         // One changed byte can look like anything, so a file that ends properly is first judged by its checksum.
         if let Some((checked @ [.., tag::END], checksum)) = file.split_last_chunk()
@@ -67,16 +66,19 @@ impl<'a> FileReader<'a> {
         {
             return Err(Fault::Checksum);
         }
-        Ok(FileReader { file, reader: Reader::new(&file[HEADER..]), format, loading })
+        Ok(FileReader { file, reader: Reader::new(&file[HEADER..]), format })
     }
 
     pub fn bytes_read(&self) -> usize {
         self.file.len() - self.reader.rest().len()
     }
 
-    /// `None` comes only at the end of a file that was sound throughout.
+    /// `None` comes only at the end of a file that was sound throughout. `read` reads the value after a tag.
     #[inline]
-    pub fn next_item(&mut self) -> Result<Option<Item<'a>>> {
+    pub fn next_item<V>(
+        &mut self,
+        read: impl FnOnce(&mut Reader, u8) -> Result<V>,
+    ) -> Result<Option<Item<'a, V>>> {
         let (reader, mut deadline) = (&mut self.reader, None);
         loop {
             match reader.byte()? {
@@ -93,11 +95,12 @@ impl<'a> FileReader<'a> {
                     let most = reader.rest().len() / SMALLEST_KEY;
                     return Ok(Some(Item::Expect(keys.min(most as u64) as usize)));
                 }
-                tag::MODULE_DATA | tag::MODULE_KEY_DATA => return Err(Fault::Module),
+                tag::MODULE_DATA => return Ok(Some(Item::Module(ModuleData::read(reader)?))),
+                tag::MODULE_KEY_DATA => return Err(Fault::Module),
                 tag::END => return self.end().map(|()| None),
                 tag => {
                     let name = reader.string()?;
-                    let value = value::read(reader, tag, &self.loading)?;
+                    let value = read(reader, tag)?;
                     return Ok(Some(Item::Key(Key { name, value, deadline })));
                 }
             }
@@ -116,7 +119,6 @@ pub struct FileWriter<W> {
     output: W,
     writer: Writer,
     checksum: Digest<'static, u64, Table<16>>,
-    now: i64,
 }
 
 impl<W: Write> FileWriter<W> {
@@ -131,12 +133,17 @@ impl<W: Write> FileWriter<W> {
             writer.string(name.as_bytes());
             writer.string(value.as_bytes());
         }
-        FileWriter { output, writer, checksum: CHECKSUM.digest(), now }
+        FileWriter { output, writer, checksum: CHECKSUM.digest() }
     }
 
     pub fn library(&mut self, source: &[u8]) {
         self.writer.byte(tag::LIBRARY);
         self.writer.string(source);
+    }
+
+    pub fn module(&mut self, data: &ModuleData) {
+        self.writer.byte(tag::MODULE_DATA);
+        data.write(&mut self.writer);
     }
 
     pub fn database(&mut self, index: usize, keys: usize, deadlines: usize) {
@@ -147,14 +154,19 @@ impl<W: Write> FileWriter<W> {
         self.writer.count(deadlines);
     }
 
-    /// Returns whether this brought a block of the file to the output.
+    /// `write` writes the value, and returns its tag. Returns whether this brought a block of the file to the output.
     #[inline]
-    pub fn key(&mut self, name: &[u8], value: &Value, deadline: Option<i64>) -> io::Result<bool> {
+    pub fn key(
+        &mut self,
+        name: &[u8],
+        deadline: Option<i64>,
+        write: impl FnOnce(&mut Writer) -> u8,
+    ) -> io::Result<bool> {
         if let Some(deadline) = deadline {
             self.writer.byte(tag::DEADLINE);
             self.writer.raw(&deadline.to_le_bytes());
         }
-        value::write(&mut self.writer, Some(name), value, self.now);
+        self.writer.tagged(Some(name), write);
         let full = self.writer.bytes.len() >= WRITE_AT_ONCE;
         if full {
             self.flush()?;

@@ -1,23 +1,20 @@
-//! Redis's stored form of values: the payloads of DUMP and RESTORE, and whole RDB files.
+//! Redis's format for stored data: its pieces, the payloads of DUMP and RESTORE, and whole RDB files.
 //!
 //! Everything read here is untrusted: no length is believed before the bytes behind it are seen.
 
-mod array;
-mod collections;
 mod fault;
 pub mod file;
-mod listpack;
-mod older;
+pub mod listpack;
+mod module;
+pub mod older;
 pub mod payload;
 mod reader;
-mod stream;
-mod value;
 mod writer;
 
 use crc::{CRC_64_REDIS, Crc, Table};
-pub use fault::{Fault, Result};
-pub use reader::Reader;
-pub use value::Loading;
+pub use fault::{Fault, Result, ensure};
+pub use module::{ModuleData, ModuleId, ModuleReader, ModuleWriter};
+pub use reader::{Reader, Word};
 pub use writer::Writer;
 
 /// The format's version number: 9 in Redis 6.2, and 14 in 8.8.
@@ -43,7 +40,7 @@ fn has_checksum(data: &[u8], stored: [u8; 8]) -> bool {
 }
 
 /// The byte before a value that says how it is stored, or before anything else that a file holds.
-mod tag {
+pub mod tag {
     pub const STRING: u8 = 0;
     pub const LIST: u8 = 1;
     pub const SET: u8 = 2;

@@ -1,9 +1,8 @@
 //! What DUMP and FUNCTION DUMP give: stored data, then the format's number and a checksum.
 
-use super::fault::{Fault, Result, ensure};
-use super::{CHECKSUM, Format, Loading, Reader, Writer, has_checksum, tag, value};
+use super::fault::{Fault, Result};
+use super::{CHECKSUM, Format, Reader, Writer, has_checksum, tag};
 use crate::protocol::Bytes;
-use crate::types::Value;
 
 fn seal(mut writer: Writer) -> Bytes {
     writer.raw(&writer.format.to_le_bytes());
@@ -18,18 +17,11 @@ pub fn open(payload: &[u8], newest: Format) -> Option<Reader<'_>> {
     (Format::from_le_bytes(*format) <= newest && has_checksum(checked, *checksum)).then(|| Reader::new(data))
 }
 
-pub fn of_value(value: &Value, format: Format, now: i64) -> Bytes {
+/// `write` writes the value, and returns its tag.
+pub fn of_value(format: Format, write: impl FnOnce(&mut Writer) -> u8) -> Bytes {
     let mut writer = Writer::new(format);
-    value::write(&mut writer, None, value, now);
+    writer.tagged(None, write);
     seal(writer)
-}
-
-/// Like Redis, this ignores whatever follows the value.
-pub fn value(mut data: Reader, loading: &Loading) -> Result<Value> {
-    let tag = data.byte()?;
-    let value = value::read(&mut data, tag, loading)?;
-    ensure(!value.stored().is_spent(), "a collection is empty")?;
-    Ok(value)
 }
 
 /// The payload of function libraries with these sources.

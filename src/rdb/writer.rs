@@ -14,6 +14,22 @@ impl Writer {
         Writer { bytes: Vec::new(), format }
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Writes a value's tag, then the key if there is one, then the value.
+    ///
+    /// A type chooses its form as it writes, so `write` returns the tag.
+    #[inline]
+    pub(super) fn tagged(&mut self, key: Option<&[u8]>, write: impl FnOnce(&mut Writer) -> u8) {
+        let tag_at = self.bytes.len();
+        self.byte(0);
+        key.inspect(|key| self.string(key));
+        let tag = write(self);
+        self.bytes[tag_at] = tag;
+    }
+
     #[inline]
     pub fn byte(&mut self, byte: u8) {
         self.bytes.push(byte);

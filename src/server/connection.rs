@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use super::sockets::Socket;
-use crate::commands::session::run_buffered;
+use crate::dispatch::session::run_buffered;
 use crate::engine::{ClientKey, Context, Hangup};
 use crate::protocol::encode;
 use crate::protocol::request::Requests;

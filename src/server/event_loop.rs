@@ -15,7 +15,7 @@ use slab::Slab;
 use super::Host;
 use super::connection::Connection;
 use super::sockets::{Listen, Listener, Socket};
-use crate::commands;
+use crate::dispatch;
 use crate::engine::{Caller, ClientKey, Context, Engine, Interrupted, Peer, State};
 use crate::protocol::{Protocol, encode};
 
@@ -109,7 +109,7 @@ impl EventLoop {
     pub fn run(&mut self) {
         while self.check_stop().is_ok() && !self.has_wound_down() {
             let timeout = self.with_engine(State::OWN_CLIENT, |cx| {
-                commands::tick(cx);
+                dispatch::tick(cx);
                 cx.time_to_next_tick()
             });
             self.turn(timeout.unwrap_or_default());
@@ -135,7 +135,7 @@ impl EventLoop {
         let mut cx = Context::enter(&engine, client, self).ok()?;
         cx.state.clock.follow(pretended_time);
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut cx))).ok();
-        let log = std::mem::take(&mut cx.state.log);
+        let log = cx.state.log.take();
         drop(cx);
         log.into_iter().for_each(|record| self.host.log(record));
         result

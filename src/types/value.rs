@@ -1,45 +1,82 @@
-//! What a key can hold.
+//! What a key can hold: the facts that every type states, and the list of Redis's own types.
 
 use std::borrow::Borrow;
 
 use triomphe::Arc;
 
-use super::{Array, Hash, List, Set, SortedSet, Stream};
-use crate::protocol::{Bytes, number};
+use super::element::have_same_elements;
+use super::module::ModuleValue;
+use super::{Array, Element, Elements, Hash, List, Set, SortedSet, Stream, Thresholds};
+use crate::protocol::Bytes;
+use crate::rdb::{self, Fault, Reader, Writer, tag};
 
-/// Large collections are shared and copied on write, so COPY and snapshots cost little until one changes.
-///
-/// A type without an `Arc` here fits in the value itself, and does that sharing for its large form.
-#[derive(Clone)]
-pub enum Value {
-    String(Bytes),
-    List(List),
-    Hash(Hash),
-    Set(Set),
-    SortedSet(SortedSet),
-    Stream(Arc<Stream>),
-    Array(Arc<Array>),
-}
-
-/// What the keyspace needs to know of every type.
+/// All that the rest of redlet knows of a type. A module's type has it through [`super::ModuleType`].
 pub trait Stored {
-    /// Whether nothing is left, so that the key goes too. Never true of a string or a stream.
-    fn is_spent(&self) -> bool;
+    /// The name that TYPE gives.
+    fn type_name(&self) -> &'static str;
     /// The name that OBJECT ENCODING gives.
     fn encoding(&self) -> &'static str;
-    /// Bytes held on the heap, in constant time. An estimate will do.
-    fn heap_size(&self) -> usize;
     /// How many elements there are; for a string, how many bytes.
     fn length(&self) -> usize;
+    /// Bytes held on the heap, in constant time. An estimate will do.
+    fn heap_size(&self) -> usize;
+    /// Whether nothing is left, so that the key goes too. Never true of a string or a stream.
+    fn is_spent(&self) -> bool;
+
+    /// Reads the stored form that follows `tag`, unless it is another type's. It may come out empty.
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Self>>
+    where
+        Self: Sized;
+    /// Writes the stored form, and returns its tag. `now` is in milliseconds since the epoch.
+    fn write(&self, writer: &mut Writer, now: i64) -> u8;
+
+    /// What a preview shows the first of.
+    fn elements(&self) -> Elements<'_>;
+    /// Whether it has this element at any place. Never true of an element whose place matters.
+    fn holds(&self, _element: &Element) -> bool {
+        false
+    }
+    /// Whether the two hold the same, whatever their encodings. Deadlines are not looked at.
+    fn equals(&self, other: &Value) -> bool {
+        have_same_elements(self, other.stored())
+    }
+    /// Whether what a command finds in it can depend on the time, which the race finder must know.
+    fn depends_on_time(&self) -> bool {
+        false
+    }
 }
 
 /// A type that a command can ask a key for.
-pub trait Kind: Default + Into<Value> {
+pub trait Kind: Into<Value> {
     fn of(value: &Value) -> Option<&Self>;
     fn of_mut(value: &mut Value) -> Option<&mut Self>;
 }
 
-/// How a `Value` holds a collection: in place, or behind an `Arc`.
+/// What a value depends on as it is read.
+#[derive(Clone, Copy)]
+pub struct Loading {
+    pub thresholds: Thresholds,
+    /// Milliseconds since the epoch.
+    pub now: i64,
+    pub module_types: &'static [Loader],
+}
+
+/// Reads values of one type.
+#[derive(Clone, Copy)]
+pub struct Loader(fn(&mut Reader, u8, &Loading) -> Option<rdb::Result<Value>>);
+
+impl Loader {
+    pub const fn of<T: Stored + Kind>() -> Loader {
+        Loader(read_as::<T>)
+    }
+}
+
+#[inline]
+fn read_as<T: Stored + Kind>(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Value>> {
+    T::read(reader, tag, loading).map(|read| read.map(T::into))
+}
+
+/// How a `Value` holds a type: in place, or behind an `Arc`.
 trait Holder<T>: From<T> + Borrow<T> {
     fn to_change(&mut self) -> &mut T;
 }
@@ -58,52 +95,81 @@ impl<T: Clone> Holder<T> for Arc<T> {
     }
 }
 
-macro_rules! collections {
-    ($($type:ident $name:literal),*) => {
-        impl Value {
-            /// The name that TYPE gives.
-            pub fn type_name(&self) -> &'static str {
-                match self {
-                    Value::String(_) => "string",
-                    $(Value::$type(_) => $name,)*
-                }
-            }
+macro_rules! types {
+    ($($variant:ident($holder:ty): $type:ty,)*) => {
+        /// Large values are shared and copied on write, so COPY and snapshots cost little until one changes.
+        ///
+        /// A type without an `Arc` here fits in the value itself, and does that sharing for its large form.
+        #[derive(Clone)]
+        pub enum Value {
+            $($variant($holder),)*
+            Module(ModuleValue),
+        }
 
+        impl Value {
             #[inline]
             pub fn stored(&self) -> &dyn Stored {
                 match self {
-                    Value::String(string) => string,
-                    $(Value::$type(collection) => Borrow::<$type>::borrow(collection),)*
+                    $(Value::$variant(held) => Borrow::<$type>::borrow(held),)*
+                    Value::Module(held) => held.stored(),
                 }
+            }
+
+            /// Reads the value that follows `tag`. A collection may come out empty.
+            #[inline]
+            pub fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> rdb::Result<Value> {
+                $(if let Some(read) = read_as::<$type>(reader, tag, loading) {
+                    return read;
+                })*
+                read_module_value(reader, tag, loading)
             }
         }
 
         $(impl From<$type> for Value {
-            fn from(collection: $type) -> Value {
-                Value::$type(collection.into())
+            #[inline]
+            fn from(value: $type) -> Value {
+                Value::$variant(value.into())
             }
         }
 
         impl Kind for $type {
             #[inline]
             fn of(value: &Value) -> Option<&Self> {
-                if let Value::$type(collection) = value { Some(collection.borrow()) } else { None }
+                if let Value::$variant(held) = value { Some(held.borrow()) } else { None }
             }
 
             #[inline]
             fn of_mut(value: &mut Value) -> Option<&mut Self> {
-                if let Value::$type(collection) = value { Some(collection.to_change()) } else { None }
+                if let Value::$variant(held) = value { Some(held.to_change()) } else { None }
             }
         })*
     };
 }
 
-collections!(List "list", Hash "hash", Set "set", SortedSet "zset", Stream "stream", Array "array");
+types! {
+    String(Bytes): Bytes,
+    List(List): List,
+    Hash(Hash): Hash,
+    Set(Set): Set,
+    SortedSet(SortedSet): SortedSet,
+    Stream(Arc<Stream>): Stream,
+    Array(Arc<Array>): Array,
+}
 
-impl From<Bytes> for Value {
-    #[inline]
-    fn from(string: Bytes) -> Value {
-        Value::String(string)
+fn read_module_value(reader: &mut Reader, tag: u8, loading: &Loading) -> rdb::Result<Value> {
+    if !matches!(tag, tag::EARLY_MODULE_VALUE | tag::MODULE_VALUE | tag::MODULE_KEY_DATA) {
+        return Err(Fault::Corrupt("a value has an unknown type"));
+    }
+    loading
+        .module_types
+        .iter()
+        .find_map(|loader| loader.0(reader, tag, loading))
+        .unwrap_or(Err(Fault::Module))
+}
+
+impl Value {
+    pub fn type_name(&self) -> &'static str {
+        self.stored().type_name()
     }
 }
 
@@ -111,42 +177,6 @@ impl From<&[u8]> for Value {
     #[inline(always)]
     fn from(string: &[u8]) -> Value {
         Value::String(Bytes::from(string))
-    }
-}
-
-impl Kind for Bytes {
-    #[inline]
-    fn of(value: &Value) -> Option<&Bytes> {
-        if let Value::String(string) = value { Some(string) } else { None }
-    }
-
-    #[inline]
-    fn of_mut(value: &mut Value) -> Option<&mut Bytes> {
-        if let Value::String(string) = value { Some(string) } else { None }
-    }
-}
-
-impl Stored for Bytes {
-    fn is_spent(&self) -> bool {
-        false
-    }
-
-    fn encoding(&self) -> &'static str {
-        if self.is_growable() || self.len() > 44 {
-            "raw"
-        } else if !self.is_text_only() && number::parse_int(self).is_some() {
-            "int"
-        } else {
-            "embstr"
-        }
-    }
-
-    fn heap_size(&self) -> usize {
-        Bytes::heap_size(self)
-    }
-
-    fn length(&self) -> usize {
-        self.len()
     }
 }
 

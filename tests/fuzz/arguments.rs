@@ -1,7 +1,7 @@
 //! Draws a command's words from its syntax line: mostly sensible, so that the odd extreme one gets far.
 
 use fastrand::Rng;
-use redlet::commands::table::Command;
+use redlet::dispatch::table::Command;
 
 use crate::pick;
 

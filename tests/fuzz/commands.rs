@@ -5,7 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use redlet::commands::{controls, execute, table};
+use redlet::catalog;
+use redlet::commands::controls;
+use redlet::dispatch::execute;
 use redlet::engine::{ClientKey, Context, Engine, Options, Patient, Peer, State, Version};
 use redlet::protocol::{Protocol, Reply, encode, quoting, text};
 
@@ -41,7 +43,7 @@ struct Case {
 
 impl Case {
     fn new(options: Options) -> Case {
-        let engine = Engine::new(Options { seed: options.seed, ..Options::default() });
+        let engine = catalog::new_engine(Options { seed: options.seed, ..Options::default() });
         engine.lock().clock.follow(Some(1_800_000_000_000_000));
         let clients = [(); 3].map(|()| engine.lock().connect(Peer::default()).unwrap());
         let case = Case { engine, clients };
@@ -71,7 +73,8 @@ impl Case {
         std::iter::from_fn(|| old.receive()).for_each(|mail| check_lines(&mail));
         if old.is_blocked() || old.hangup.is_some() || rng.u8(..20) == 0 {
             state.disconnect(*client);
-            (state.shut_down, state.config.maxclients) = (false, 100);
+            state.availability.restart();
+            state.config.maxclients = 100;
             if rng.bool() {
                 (state.pause, state.acl, state.config.maxmemory) = Default::default();
             }
@@ -125,18 +128,22 @@ fn play(seed: u64, history: &mut Vec<Vec<Vec<u8>>>) -> BTreeSet<&'static str> {
     let (mut rng, mut succeeded) = (Rng::with_seed(seed), BTreeSet::new());
     let version = Version::supported(pick(&mut rng, &Version::SUPPORTED)).filter(|_| rng.u8(..8) == 0);
     let cluster_rules = rng.u8(..16) == 0;
-    let mut case =
-        Case::new(Options { version: version.unwrap_or_default(), cluster_rules, seed: Some(seed) });
+    let mut case = Case::new(Options {
+        version: version.unwrap_or_default(),
+        cluster_rules,
+        seed: Some(seed),
+        modules: None,
+    });
     let dumped = pick(&mut rng, &["lapsing", "stream", "bigarray", "zset"]);
     let Some(Reply::Bulk(payload)) = case.run(case.clients[0], &["dump", dumped]) else {
         panic!("DUMP failed")
     };
     // Dwelling on one family lets extreme states build up.
-    let group = rng.choice(table::all()).unwrap().group;
-    let family = Vec::from_iter(table::all().iter().filter(|command| command.group == group));
+    let group = rng.choice(catalog::commands()).unwrap().group;
+    let family = Vec::from_iter(catalog::commands().iter().filter(|command| command.group == group));
     for _ in 0..STEPS {
         let command =
-            if rng.u8(..4) > 0 { pick(&mut rng, &family) } else { rng.choice(table::all()).unwrap() };
+            if rng.u8(..4) > 0 { pick(&mut rng, &family) } else { rng.choice(catalog::commands()).unwrap() };
         if command.name == "pfselftest" {
             continue;
         }
@@ -174,7 +181,7 @@ fn no_arguments_make_a_command_panic() {
         }
     }
     assert!(findings.is_empty(), "{:#?}", findings.values());
-    let touches_keys = table::all().iter().filter(|command| !command.key_specs.is_empty());
+    let touches_keys = catalog::commands().iter().filter(|command| !command.key_specs.is_empty());
     let unreached =
         Vec::from_iter(touches_keys.map(|command| command.name).filter(|name| !succeeded.contains(name)));
     assert!(unreached.len() < 15, "too many commands never got past their checks: {unreached:?}");

@@ -5,8 +5,8 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::task::Wake;
 
-use redlet::commands::execute;
-use redlet::engine::{Context, Engine, Options, Patient, Peer};
+use redlet::dispatch::execute;
+use redlet::engine::{Context, Options, Patient, Peer};
 use redlet::server::{Listen, Server};
 
 struct Bomb;
@@ -19,7 +19,7 @@ impl Wake for Bomb {
 
 #[test]
 fn a_panic_costs_one_connection_and_leaves_the_engine_usable() {
-    let engine = Engine::new(Options::default());
+    let engine = redlet::catalog::new_engine(Options::default());
     let subscriber = engine.lock().connect(Peer { waker: Arc::new(Bomb).into(), ..Peer::default() }).unwrap();
     execute(&mut Context::enter(&engine, subscriber, &mut Patient).unwrap(), &[b"subscribe", b"c"]);
     let server = Server::start(engine, &[Listen::Tcp(([127, 0, 0, 1], 0).into())]).unwrap();

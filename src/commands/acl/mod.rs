@@ -1,14 +1,13 @@
-//! The ACL command, and the checks that enforce it.
+//! The ACL command. The dispatcher enforces its rules.
 
 mod log;
-mod permissions;
+pub(super) mod rows;
 mod rules;
 
-pub use log::{acl_log, log_denial};
-pub use permissions::{Denied, check, check_now, may_read_every_key};
+pub use log::acl_log;
 
 use super::shared::subcommand_syntax;
-use super::table::{self, flags, flags::category};
+use crate::dispatch::{admission, permissions, table};
 use crate::engine::acl::{DEFAULT_USER, Selector, User};
 use crate::engine::pubsub::Topic;
 use crate::engine::{Client, Context, Hangup};
@@ -104,12 +103,12 @@ pub fn acl_whoami(cx: &mut Context, _: Args) -> Result<Reply> {
 /// ACL CAT [category]
 pub fn acl_cat(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(name) = args.optional() else {
-        return Ok(Reply::array(flags::names(u32::MAX, category::NAMES)));
+        return Ok(Reply::array(table::category_names(table::categories_in(&cx.state.options))));
     };
     args.end().map_err(|_| subcommand_syntax(&args))?;
-    let wanted = category::named(name).ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
-    let members =
-        table::of_release(cx.state.options.version).filter(|command| command.categories() & wanted != 0);
+    let wanted =
+        table::category_named(name).ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
+    let members = table::all_in(cx.state.options).filter(|command| command.categories & wanted != 0);
     Ok(Reply::array(members.map(|command| command.name)))
 }
 
@@ -117,8 +116,8 @@ pub fn acl_cat(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn acl_dryrun(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (name, argv) = (args.next()?, args.rest());
     let user = cx.state.acl.user(name).ok_or_else(|| Error::quoting("ERR User '", name, "' not found"))?;
-    let command = super::admission::resolve(cx, argv)
-        .map_err(|_| Error::quoting("ERR Command '", argv[0], "' not found"))?;
+    let command =
+        admission::resolve(cx, argv).map_err(|_| Error::quoting("ERR Command '", argv[0], "' not found"))?;
     if !command.accepts(argv.len()) {
         return Err(Error::arity(command.name));
     }

@@ -1,6 +1,6 @@
 //! The rules of ACL SETUSER: reading them into a user, and writing a user out as rules.
 
-use crate::commands::table::{self, flags::category};
+use crate::dispatch::table;
 use crate::engine::acl::{KeyPattern, Selector, User, hash_password};
 use crate::protocol::{Argv, Error, Result, text};
 
@@ -145,7 +145,7 @@ fn add_key_pattern(selector: &mut Selector, rule: &[u8]) -> Result<(), &'static 
 
 fn check_subject(sign: u8, subject: &[u8]) -> Result<(), &'static str> {
     if let [b'@', name @ ..] = subject {
-        return category::named(name).map(drop).ok_or(UNKNOWN);
+        return table::category_named(name).map(drop).ok_or(UNKNOWN);
     }
     let bar = subject.iter().rposition(|&byte| byte == b'|').filter(|_| sign == b'+');
     let Some(bar) = bar else { return table::find_by_full_name(subject).map(drop).ok_or(UNKNOWN) };

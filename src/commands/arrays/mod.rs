@@ -4,6 +4,7 @@ mod aggregate;
 mod grep;
 mod pattern;
 mod read;
+pub(super) mod rows;
 mod write;
 
 pub use aggregate::arop;

@@ -2,6 +2,7 @@
 
 mod bitfield;
 mod bitop;
+pub(super) mod rows;
 
 use std::ops::Range;
 

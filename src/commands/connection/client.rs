@@ -1,10 +1,8 @@
 //! The CLIENT subcommands that change how a connection is served.
 
-use std::time::{Duration, Instant};
-
-use crate::commands::dispatch;
 use crate::commands::shared::{deadline_after_milliseconds, subcommand_syntax};
-use crate::engine::{Context, Pause, ReplyMode};
+use crate::dispatch;
+use crate::engine::{Context, ReplyMode};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, text};
 
 /// CLIENT LIST separates its fields with spaces, so no name may hold one. Redis looks no further than a zero byte.
@@ -104,23 +102,14 @@ pub fn client_pause(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let unknown_mode = |_| Error::fixed("ERR CLIENT PAUSE mode must be WRITE or ALL");
     let only_writes = args.remaining() == 1 && either(&mut args, "WRITE", "ALL").map_err(unknown_mode)?;
     let (until, now) = (deadline_after_milliseconds(cx, timeout)?, cx.now());
-    let Some(mut until) = until else { return Ok(Reply::OK) };
-    // A second pause can only lengthen and widen the first.
-    let earlier = cx.state.pause.take();
-    until = earlier.as_ref().map_or(until, |earlier| earlier.until.max(until));
-    cx.state.pause = Some(Pause {
-        until,
-        really_until: Instant::now().checked_add(Duration::from_millis((until - now) as u64)),
-        only_writes: only_writes && earlier.as_ref().is_none_or(|earlier| earlier.only_writes),
-        held: earlier.map(|earlier| earlier.held).unwrap_or_default(),
-    });
+    if let Some(until) = until {
+        cx.state.pause.begin(until, only_writes, now);
+    }
     Ok(Reply::OK)
 }
 
 /// CLIENT UNPAUSE
 pub fn client_unpause(cx: &mut Context, _: Args) -> Result<Reply> {
-    if let Some(pause) = &mut cx.state.pause {
-        pause.until = i64::MIN;
-    }
+    cx.state.pause.cut_short();
     Ok(Reply::OK)
 }

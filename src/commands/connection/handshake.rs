@@ -1,7 +1,7 @@
 //! HELLO and AUTH.
 
 use super::client::checked_name;
-use crate::commands::acl::log_denial;
+use crate::dispatch::denials::log_denial;
 use crate::engine::Context;
 use crate::engine::acl::DEFAULT_USER;
 use crate::protocol::{Args, Error, Protocol, Reply, Result};

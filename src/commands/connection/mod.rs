@@ -3,6 +3,7 @@
 mod client;
 mod handshake;
 mod listing;
+pub(super) mod rows;
 mod tracking;
 
 pub use client::*;
@@ -10,8 +11,8 @@ pub use handshake::*;
 pub use listing::*;
 pub use tracking::*;
 
-use super::cluster_rules;
 use super::shared::{DB_NUMBERS, db_index};
+use crate::dispatch::cluster_rules;
 use crate::engine::{Context, Hangup, ReplyMode};
 use crate::protocol::{Args, Bytes, Error, Protocol, Reply, Result};
 

@@ -86,7 +86,7 @@ impl<'a> Options<'a> {
 }
 
 fn tracker<'a>(cx: &'a Context) -> Option<&'a Tracker> {
-    cx.state.tracking.trackers.get(&cx.client().id)
+    cx.state.tracking.tracker(cx.client().id)
 }
 
 /// CLIENT TRACKING <ON | OFF> [REDIRECT client-id] [PREFIX prefix ...] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]
@@ -95,7 +95,7 @@ pub fn client_tracking(cx: &mut Context, mut args: Args) -> Result<Reply> {
     args.next()?;
     let mut options = Options::parse(cx, args)?;
     if !either(&mut switch, "ON", "OFF")? {
-        cx.state.tracking.trackers.remove(&id);
+        cx.state.tracking.stop(id);
         return Ok(Reply::OK);
     }
     let mode = options.mode(tracker(cx).map(|tracker| tracker.mode))?;
@@ -103,7 +103,7 @@ pub fn client_tracking(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if mode == Mode::Broadcast && options.prefixes.is_empty() {
         options.prefixes.push(b"");
     }
-    let tracker = cx.state.tracking.trackers.entry(id).or_default();
+    let tracker = cx.state.tracking.start(id);
     (tracker.client, tracker.mode, tracker.skips_own_writes) = (client, mode, options.skips_own_writes);
     (tracker.redirect, tracker.redirect_is_broken) = (options.redirect, false);
     tracker.prefixes.extend(options.prefixes.into_iter().map(Into::into));
@@ -113,7 +113,7 @@ pub fn client_tracking(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// CLIENT CACHING <YES | NO>
 pub fn client_caching(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let id = cx.client().id;
-    let tracker = cx.state.tracking.trackers.get_mut(&id).ok_or(Error::fixed(
+    let tracker = cx.state.tracking.tracker_mut(id).ok_or(Error::fixed(
         "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled",
     ))?;
     let (word, needed, name) = if either(&mut args, "YES", "NO")? {

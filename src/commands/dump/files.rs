@@ -6,10 +6,12 @@ use std::path::Path;
 
 use super::{format, loading};
 use crate::commands::scripting::{library_sources, replace_libraries};
+use crate::dispatch::table;
 use crate::engine::{Context, DATABASES, Interrupted, Keyspace};
 use crate::protocol::Bytes;
 use crate::rdb::file::{self, FileReader, FileWriter, Item};
-use crate::rdb::{Fault, Format, Loading};
+use crate::rdb::{Fault, Format, ModuleData};
+use crate::types::{Loading, Value};
 
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
 
@@ -46,6 +48,7 @@ impl From<Interrupted> for FileError {
 pub struct Dataset {
     keyspaces: Vec<Keyspace>,
     libraries: Vec<Bytes>,
+    modules: Vec<ModuleData>,
     release: String,
     format: Format,
     loading: Loading,
@@ -59,6 +62,7 @@ impl Dataset {
         Dataset {
             keyspaces: vec![Keyspace::default(); DATABASES],
             libraries: Vec::new(),
+            modules: Vec::new(),
             release: cx.state.options.version.to_string(),
             format: format(cx),
             loading: loading(cx),
@@ -68,8 +72,9 @@ impl Dataset {
 
     /// Values are shared with the engine until it changes them, so only the keys are copied.
     pub fn of(cx: &mut Context) -> Dataset {
-        let keyspaces = cx.state.dbs.iter().map(|db| db.keyspace.clone()).collect();
-        Dataset { keyspaces, libraries: library_sources(cx), ..Dataset::empty_for(cx) }
+        let modules = cx.save_modules(format(cx));
+        let keyspaces = cx.state.keyspaces().cloned().collect();
+        Dataset { keyspaces, modules, libraries: library_sources(cx), ..Dataset::empty_for(cx) }
     }
 
     /// Puts this data in place of a new engine's.
@@ -79,9 +84,9 @@ impl Dataset {
                 .map_err(|error| FileError::Refused(format!("a function library does not load: {error}")))?;
         }
         for (db, keyspace) in self.keyspaces.into_iter().enumerate() {
-            cx.in_db(db, |cx| cx.replace_keyspace(keyspace));
+            cx.replace_keyspace(db, keyspace);
         }
-        Ok(())
+        Ok(cx.load_modules(&self.modules, &table::of_modules(&cx.state.options).states)?)
     }
 
     /// Progress is in bytes. Keys that are past their deadline are left out, as are empty collections.
@@ -92,9 +97,9 @@ impl Dataset {
         file::format(&bytes, self.format)?;
         input.read_to_end(&mut bytes)?;
 
-        let mut reader = FileReader::new(&bytes, self.format, self.loading)?;
+        let mut reader = FileReader::new(&bytes, self.format)?;
         let (mut db, mut next_report) = (0, 0);
-        while let Some(item) = reader.next_item()? {
+        while let Some(item) = reader.next_item(|reader, tag| Value::read(reader, tag, &self.loading))? {
             self.add(item, &mut db)?;
             if reader.bytes_read() >= next_report {
                 progress(reader.bytes_read(), bytes.len())?;
@@ -105,7 +110,7 @@ impl Dataset {
     }
 
     #[inline]
-    fn add(&mut self, item: Item, db: &mut usize) -> Result<(), FileError> {
+    fn add(&mut self, item: Item<Value>, db: &mut usize) -> Result<(), FileError> {
         let keyspace = &mut self.keyspaces[*db];
         match item {
             Item::Library(source) => self.libraries.push(source.into()),
@@ -115,6 +120,7 @@ impl Dataset {
                     "it uses database {index}, and redlet has {DATABASES}"
                 )));
             }
+            Item::Module(data) => self.modules.push(data),
             Item::Expect(keys) => keyspace.reserve(keys),
             Item::Key(key) if key.value.stored().is_spent() => {}
             Item::Key(key) if key.deadline.is_some_and(|deadline| deadline < self.loading.now) => {}
@@ -148,6 +154,7 @@ impl Dataset {
 
     fn write_to(&self, output: &File, progress: Progress) -> Result<(), FileError> {
         let mut writer = FileWriter::new(output, self.format, &self.release, self.loading.now);
+        self.modules.iter().for_each(|data| writer.module(data));
         self.libraries.iter().for_each(|source| writer.library(source));
         let (mut done, total) = (0, self.keyspaces.iter().map(|keyspace| keyspace.table().len()).sum());
         for (db, keyspace) in self.keyspaces.iter().enumerate().filter(|(_, keys)| !keys.table().is_empty()) {
@@ -156,7 +163,10 @@ impl Dataset {
                 done += 1;
                 let deadline = keyspace.deadline(slot);
                 let live = deadline.is_none_or(|deadline| deadline >= self.loading.now);
-                if live && writer.key(key, &entry.value, deadline)? {
+                if live
+                    && writer
+                        .key(key, deadline, |writer| entry.value.stored().write(writer, self.loading.now))?
+                {
                     progress(done, total)?;
                 }
             }

@@ -1,29 +1,43 @@
 //! DUMP and RESTORE, and the saving and loading of whole files.
 
 pub mod files;
+pub(super) mod rows;
 
 use std::mem::discriminant;
 
+use crate::dispatch::table;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result, number};
-use crate::rdb::{self, Format, Loading, payload};
+use crate::rdb::{self, Format, Reader, ensure, payload};
+use crate::types::{Loading, Value};
 
-pub const BAD_PAYLOAD: Error = Error::fixed("ERR DUMP payload version or checksum are wrong");
-
-/// The format of the release that the engine stands in for: what it writes, and the newest that it reads.
-pub fn format(cx: &Context) -> Format {
-    let version = cx.state.options.version;
-    rdb::format_of(version.0, version.1)
+fn format(cx: &Context) -> Format {
+    cx.state.options.version.dump_format()
 }
 
 fn loading(cx: &mut Context) -> Loading {
-    Loading { thresholds: cx.thresholds(), now: cx.now() }
+    Loading {
+        thresholds: cx.thresholds(),
+        now: cx.now(),
+        module_types: &table::of_modules(&cx.state.options).types,
+    }
+}
+
+/// Like Redis, this ignores whatever follows the value.
+fn read_payload(mut data: Reader, loading: &Loading) -> rdb::Result<Value> {
+    let tag = data.byte()?;
+    let value = Value::read(&mut data, tag, loading)?;
+    ensure(!value.stored().is_spent(), "a collection is empty")?;
+    Ok(value)
 }
 
 /// DUMP key
 pub fn dump(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, format, now) = (args.next()?, format(cx), cx.now());
-    Ok(cx.value(key).map(|value| payload::of_value(value, format, now)).into())
+    Ok(cx
+        .value(key)
+        .map(|value| payload::of_value(format, |writer| value.stored().write(writer, now)))
+        .into())
 }
 
 #[derive(Default)]
@@ -68,8 +82,8 @@ pub fn restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if ttl < 0 {
         return Err(Error::fixed("ERR Invalid TTL value, must be >= 0"));
     }
-    let data = payload::open(stored, format(cx)).ok_or(BAD_PAYLOAD)?;
-    let value = payload::value(data, &loading(cx))
+    let data = payload::open(stored, format(cx)).ok_or(Error::BAD_PAYLOAD)?;
+    let value = read_payload(data, &loading(cx))
         .map_err(|fault| Error::fixed("ERR Bad data format").with_note(format!("The payload: {fault}.")))?;
 
     let type_changed = cx.remove(key).map(|old| discriminant(&old) != discriminant(&value));

@@ -2,6 +2,7 @@
 
 mod area;
 mod point;
+pub(super) mod rows;
 mod search;
 
 pub use search::*;

@@ -2,6 +2,7 @@
 
 mod expiry;
 mod options;
+pub(super) mod rows;
 
 pub use self::expiry::*;
 use super::shared::{Sample, Scan, in_order_of, replies};

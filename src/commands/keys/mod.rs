@@ -3,6 +3,7 @@
 mod expire;
 mod moving;
 mod object;
+pub(super) mod rows;
 
 pub use expire::*;
 pub use moving::*;

@@ -2,8 +2,8 @@
 
 use std::mem::discriminant;
 
-use crate::commands::cluster_rules;
 use crate::commands::shared::{DB_NUMBERS, DB_OUT_OF_RANGE, db_index};
+use crate::dispatch::cluster_rules;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::Value;

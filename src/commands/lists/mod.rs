@@ -1,6 +1,7 @@
 //! List commands. Those that take elements from an end are in `pops`.
 
 mod pops;
+pub(super) mod rows;
 
 pub use self::pops::*;
 use super::shared::index_range;

@@ -1,17 +1,17 @@
 //! FCALL and FUNCTION.
 
-use super::libraries::{self, Libraries, Library, Policy};
 use super::running::{Invocation, run};
-use super::{library_sources, scripting};
+use super::{library_sources, loading};
 use crate::commands::shared::subcommand_syntax;
-use crate::commands::{admission, dump};
+use crate::dispatch::admission;
+use crate::engine::scripting::{Libraries, Library, Policy};
 use crate::engine::{Context, RunningScript};
 use crate::protocol::{Args, Error, Reply, Result, glob};
 use crate::rdb::payload::{self, NotALibrary};
 
 /// FCALL and FCALL_RO function numkeys [key ...] [arg ...]
 pub fn fcall<const READ_ONLY: bool>(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let function = scripting(&mut cx.state).libraries.function(args.next()?);
+    let function = cx.state.scripting().libraries.function(args.next()?);
     let function = function.ok_or(Error::fixed("ERR Function not found"))?;
     let keys = args.int_or(i64::MIN..=i64::MAX, "ERR Bad number of keys provided")?;
     run(cx, &function, Invocation::new(args, keys, READ_ONLY)?)
@@ -23,14 +23,14 @@ pub fn function_load(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if let Some(option) = options.iter().find(|option| !option.eq_ignore_ascii_case(b"REPLACE")) {
         return Err(Error::quoting("ERR Unknown option given: ", option, ""));
     }
-    let name = libraries::load(cx, args.next()?, !options.is_empty())?;
+    let name = loading::load(cx, args.next()?, !options.is_empty())?;
     cx.count_changes(1);
     Ok(name.into())
 }
 
 /// FUNCTION DELETE library-name
 pub fn function_delete(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    if !scripting(&mut cx.state).libraries.remove(args.next()?) {
+    if !cx.state.scripting().libraries.remove(args.next()?) {
         return Err(Error::fixed("ERR Library not found"));
     }
     cx.count_changes(1);
@@ -45,7 +45,7 @@ pub fn function_flush(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if !matches!(args.keyword().as_deref(), None | Some(b"ASYNC" | b"SYNC")) {
         return Err(Error::fixed("ERR FUNCTION FLUSH only supports SYNC|ASYNC option"));
     }
-    scripting(&mut cx.state).libraries = Libraries::default();
+    cx.state.scripting().libraries = Libraries::default();
     cx.count_changes(1);
     Ok(Reply::OK)
 }
@@ -53,7 +53,11 @@ pub fn function_flush(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// FUNCTION DUMP
 pub fn function_dump(cx: &mut Context, _: Args) -> Result<Reply> {
     let sources = library_sources(cx);
-    Ok(payload::of_libraries(sources.iter().map(|source| &source[..]), dump::format(cx)).into())
+    Ok(payload::of_libraries(
+        sources.iter().map(|source| &source[..]),
+        cx.state.options.version.dump_format(),
+    )
+    .into())
 }
 
 /// FUNCTION RESTORE serialized-value [FLUSH | APPEND | REPLACE]
@@ -72,9 +76,10 @@ pub fn function_restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
             ));
         }
     };
-    let mut data = payload::open(serialized, dump::format(cx)).ok_or(dump::BAD_PAYLOAD)?;
+    let mut data =
+        payload::open(serialized, cx.state.options.version.dump_format()).ok_or(Error::BAD_PAYLOAD)?;
     let sources = std::iter::from_fn(|| payload::next_library(&mut data).map_err(not_a_library).transpose());
-    libraries::restore(cx, sources, policy)?;
+    loading::restore(cx, sources, policy)?;
     cx.count_changes(1);
     Ok(Reply::OK)
 }
@@ -102,7 +107,7 @@ pub fn function_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     let wanted =
         |library: &&Library| pattern.is_none_or(|pattern| glob::matches_any_case(pattern, &library.name));
-    let libraries = scripting(&mut cx.state).libraries.all().filter(wanted);
+    let libraries = cx.state.scripting().libraries.all().filter(wanted);
     Ok(Reply::array(libraries.map(|library| describe(library, with_code))))
 }
 
@@ -129,7 +134,7 @@ pub fn function_stats(cx: &mut Context, _: Args) -> Result<Reply> {
         Some(script) if !script.is_function => return Err(admission::busy(false)),
         script => script.as_ref().and_then(describe_running),
     };
-    let libraries = &scripting(&mut cx.state).libraries;
+    let libraries = &cx.state.scripting().libraries;
     let counts = Reply::map([
         ("libraries_count", libraries.all().len()),
         ("functions_count", libraries.function_count()),

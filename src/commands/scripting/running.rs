@@ -1,45 +1,14 @@
 //! Running a script or function on behalf of a client, and killing it.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
-use super::scripting;
-use crate::commands::{admission, dispatch};
-use crate::engine::{Context, LogRecord, RunningScript, Stop, Version};
-use crate::lua::{Call, Flags, Handle, Host, Kind, Random, Runtime};
-use crate::protocol::{Args, Argv, Bytes, Error, Protocol, Reply, Result};
+use crate::dispatch::{self, admission};
+use crate::engine::scripting::Program;
+use crate::engine::{Context, LogRecord, RunningScript, Stop};
+use crate::lua::{Call, Flags, Host, Kind, Random};
+use crate::protocol::{Args, Argv, Error, Protocol, Reply, Result};
 
 const LOAD_TIMEOUT: Duration = Duration::from_millis(500);
-
-/// A runtime, made on first use. It is shared so that a script can run while the engine is changed under it.
-#[derive(Clone, Default)]
-pub struct Interpreter(Option<Arc<Mutex<Runtime>>>);
-
-impl Interpreter {
-    pub fn get(&mut self, kind: Kind, Version(major, minor, patch): Version) -> Arc<Mutex<Runtime>> {
-        self.0.get_or_insert_with(|| Arc::new(Mutex::new(Runtime::new(kind, [major, minor, patch])))).clone()
-    }
-
-    /// Zero while a script has it.
-    pub fn memory(&self) -> usize {
-        self.0.as_ref().and_then(|runtime| runtime.try_lock()).map_or(0, |runtime| runtime.memory())
-    }
-}
-
-/// A script or a function, ready to run.
-pub struct Program {
-    pub runtime: Arc<Mutex<Runtime>>,
-    pub kind: Kind,
-    /// Of the script, or of the function's library.
-    pub source: Bytes,
-    pub function: Handle,
-    /// The script's SHA-1 or the function's name.
-    pub name: Bytes,
-    /// `None` for a script with no shebang line.
-    pub flags: Option<Flags>,
-}
 
 /// What a command gives to the program that it runs.
 pub struct Invocation<'a> {
@@ -134,11 +103,11 @@ impl Host for Server<'_, '_> {
         if !command.accepts(argv.len()) {
             return Err(Error::fixed("ERR Wrong number of args for redis.acl_check_cmd()"));
         }
-        Ok(admission::is_permitted(self.cx, command, argv))
+        Ok(dispatch::permissions::check(self.cx, command, argv).is_ok())
     }
 
     fn log(&mut self, level: u8, message: Vec<u8>) {
-        self.cx.state.add_log(LogRecord { level, message });
+        self.cx.state.log.add(LogRecord { level, message });
     }
 
     fn pause(&mut self) -> Result<()> {
@@ -155,7 +124,7 @@ impl Host for Server<'_, '_> {
     }
 
     fn random(&mut self) -> &mut Random {
-        &mut scripting(&mut self.cx.state).random
+        &mut self.cx.state.scripting().random
     }
 
     fn memory_limit(&self) -> usize {

@@ -1,9 +1,9 @@
 //! EVAL, EVALSHA and SCRIPT.
 
-use super::cache::{self, Arrival};
+use super::flush_script_cache;
 use super::running::{Invocation, run};
-use super::{flush_script_cache, scripting};
 use crate::engine::Context;
+use crate::engine::scripting::Arrival;
 use crate::lua::Sha;
 use crate::protocol::{Args, Error, Reply, Result};
 
@@ -13,7 +13,7 @@ const NO_SCRIPT: Error = Error::fixed("NOSCRIPT No matching script. Please use E
 pub fn eval<const READ_ONLY: bool>(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (source, keys) = (args.next()?, args.int()?);
     let invocation = Invocation::new(args, keys, READ_ONLY)?;
-    let script = cache::find_or_add(&mut cx.state, source, Arrival::Evaluated)?;
+    let script = cx.state.find_or_add_script(source, Arrival::Evaluated)?;
     run(cx, &script, invocation)
 }
 
@@ -25,18 +25,18 @@ pub fn evalsha<const READ_ONLY: bool>(cx: &mut Context, mut args: Args) -> Resul
     }
     let keys = args.int()?;
     let invocation = Invocation::new(args, keys, READ_ONLY)?;
-    let script = scripting(&mut cx.state).scripts.get(sha).ok_or(NO_SCRIPT)?;
+    let script = cx.state.scripting().scripts.get(sha).ok_or(NO_SCRIPT)?;
     run(cx, &script, invocation)
 }
 
 /// SCRIPT LOAD script
 pub fn script_load(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(cache::find_or_add(&mut cx.state, args.next()?, Arrival::Loaded)?.name.clone().into())
+    Ok(cx.state.find_or_add_script(args.next()?, Arrival::Loaded)?.name.clone().into())
 }
 
 /// SCRIPT EXISTS sha1 [sha1 ...]
 pub fn script_exists(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let scripts = &scripting(&mut cx.state).scripts;
+    let scripts = &cx.state.scripting().scripts;
     Ok(Reply::array(args.rest().iter().map(|sha| scripts.peek(sha).is_some())))
 }
 

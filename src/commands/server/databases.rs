@@ -1,8 +1,8 @@
 //! Commands on whole databases.
 
-use crate::commands::cluster_rules;
 use crate::commands::shared::{DB_NUMBERS, db_index};
-use crate::engine::{Context, DATABASES, Keyspace};
+use crate::dispatch::cluster_rules;
+use crate::engine::{Context, DATABASES};
 use crate::protocol::{Args, Reply, Result};
 
 /// DBSIZE
@@ -24,11 +24,7 @@ pub fn flushall(cx: &mut Context, args: Args) -> Result<Reply> {
 fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Result<Reply> {
     _ = args.eat("ASYNC") || args.eat("SYNC");
     args.end()?;
-    for db in dbs {
-        let old = cx.in_db(db, |cx| cx.replace_keyspace(Keyspace::default()));
-        cx.count_changes(old.table().len());
-    }
-    cx.state.invalidate_everything();
+    cx.flush(dbs);
     Ok(Reply::OK)
 }
 

@@ -2,45 +2,13 @@
 
 use std::cmp::Reverse;
 
-use crate::commands::table::Command;
 use crate::engine::Context;
 use crate::engine::diagnostics::{Cost, HotKeys};
-use crate::protocol::{Args, Argv, Error, Reply, Result, encode};
-
-/// Past this many keys the coldest half is forgotten, which bounds the memory.
-const KEYS_KEPT: usize = 20_000;
-
-fn is_running(cx: &mut Context) -> bool {
-    let now = cx.now();
-    cx.state.diagnostics.hot_keys.as_ref().is_some_and(|session| session.ends_at.is_none_or(|end| now < end))
-}
-
-/// Shares a command's cost among its keys.
-pub fn count_hot_keys(cx: &mut Context, command: &Command, argv: Argv, reply: &Reply, microseconds: u64) {
-    let (running, protocol, mut wire) = (is_running(cx), cx.protocol(), Vec::new());
-    let state = &mut *cx.state;
-    let Some(session) = state.diagnostics.hot_keys.as_mut().filter(|_| running) else { return };
-    encode(&Reply::Several(vec![Reply::array(argv.iter().copied()), reply.clone()]), protocol, &mut wire);
-    let add = |cost: &mut Cost, shares: usize| {
-        cost.microseconds += microseconds.max(1).div_ceil(shares as u64);
-        cost.bytes += (wire.len() / shares) as u64;
-    };
-    add(&mut session.total, 1);
-    let keys = command.keys(argv).filter(|_| state.rng.u64(..session.sample_ratio) == 0).unwrap_or_default();
-    for (key, _) in &keys {
-        let (slot, _) = session.keys.slot_or_insert(key, Cost::default);
-        add(session.keys.value_mut(slot), keys.len());
-    }
-    if session.keys.len() > KEYS_KEPT {
-        let mut all = session.keys.entries().to_vec();
-        all.sort_by_key(|(_, cost)| cost.bytes + cost.microseconds);
-        all[..KEYS_KEPT / 2].iter().for_each(|(key, _)| _ = session.keys.remove(key));
-    }
-}
+use crate::protocol::{Args, Error, Reply, Result};
 
 /// HOTKEYS START METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio] [SLOTS ...]
 pub fn hotkeys_start(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    if is_running(cx) {
+    if cx.counts_hot_keys() {
         return Err(Error::fixed("ERR hotkey tracking session already in progress"));
     }
     if args.remaining() < 2 || !args.eat("METRICS") {
@@ -84,7 +52,7 @@ pub fn hotkeys_start(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// HOTKEYS STOP
 pub fn hotkeys_stop(cx: &mut Context, _: Args) -> Result<Reply> {
-    let (running, now) = (is_running(cx), cx.now());
+    let (running, now) = (cx.counts_hot_keys(), cx.now());
     let Some(session) = cx.state.diagnostics.hot_keys.as_mut().filter(|_| running) else {
         return Ok(Reply::Nil);
     };
@@ -94,7 +62,7 @@ pub fn hotkeys_stop(cx: &mut Context, _: Args) -> Result<Reply> {
 
 /// HOTKEYS RESET
 pub fn hotkeys_reset(cx: &mut Context, _: Args) -> Result<Reply> {
-    if is_running(cx) {
+    if cx.counts_hot_keys() {
         return Err(Error::fixed("ERR hotkey tracking session in progress, stop tracking first"));
     }
     cx.state.diagnostics.hot_keys = None;
@@ -103,7 +71,7 @@ pub fn hotkeys_reset(cx: &mut Context, _: Args) -> Result<Reply> {
 
 /// HOTKEYS GET
 pub fn hotkeys_get(cx: &mut Context, _: Args) -> Result<Reply> {
-    let (running, now) = (is_running(cx), cx.now());
+    let (running, now) = (cx.counts_hot_keys(), cx.now());
     let Some(session) = &cx.state.diagnostics.hot_keys else { return Ok(Reply::Nil) };
     let hottest = |measure: fn(&Cost) -> u64| {
         let mut keys = Vec::from_iter(session.keys.entries().iter().map(|(key, cost)| (key, measure(cost))));

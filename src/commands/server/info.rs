@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use super::memory::used_and_peak;
-use crate::commands::{scripting, table};
+use crate::commands::scripting;
+use crate::dispatch::table;
 use crate::engine::eviction::STARTUP_MEMORY;
 use crate::engine::pubsub::Topic;
 use crate::engine::{Client, Context};
@@ -53,7 +54,12 @@ macro_rules! fields {
 
 /// Forty hex digits that stay the same until the engine restarts.
 fn identity(cx: &Context, purpose: &str) -> String {
-    let source = format!("{purpose} {} {} {:p}", cx.state.stats.started_at, cx.state.restarts, &*cx.state);
+    let source = format!(
+        "{purpose} {} {} {:p}",
+        cx.state.stats.started_at,
+        cx.state.availability.restarts(),
+        &*cx.state
+    );
     text(&sha1hex(source.as_bytes())).into()
 }
 
@@ -94,12 +100,12 @@ fn clients(cx: &mut Context, out: &mut Vec<u8>) {
         client_recent_max_input_buffer: 0,
         client_recent_max_output_buffer: state.connected().map(|(_, client)| client.backlog().1).max().unwrap_or(0),
         blocked_clients: count(Client::is_blocked),
-        tracking_clients: state.tracking.trackers.len(),
+        tracking_clients: state.tracking.trackers().len(),
         pubsub_clients: count(|client| client.subscriptions.any()),
         watching_clients: count(|client| !client.watched.is_empty()),
         clients_in_timeout_table: state.blocking.with_timeout(),
-        total_watched_keys: state.dbs.iter().map(|db| db.watchers.len()).sum::<usize>(),
-        total_blocking_keys: state.dbs.iter().map(|db| db.waiters.len()).sum::<usize>(),
+        total_watched_keys: state.watched_keys(),
+        total_blocking_keys: state.keys_awaited(),
         total_blocking_keys_on_nokey: state.keys_awaited_to_go(),
     }
 }
@@ -171,7 +177,7 @@ fn persistence(cx: &mut Context, out: &mut Vec<u8>) {
 fn stats(cx: &mut Context, out: &mut Vec<u8>) {
     let (state, stats) = (&cx.state, &cx.state.stats);
     let denials = |reason| stats.denials.get(reason).unwrap_or(&0);
-    let prefixes = state.tracking.trackers.values().flat_map(|tracker| &tracker.prefixes);
+    let prefixes = state.tracking.trackers().flat_map(|tracker| &tracker.prefixes);
     fields! { out;
         total_connections_received: stats.connections,
         total_commands_processed: stats.commands.iter().map(|command| command.calls).sum::<u64>(),
@@ -195,8 +201,8 @@ fn stats(cx: &mut Context, out: &mut Vec<u8>) {
         latest_fork_usec: 0,
         total_forks: 0,
         migrate_cached_sockets: 0,
-        tracking_total_keys: state.tracking.readers.len(),
-        tracking_total_items: state.tracking.readers.entries().iter().map(|entry| entry.1.len()).sum::<usize>(),
+        tracking_total_keys: state.tracking.reader_counts().len(),
+        tracking_total_items: state.tracking.reader_counts().sum::<usize>(),
         tracking_total_prefixes: std::collections::BTreeSet::from_iter(prefixes).len(),
         total_error_replies: stats.error_replies,
         client_output_buffer_limit_disconnections: stats.output_buffer_disconnections,
@@ -247,7 +253,7 @@ fn errorstats(cx: &mut Context, out: &mut Vec<u8>) {
 
 fn keyspace(cx: &mut Context, out: &mut Vec<u8>) {
     let now = cx.now();
-    for (number, keyspace) in cx.state.dbs.iter().map(|db| &db.keyspace).enumerate() {
+    for (number, keyspace) in cx.state.keyspaces().enumerate() {
         let (keys, deadlines, hashes) =
             (keyspace.table().len(), keyspace.deadlines(), keyspace.field_deadlines().len());
         // Redis's average is from a sample too.

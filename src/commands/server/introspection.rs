@@ -1,43 +1,43 @@
 //! COMMAND: the table, as clients see it.
 
-use crate::commands::admission;
-use crate::commands::table::flags::{self, category, flag};
-use crate::commands::table::key_specs::{Extent, KeySpec, Start, key_flags};
-use crate::commands::table::{self, Command};
-use crate::engine::{Context, Version};
+use crate::dispatch::admission;
+use crate::dispatch::table::flags::{self, flag};
+use crate::dispatch::table::key_specs::{Extent, KeySpec, Start, key_flags};
+use crate::dispatch::table::{self, Command};
+use crate::engine::{Context, Options, Version};
 use crate::protocol::{Args, Argv, Error, Reply, Result, glob};
 
-fn top_level(version: Version) -> impl Iterator<Item = &'static Command> {
-    table::of_release(version).filter(|command| command.depth == 1)
+fn top_level(options: Options) -> impl Iterator<Item = &'static Command> {
+    table::all_in(options).filter(|command| command.depth == 1)
 }
 
-fn subcommands(command: &Command, version: Version) -> impl Iterator<Item = &'static Command> {
-    command.subcommands().iter().filter(move |sub| version.has(sub.since))
+fn subcommands(command: &Command, options: Options) -> impl Iterator<Item = &'static Command> {
+    command.subcommands().iter().filter(move |sub| sub.exists_in(&options))
 }
 
 /// The commands with these names, or all of them.
-fn named(names: Argv, version: Version) -> Vec<Option<&'static Command>> {
-    let find = |name: &&[u8]| table::find_by_full_name(name).filter(|command| version.has(command.since));
-    if names.is_empty() { top_level(version).map(Some).collect() } else { names.iter().map(find).collect() }
+fn named(names: Argv, options: Options) -> Vec<Option<&'static Command>> {
+    let find = |name: &&[u8]| table::find_by_full_name(name).filter(|command| command.exists_in(&options));
+    if names.is_empty() { top_level(options).map(Some).collect() } else { names.iter().map(find).collect() }
 }
 
 /// COMMAND, and COMMAND INFO [command-name ...]
 pub fn command_info(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let version = cx.state.options.version;
+    let options = cx.state.options;
     Ok(Reply::array(
-        named(args.rest(), version).into_iter().map(|found| found.map(|command| info(command, version))),
+        named(args.rest(), options).into_iter().map(|found| found.map(|command| info(command, options))),
     ))
 }
 
-fn info(command: &Command, version: Version) -> Reply {
+fn info(command: &Command, options: Options) -> Reply {
     let movable = if command.has_movable_keys() { flag::MOVABLEKEYS } else { 0 };
     let mut fields =
         vec![command.name.into(), command.arity.into(), statuses(command.flags | movable, flag::NAMES)];
     fields.extend(fixed_key_range(command.key_specs).map(Reply::from));
-    let categories = flags::names(command.categories(), category::NAMES);
+    let categories = table::category_names(command.categories);
     fields.push(Reply::set(categories.map(|name| Reply::status(format!("@{name}")))));
-    if version.has(Version(7, 0, 0)) {
-        let subcommands = Vec::from_iter(subcommands(command, version).map(|sub| info(sub, version)));
+    if options.version.has(Version(7, 0, 0)) {
+        let subcommands = Vec::from_iter(subcommands(command, options).map(|sub| info(sub, options)));
         fields.extend([
             Reply::set(command.tips.split_terminator(' ')),
             Reply::set(command.key_specs.iter().map(key_spec)),
@@ -47,9 +47,9 @@ fn info(command: &Command, version: Version) -> Reply {
     fields.into()
 }
 
-fn statuses(bits: u32, names: &'static [&str]) -> Reply {
+fn statuses(bits: impl Into<u64>, names: &'static [&str]) -> Reply {
     let shown = |name: String| Reply::status(if name.len() == 2 { name.to_uppercase() } else { name });
-    Reply::set(flags::names(bits, names).map(shown))
+    Reply::set(flags::names(bits.into(), names).map(shown))
 }
 
 /// The first key, the last key and the step, as far as the specs make one unbroken run.
@@ -95,17 +95,17 @@ fn key_spec(spec: &KeySpec) -> Reply {
 
 /// COMMAND COUNT
 pub fn command_count(cx: &mut Context, _: Args) -> Result<Reply> {
-    Ok(top_level(cx.state.options.version).count().into())
+    Ok(top_level(cx.state.options).count().into())
 }
 
 /// COMMAND LIST [FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern>]
 pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let mut commands = Vec::from_iter(table::of_release(cx.state.options.version));
+    let mut commands = Vec::from_iter(table::all_in(cx.state.options));
     if args.eat("FILTERBY") {
         match (args.keyword().as_deref(), args.next()?) {
             (Some(b"MODULE"), _) => commands.clear(),
             (Some(b"ACLCAT"), name) => {
-                commands.retain(|command| command.categories() & category::named(name).unwrap_or(0) != 0)
+                commands.retain(|command| command.categories & table::category_named(name).unwrap_or(0) != 0)
             }
             (Some(b"PATTERN"), pattern) => {
                 commands.retain(|command| glob::matches_any_case(pattern, command.name.as_bytes()))
@@ -119,11 +119,11 @@ pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// COMMAND DOCS [command-name ...]. A command's summary is its syntax line.
 pub fn command_docs(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let version = cx.state.options.version;
-    Ok(docs(named(args.rest(), version).into_iter().flatten().collect(), version))
+    let options = cx.state.options;
+    Ok(docs(named(args.rest(), options).into_iter().flatten().collect(), options))
 }
 
-fn docs(commands: Vec<&Command>, version: Version) -> Reply {
+fn docs(commands: Vec<&Command>, options: Options) -> Reply {
     Reply::map(commands.into_iter().map(|command| {
         let usage = format!("{} {}", command.name.replace('|', " ").to_uppercase(), command.syntax);
         let own = [
@@ -133,7 +133,7 @@ fn docs(commands: Vec<&Command>, version: Version) -> Reply {
         ];
         let inner = command
             .is_container()
-            .then(|| ("subcommands", docs(subcommands(command, version).collect(), version)));
+            .then(|| ("subcommands", docs(subcommands(command, options).collect(), options)));
         (command.name, Reply::map(own.into_iter().chain(inner)))
     }))
 }

@@ -26,7 +26,7 @@ pub(super) fn used_and_peak(state: &mut State) -> (usize, usize) {
 /// MEMORY STATS
 pub fn memory_stats(cx: &mut Context, _: Args) -> Result<Reply> {
     let ((used, peak), dataset) = (used_and_peak(&mut cx.state), cx.state.dataset_memory());
-    let keyspaces = cx.state.dbs.iter().map(|db| &db.keyspace).enumerate();
+    let keyspaces = cx.state.keyspaces().enumerate();
     let keys: usize = keyspaces.clone().map(|(_, keyspace)| keyspace.table().len()).sum();
     let backlogs: usize = cx.state.connected().map(|(_, client)| client.backlog().1).sum();
     let named = |(name, bytes): (&str, usize)| (name.to_owned(), Reply::from(bytes));

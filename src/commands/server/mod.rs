@@ -6,6 +6,7 @@ mod hot_keys;
 mod info;
 mod introspection;
 mod memory;
+pub(super) mod rows;
 mod slowlog;
 mod standalone;
 
@@ -33,10 +34,10 @@ pub fn monitor(cx: &mut Context, _: Args) -> Result<Reply> {
     if !cx.may_block() {
         return Err(Error::fixed("ERR MONITOR isn't allowed for DENY BLOCKING client"));
     }
-    if cx.state.monitors.contains(&cx.client) {
+    if cx.state.observers.is_monitor(cx.client) {
         return Ok(Reply::NONE);
     }
-    cx.state.monitors.push(cx.client);
+    cx.state.observers.add_monitor(cx.client);
     Ok(Reply::OK)
 }
 

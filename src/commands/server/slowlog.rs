@@ -3,37 +3,10 @@
 use std::fmt::Write;
 
 use crate::commands::shared::subcommand_syntax;
-use crate::commands::table::flags::flag;
-use crate::commands::table::{self, Command};
+use crate::dispatch::table::{self, Command};
 use crate::engine::Context;
-use crate::engine::diagnostics::{SlowCommand, Spikes};
-use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result, text};
-
-const SAMPLES_KEPT: usize = 160;
-
-/// Adds a command to the slow log, shortened as the settings say.
-#[cold]
-pub fn log_slow(cx: &mut Context, argv: Argv, microseconds: u64) {
-    let config = &cx.state.config;
-    let (most_words, most_bytes) =
-        (config.slowlog_entry_max_argc as usize, config.slowlog_entry_max_string_len as usize);
-    let kept = if argv.len() > most_words { most_words - 1 } else { argv.len() };
-    let shortened = |word: &&[u8]| match word.split_at_checked(most_bytes) {
-        Some((head, tail @ [_, ..])) => {
-            [head, format!("... ({} more bytes)", tail.len()).as_bytes()].concat().into()
-        }
-        _ => Bytes::from(*word),
-    };
-    let mut words = Vec::from_iter(argv[..kept].iter().map(shortened));
-    words.extend((kept < argv.len()).then(|| format!("... ({} more arguments)", argv.len() - kept).into()));
-    let (most, id) = (config.slowlog_max_len as usize, cx.state.diagnostics.next_slowlog_id);
-    let (second, address, client_name) =
-        (cx.now() / 1000, cx.client().addresses().0, cx.client().name.clone());
-    let diagnostics = &mut cx.state.diagnostics;
-    diagnostics.next_slowlog_id += 1;
-    diagnostics.slowlog.push_front(SlowCommand { id, second, microseconds, words, address, client_name });
-    diagnostics.slowlog.truncate(most);
-}
+use crate::engine::diagnostics::Spikes;
+use crate::protocol::{Args, Error, Reply, Result, text};
 
 /// SLOWLOG GET [count]
 pub fn slowlog_get(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -64,19 +37,6 @@ pub fn slowlog_len(cx: &mut Context, _: Args) -> Result<Reply> {
 pub fn slowlog_reset(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.state.diagnostics.slowlog.clear();
     Ok(Reply::OK)
-}
-
-/// Adds a sample to the latency monitor, which keeps the worst of each second.
-#[cold]
-pub fn log_spike(cx: &mut Context, command: &Command, milliseconds: u64) {
-    let (second, event) = (cx.now() / 1000, if command.has(flag::FAST) { "fast-command" } else { "command" });
-    let spikes = cx.state.diagnostics.spikes.entry(event).or_default();
-    spikes.worst = spikes.worst.max(milliseconds);
-    match spikes.samples.back_mut() {
-        Some(last) if last.0 == second => last.1 = last.1.max(milliseconds),
-        _ => spikes.samples.push_back((second, milliseconds)),
-    }
-    spikes.samples.drain(..spikes.samples.len().saturating_sub(SAMPLES_KEPT));
 }
 
 fn spikes<'a>(cx: &'a Context, event: &[u8]) -> Option<&'a Spikes> {

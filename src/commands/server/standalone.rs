@@ -3,6 +3,7 @@
 //! No command writes a file or opens a connection.
 
 use crate::commands::shared::deadline_after_milliseconds;
+use crate::dispatch::admission;
 use crate::engine::{Context, Wait};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 
@@ -51,11 +52,11 @@ pub fn shutdown(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     if let Some(script) = &mut cx.state.script {
         if !has("NOSAVE") {
-            return Err(crate::commands::admission::busy(script.is_function));
+            return Err(admission::busy(script.is_function));
         }
         script.killed = true;
     }
-    cx.state.shut_down = true;
+    cx.state.availability.shut_down();
     cx.state.hang_up_on_all();
     Ok(Reply::NONE)
 }
@@ -161,11 +162,6 @@ pub fn migrate(cx: &mut Context, mut args: Args) -> Result<Reply> {
     Err(Error::fixed("IOERR error or timeout connecting to the client"))
 }
 
-/// CLUSTER, ASKING, READONLY, READWRITE and TRIMSLOTS
-pub fn no_cluster(_: &mut Context, _: Args) -> Result<Reply> {
-    Err(Error::fixed("ERR This instance has cluster support disabled"))
-}
-
 /// MODULE LIST
 pub fn module_list(_: &mut Context, _: Args) -> Result<Reply> {
     Ok(Reply::EMPTY)
@@ -173,14 +169,5 @@ pub fn module_list(_: &mut Context, _: Args) -> Result<Reply> {
 
 /// DEBUG, and the MODULE subcommands that load code: Redis has them off by default.
 pub fn disabled(_: &mut Context, args: Args) -> Result<Reply> {
-    Err(disabled_error(&args.name()))
-}
-
-pub fn disabled_error(name: &str) -> Error {
-    Error::new(format!(
-        "ERR {} command not allowed. If the enable-{name}-command option is set to \"local\", you can run it from \
-         a local connection, otherwise you need to set this option in the configuration file, and then restart \
-         the server.",
-        name.to_uppercase()
-    ))
+    Err(admission::disabled_error(&args.name()))
 }

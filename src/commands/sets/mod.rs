@@ -1,6 +1,7 @@
 //! Set commands. Those that combine several sets are in `algebra`.
 
 mod algebra;
+pub(super) mod rows;
 
 pub use self::algebra::*;
 use super::shared::{Sample, Scan, distinct_indexes, in_order_of, pop_count, replies};

@@ -1,10 +1,12 @@
 //! Syntax that several families share.
 
 mod listing;
+pub mod older;
 mod partial_sort;
 mod pops;
 mod sampling;
 mod scan;
+pub mod secrets;
 mod timeouts;
 
 use std::ops::{Range, RangeInclusive};
@@ -16,9 +18,8 @@ pub use sampling::{Sample, distinct_indexes};
 pub use scan::Scan;
 pub use timeouts::{deadline_after_milliseconds, deadline_after_seconds};
 
-use super::table;
-use crate::engine::{Context, DATABASES};
-use crate::protocol::{Args, Error, Reply, Result};
+use crate::engine::DATABASES;
+use crate::protocol::{Args, Argv, Error, Result};
 
 /// The positions from `start` to `stop` inclusive, negative ones counting from the end, as in LRANGE.
 #[inline]
@@ -26,6 +27,15 @@ pub fn index_range(start: i64, stop: i64, len: usize) -> Range<usize> {
     let from_start = |index: i64| if index < 0 { index + len as i64 } else { index };
     let (start, end) = (from_start(start).max(0), from_start(stop).saturating_add(1).min(len as i64));
     if start < end { start as usize..end as usize } else { 0..0 }
+}
+
+/// Whether a word is among these options, which are separated by spaces.
+fn is_one_of(word: &[u8], options: &str) -> bool {
+    options.split(' ').any(|option| word.eq_ignore_ascii_case(option.as_bytes()))
+}
+
+pub fn has_any(words: Argv, options: &str) -> bool {
+    words.iter().any(|word| is_one_of(word, options))
 }
 
 pub const DB_OUT_OF_RANGE: Error = Error::fixed("ERR DB index is out of range");
@@ -45,21 +55,4 @@ pub fn invalid_expire_time(args: &Args) -> Error {
 pub fn subcommand_syntax(args: &Args) -> Error {
     let advice = format!("'. Try {} HELP.", args.name().to_uppercase());
     Error::quoting("ERR unknown subcommand or wrong number of arguments for '", args.all()[1], &advice)
-}
-
-/// The handler of a command that is only ever used with a subcommand.
-pub fn container(_: &mut Context, args: Args) -> Result<Reply> {
-    Err(Error::arity(&args.name()))
-}
-
-/// The HELP subcommand of any container, from the table.
-pub fn help(_: &mut Context, args: Args) -> Result<Reply> {
-    let title =
-        format!("{} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:", args.name().to_uppercase());
-    let subcommands = table::find(args.all()[0]).into_iter().flat_map(|command| command.subcommands());
-    let lines = subcommands.map(|sub| {
-        let name = sub.name[args.all()[0].len() + 1..].to_uppercase();
-        format!("{name} {}", sub.syntax).trim_end().to_owned()
-    });
-    Ok(Reply::array([title].into_iter().chain(lines).map(Reply::status)))
 }

@@ -1,6 +1,7 @@
 //! SORT and SORT_RO.
 
 mod options;
+pub(super) mod rows;
 
 use std::cmp::Ordering;
 
@@ -9,7 +10,7 @@ use super::shared::sort_first;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::types::list::End;
-use crate::types::{Kind, List, SortedSet, Value};
+use crate::types::{Kind, List, Set, SortedSet, Value};
 
 /// SORT key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]
 pub fn sort(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -73,13 +74,15 @@ fn in_own_order(value: &Value, options: &Options) -> Result<Vec<Bytes>> {
     let len = value.stored().length();
     let window = options.window(len);
     let range = if options.descending { len - window.end..len - window.start } else { window.clone() };
-    let mut elements = match value {
-        Value::Set(set) => return Ok(set.iter().take(window.end).skip(window.start).collect()),
-        Value::List(list) => list.range(range),
-        Value::SortedSet(sorted_set) => {
+    if let Some(set) = Set::of(value) {
+        return Ok(set.iter().take(window.end).skip(window.start).collect());
+    }
+    let mut elements = match List::of(value) {
+        Some(list) => list.range(range),
+        None => {
+            let sorted_set = SortedSet::of(value).ok_or(Error::WRONG_TYPE)?;
             sorted_set.range(range).map(|(member, _)| Bytes::from(member)).collect()
         }
-        _ => return Err(Error::WRONG_TYPE),
     };
     if options.descending {
         elements.reverse();

@@ -3,8 +3,8 @@
 use std::cell::LazyCell;
 use std::ops::Range;
 
-use crate::commands::acl::may_read_every_key;
-use crate::commands::cluster_rules::{hash_tag, slot_of};
+use crate::dispatch::cluster_rules::{hash_tag, slot_of};
+use crate::dispatch::permissions::may_read_every_key;
 use crate::engine::Context;
 use crate::protocol::{Args, Bytes, Error, Result};
 use crate::types::{Hash, Kind};

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::{entries_reply, store};
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
-use crate::types::{SortedSet, Table, Value};
+use crate::types::{Kind, Set, SortedSet, Table, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
@@ -83,28 +83,46 @@ fn zero_if_nan(score: f64) -> f64 {
 }
 
 struct Source {
-    value: Option<Value>,
+    members: Members,
     weight: f64,
+}
+
+enum Members {
+    Scored(SortedSet),
+    Plain(Set),
+    Missing,
+}
+
+impl Members {
+    fn of(value: Option<&Value>) -> Result<Members> {
+        let Some(value) = value else { return Ok(Members::Missing) };
+        let scored = SortedSet::of(value).cloned().map(Members::Scored);
+        scored.or_else(|| Set::of(value).cloned().map(Members::Plain)).ok_or(Error::WRONG_TYPE)
+    }
 }
 
 impl Source {
     fn len(&self) -> usize {
-        self.value.as_ref().map_or(0, |value| value.stored().length())
+        match &self.members {
+            Members::Scored(set) => set.len(),
+            Members::Plain(set) => set.len(),
+            Members::Missing => 0,
+        }
     }
 
     fn score(&self, member: &[u8]) -> Option<f64> {
-        match self.value.as_ref()? {
-            Value::SortedSet(set) => set.score(member),
-            Value::Set(set) => set.contains(member).then_some(1.0),
-            _ => None,
+        match &self.members {
+            Members::Scored(set) => set.score(member),
+            Members::Plain(set) => set.contains(member).then_some(1.0),
+            Members::Missing => None,
         }
     }
 
     fn try_each(&self, mut visit: impl FnMut(&[u8], f64) -> ControlFlow<()>) -> ControlFlow<()> {
-        match &self.value {
-            Some(Value::SortedSet(set)) => set.iter().try_for_each(|(member, score)| visit(member, score)),
-            Some(Value::Set(set)) => set.iter().try_for_each(|member| visit(&member, 1.0)),
-            _ => ControlFlow::Continue(()),
+        match &self.members {
+            Members::Scored(set) => set.iter().try_for_each(|(member, score)| visit(member, score)),
+            Members::Plain(set) => set.iter().try_for_each(|member| visit(&member, 1.0)),
+            Members::Missing => ControlFlow::Continue(()),
         }
     }
 
@@ -134,12 +152,7 @@ impl Request {
                 args.name()
             )));
         }
-        let source = |key: &&[u8]| match cx.value(key) {
-            value @ (None | Some(Value::SortedSet(_) | Value::Set(_))) => {
-                Ok(Source { value: value.cloned(), weight: 1.0 })
-            }
-            Some(_) => Err(Error::WRONG_TYPE),
-        };
+        let source = |key: &&[u8]| Ok(Source { members: Members::of(cx.value(key))?, weight: 1.0 });
         let mut sources = args.take(count as usize)?.iter().map(source).collect::<Result<Vec<_>>>()?;
         let (mut aggregate, mut with_scores, mut limit) = (Aggregate::Sum, false, 0);
         let combines_scores = operation != Operation::Difference && output != Output::Count;

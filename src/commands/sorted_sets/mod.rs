@@ -5,6 +5,7 @@ mod bounds;
 mod combining;
 mod pops;
 mod ranges;
+pub(super) mod rows;
 
 pub use adding::{AddOptions, add_all, zadd, zincrby};
 pub use combining::*;

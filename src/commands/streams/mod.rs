@@ -8,6 +8,7 @@ mod ids;
 mod info;
 mod pending;
 mod read;
+pub(super) mod rows;
 mod trim;
 
 pub use add::{xadd, xcfgset, xidmprecord, xsetid};

@@ -4,6 +4,7 @@ mod conditions;
 mod counters;
 mod expiry;
 mod lcs;
+pub(super) mod rows;
 mod storing;
 
 use std::ops::Range;
@@ -16,7 +17,7 @@ use self::conditions::Comparison;
 use self::expiry::Expiry;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Bytes, Error, Reply, Result};
-use crate::types::{Kind, Value};
+use crate::types::Kind;
 
 /// GET key
 pub fn get(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -57,11 +58,8 @@ pub fn delex(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let key = args.next()?;
     let Some(option) = args.keyword() else { return Ok(delete(cx, key).into()) };
     let [operand] = args.rest() else { return Err(Error::arity("delex")) };
-    let value = match cx.value(key) {
-        None => return Ok(false.into()),
-        Some(Value::String(value)) => value,
-        Some(_) => return Err(Error::fixed("ERR Key should be of string type if conditions are specified")),
-    };
+    let not_a_string = |_| Error::fixed("ERR Key should be of string type if conditions are specified");
+    let Some(value) = cx.get::<Bytes>(key).map_err(not_a_string)? else { return Ok(false.into()) };
     let comparison = Comparison::named(&option)
         .ok_or(Error::fixed("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE"))?;
     Ok((comparison.holds(Some(value), operand)? && delete(cx, key)).into())

@@ -5,7 +5,7 @@ mod settings;
 
 use std::collections::BTreeMap;
 
-use kinds::Kind;
+pub use kinds::Kind;
 pub use settings::SETTINGS;
 
 use super::eviction::Policy;
@@ -41,6 +41,7 @@ pub struct Config {
     pub tracking_table_max_keys: i64,
     /// Redlet's own setting: the bytes that Lua may hold.
     pub lua_memory_limit: i64,
+    pub(super) module_settings: &'static [&'static Setting],
     /// The settings that are kept as text and have been set.
     texts: BTreeMap<&'static str, Bytes>,
 }
@@ -71,6 +72,7 @@ impl Default for Config {
             acllog_max_len: 128,
             tracking_table_max_keys: 1_000_000,
             lua_memory_limit: 1 << 30,
+            module_settings: &[],
             texts: BTreeMap::new(),
         }
     }
@@ -93,6 +95,16 @@ enum Home {
 }
 
 impl Setting {
+    /// A module's setting, which it reads with [`Config::get`].
+    pub const fn new(names: &'static str, kind: Kind, default: &'static str) -> Setting {
+        Setting { names, kind, home: Home::Text(default) }
+    }
+
+    /// A module's setting that nothing reads.
+    pub const fn inert(names: &'static str, kind: Kind, default: &'static str) -> Setting {
+        Setting { names, kind, home: Home::Inert(default) }
+    }
+
     pub fn name(&self) -> &'static str {
         self.names.split(' ').next().unwrap_or_default()
     }
@@ -106,15 +118,18 @@ impl Setting {
     pub fn is_inert(&self) -> bool {
         matches!((&self.home, &self.kind), (Home::Inert(_), kind) if !matches!(kind, Kind::Fixed(_)))
     }
-
-    fn find(name: &[u8]) -> Option<&'static Setting> {
-        SETTINGS
-            .iter()
-            .find(|setting| setting.names.split(' ').any(|own| own.as_bytes().eq_ignore_ascii_case(name)))
-    }
 }
 
 impl Config {
+    fn settings(&self) -> impl Iterator<Item = &'static Setting> + use<> {
+        self.module_settings.iter().copied().chain(SETTINGS)
+    }
+
+    fn find(&self, name: &[u8]) -> Option<&'static Setting> {
+        self.settings()
+            .find(|setting| setting.names.split(' ').any(|own| own.as_bytes().eq_ignore_ascii_case(name)))
+    }
+
     /// proto-max-bulk-len, but never so much that one offset could ask for more memory than there is.
     #[inline]
     pub fn longest_string(&self) -> i64 {
@@ -123,7 +138,7 @@ impl Config {
 
     /// The value of a setting, as CONFIG GET shows it.
     pub fn get(&mut self, name: &str) -> Bytes {
-        Setting::find(name.as_bytes()).map(|setting| self.read(setting)).unwrap_or_default()
+        self.find(name.as_bytes()).map(|setting| self.read(setting)).unwrap_or_default()
     }
 
     fn read(&mut self, setting: &Setting) -> Bytes {
@@ -138,7 +153,7 @@ impl Config {
     /// The names and values that CONFIG GET gives for these patterns.
     pub fn matching(&mut self, patterns: Argv) -> Vec<(Bytes, Bytes)> {
         let names =
-            SETTINGS.iter().flat_map(|setting| setting.names.split(' ').map(move |name| (name, setting)));
+            self.settings().flat_map(|setting| setting.names.split(' ').map(move |name| (name, setting)));
         let found = names.filter_map(|(name, setting)| {
             let pattern = patterns.iter().find(|pattern| glob::matches_any_case(pattern, name.as_bytes()))?;
             // A name given in full comes back as it was typed. Redlet's own setting answers to no pattern.
@@ -204,7 +219,7 @@ impl State {
         for (index, [name, _]) in pairs.iter().enumerate() {
             let unknown =
                 || Error::quoting("ERR Unknown option or number of arguments for CONFIG SET - '", name, "'");
-            let setting = Setting::find(name).ok_or_else(unknown)?;
+            let setting = self.config.find(name).ok_or_else(unknown)?;
             if let Kind::Fixed(why) = setting.kind {
                 return Err(failed(name, &format!("can't set {why} config")));
             }

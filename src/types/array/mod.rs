@@ -3,6 +3,7 @@
 mod cell;
 mod directory;
 mod slice;
+mod stored_form;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -13,8 +14,9 @@ pub use cell::{Element, SHORT_LEN};
 use directory::Directory;
 use slice::{Shape, Slice};
 
-use super::{Stored, Thresholds};
+use super::{Elements, Loading, Stored, Thresholds};
 use crate::protocol::{Argv, Bytes};
+use crate::rdb::{self, Reader, Writer};
 
 /// The highest index, so that a length always fits.
 pub const MAX_INDEX: u64 = u64::MAX - 1;
@@ -216,6 +218,10 @@ impl Array {
 }
 
 impl Stored for Array {
+    fn type_name(&self) -> &'static str {
+        "array"
+    }
+
     fn is_spent(&self) -> bool {
         self.count == 0
     }
@@ -230,6 +236,23 @@ impl Stored for Array {
 
     fn length(&self) -> usize {
         self.count
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Array>> {
+        stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, &loading.thresholds))
+    }
+
+    fn write(&self, writer: &mut Writer, _: i64) -> u8 {
+        stored_form::write(writer, self)
+    }
+
+    fn elements(&self) -> Elements<'_> {
+        Box::new(self.range(0, MAX_INDEX).map(|(index, cell)| super::Element::Cell(index, cell.into_bytes())))
+    }
+
+    fn holds(&self, element: &super::Element) -> bool {
+        matches!(element, super::Element::Cell(index, value) if self.get(*index).as_ref() == Some(value))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The hash type, whose fields may have deadlines in milliseconds since the epoch.
 
 mod large;
+mod stored_form;
 
 use std::borrow::Cow;
 
@@ -9,8 +10,9 @@ use triomphe::Arc;
 
 use self::large::Large;
 use super::packed::{Packed, Place};
-use super::{Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, Stored, Table, Thresholds};
 use crate::protocol::{Bytes, Reply};
+use crate::rdb::{self, Reader, Writer};
 
 /// The mark of a packed hash that has a third entry for each field: its deadline, empty if it has none.
 const TIMED: u8 = 1;
@@ -334,6 +336,10 @@ impl Hash {
 }
 
 impl Stored for Hash {
+    fn type_name(&self) -> &'static str {
+        "hash"
+    }
+
     #[inline]
     fn is_spent(&self) -> bool {
         self.is_empty()
@@ -357,6 +363,27 @@ impl Stored for Hash {
 
     fn length(&self) -> usize {
         self.len()
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Hash>> {
+        stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, &loading.thresholds))
+    }
+
+    fn write(&self, writer: &mut Writer, _: i64) -> u8 {
+        stored_form::write(writer, self)
+    }
+
+    fn elements(&self) -> Elements<'_> {
+        Box::new(self.iter().map(|(field, value)| Element::Field(field, value)))
+    }
+
+    fn holds(&self, element: &Element) -> bool {
+        matches!(element, Element::Field(field, value) if self.get(field).as_ref() == Some(value))
+    }
+
+    fn depends_on_time(&self) -> bool {
+        self.next_deadline().is_some()
     }
 }
 

@@ -2,14 +2,16 @@
 
 mod algebra;
 mod integers;
+mod stored_form;
 
 use std::borrow::Cow;
 
 use triomphe::Arc;
 
 use super::packed::Packed;
-use super::{Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, Stored, Table, Thresholds};
 use crate::protocol::{Bytes, number};
+use crate::rdb::{self, Reader, Writer};
 
 /// Members come in Redis's order where it has one: integers ascending, other small sets as added.
 #[derive(Clone)]
@@ -220,6 +222,10 @@ fn has_room_for_word(packed: &Packed, word: &[u8], thresholds: &Thresholds) -> b
 }
 
 impl Stored for Set {
+    fn type_name(&self) -> &'static str {
+        "set"
+    }
+
     #[inline]
     fn is_spent(&self) -> bool {
         self.is_empty()
@@ -243,6 +249,23 @@ impl Stored for Set {
 
     fn length(&self) -> usize {
         self.len()
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Set>> {
+        stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, &loading.thresholds))
+    }
+
+    fn write(&self, writer: &mut Writer, _: i64) -> u8 {
+        stored_form::write(writer, self)
+    }
+
+    fn elements(&self) -> Elements<'_> {
+        Box::new(self.iter().map(Element::Member))
+    }
+
+    fn holds(&self, element: &Element) -> bool {
+        matches!(element, Element::Member(member) if self.contains(member))
     }
 }
 

@@ -3,6 +3,7 @@
 mod large;
 mod rank_tree;
 mod small;
+mod stored_form;
 
 use std::ops::Range;
 
@@ -10,7 +11,8 @@ use triomphe::Arc;
 
 use self::large::Large;
 use self::small::Small;
-use super::{Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, Stored, Table, Thresholds};
+use crate::rdb::{self, Reader, Writer};
 
 /// A handle of 16 bytes. The clones of a large set share its members until one of them changes.
 #[derive(Clone)]
@@ -250,6 +252,10 @@ impl SortedSet {
 }
 
 impl Stored for SortedSet {
+    fn type_name(&self) -> &'static str {
+        "zset"
+    }
+
     fn is_spent(&self) -> bool {
         self.is_empty()
     }
@@ -267,6 +273,23 @@ impl Stored for SortedSet {
 
     fn length(&self) -> usize {
         self.len()
+    }
+
+    #[inline]
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<SortedSet>> {
+        stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, &loading.thresholds))
+    }
+
+    fn write(&self, writer: &mut Writer, _: i64) -> u8 {
+        stored_form::write(writer, self)
+    }
+
+    fn elements(&self) -> Elements<'_> {
+        Box::new(self.iter().map(|(member, score)| Element::Scored(member, score)))
+    }
+
+    fn holds(&self, element: &Element) -> bool {
+        matches!(element, Element::Scored(member, score) if self.score(member) == Some(*score))
     }
 }
 

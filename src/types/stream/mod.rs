@@ -6,6 +6,7 @@ mod id;
 mod log;
 mod node;
 mod producers;
+mod stored_form;
 
 pub use group::{Consumer, Group, Pending};
 pub use groups::Groups;
@@ -14,8 +15,10 @@ pub use log::{Log, Threshold, Trim};
 pub use node::{Entry, MAX_BYTES, Node};
 pub use producers::{Limits, Producers, content_token};
 
-use super::{Stored, Thresholds};
+use super::element::have_same_elements;
+use super::{Element, Elements, Kind, Loading, Stored, Thresholds, Value};
 use crate::protocol::Argv;
+use crate::rdb::{self, Reader, Writer};
 
 #[derive(Clone, Default)]
 pub struct Stream {
@@ -156,6 +159,10 @@ impl Census {
 }
 
 impl Stored for Stream {
+    fn type_name(&self) -> &'static str {
+        "stream"
+    }
+
     fn is_spent(&self) -> bool {
         false
     }
@@ -171,4 +178,47 @@ impl Stored for Stream {
     fn length(&self) -> usize {
         self.log.len()
     }
+
+    #[inline]
+    fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Stream>> {
+        stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, loading))
+    }
+
+    fn write(&self, writer: &mut Writer, now: i64) -> u8 {
+        stored_form::write(writer, self, now)
+    }
+
+    fn elements(&self) -> Elements<'_> {
+        let groups = self.groups.iter().map(|(name, group)| group_element(name, group));
+        Box::new(self.log.range(Id::MIN, Id::MAX).map(entry_element).chain(groups))
+    }
+
+    fn holds(&self, element: &Element) -> bool {
+        let own = match element {
+            Element::Entry(id, _) => self.log.get(*id).map(entry_element),
+            Element::Group { name, .. } => self.groups.get(*name).map(|group| group_element(name, group)),
+            _ => None,
+        };
+        own.as_ref() == Some(element)
+    }
+
+    fn equals(&self, other: &Value) -> bool {
+        Stream::of(other).is_some_and(|other| {
+            (self.last_id, self.groups.len()) == (other.last_id, other.groups.len())
+                && have_same_elements(self, other)
+        })
+    }
+
+    fn depends_on_time(&self) -> bool {
+        true
+    }
+}
+
+fn entry_element(entry: Entry<'_>) -> Element<'_> {
+    Element::Entry(entry.id, entry.collect())
+}
+
+fn group_element<'a>(name: &'a [u8], group: &Group) -> Element<'a> {
+    let (consumers, pending) = (group.consumers().len(), group.pending().len());
+    Element::Group { name, last_delivered: group.last_delivered, consumers, pending }
 }

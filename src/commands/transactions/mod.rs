@@ -1,0 +1,61 @@
+//! MULTI, EXEC, DISCARD, WATCH and UNWATCH. The dispatcher does the queueing.
+
+pub(super) mod rows;
+
+use crate::dispatch::{self, permissions, table};
+use crate::engine::{Context, Transaction};
+use crate::protocol::{Args, Error, Reply, Result};
+
+/// MULTI
+pub fn multi(cx: &mut Context, _: Args) -> Result<Reply> {
+    if cx.client().transaction.is_some() {
+        return Err(Error::fixed("ERR MULTI calls can not be nested"));
+    }
+    cx.client_mut().transaction = Some(Transaction::default());
+    Ok(Reply::OK)
+}
+
+/// EXEC
+pub fn exec(cx: &mut Context, _: Args) -> Result<Reply> {
+    let transaction = cx.client_mut().transaction.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+    let tripped = cx.watch_tripped();
+    cx.state.end_transaction(cx.client);
+    if transaction.failed {
+        return Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."));
+    }
+    if tripped {
+        return Ok(Reply::NilArray);
+    }
+    cx.in_transaction = true;
+    let replies = Reply::array(transaction.queue.iter().map(|(id, argv)| {
+        let (command, argv) = (&table::all()[*id], argv.words());
+        match permissions::check_now(cx, command, &argv) {
+            Ok(()) => dispatch::run(cx, command, &argv),
+            Err(refusal) => Error::new(refusal).into(),
+        }
+    }));
+    cx.in_transaction = false;
+    Ok(replies)
+}
+
+/// DISCARD
+pub fn discard(cx: &mut Context, _: Args) -> Result<Reply> {
+    cx.client().transaction.as_ref().ok_or(Error::fixed("ERR DISCARD without MULTI"))?;
+    cx.state.end_transaction(cx.client);
+    Ok(Reply::OK)
+}
+
+/// WATCH key [key ...]
+pub fn watch(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    if cx.client().transaction.is_some() {
+        return Err(Error::fixed("ERR WATCH inside MULTI is not allowed"));
+    }
+    args.rest().iter().for_each(|key| cx.watch(key));
+    Ok(Reply::OK)
+}
+
+/// UNWATCH
+pub fn unwatch(cx: &mut Context, _: Args) -> Result<Reply> {
+    cx.state.unwatch(cx.client);
+    Ok(Reply::OK)
+}

@@ -1,0 +1,92 @@
+//! The one path from a command's words to its reply, whoever sends it.
+
+use super::running::{reject, run};
+use super::table::Command;
+use super::table::flags::flag;
+use super::{admission, faults, timers};
+use crate::engine::faults::Failure;
+use crate::engine::{Context, Hangup, ReplyMode};
+use crate::protocol::{Argv, OwnedArgv, Reply};
+
+/// The work that Redis does on a timer.
+///
+/// There is no thread for it. Commands do it as they pass, and so must every caller that is waiting.
+pub fn tick(cx: &mut Context) {
+    timers::tick(cx, execute);
+}
+
+/// Runs or queues a command for `cx`'s client, which must not be blocked.
+///
+/// `None` means that there is no reply now: the client is blocked, has been hung up on or has turned
+/// replies off. Its `Client` tells which.
+#[inline]
+pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
+    cx.forget_time();
+    if cx.tick_is_due() {
+        tick(cx);
+    }
+    let now = cx.rough_now();
+    let client = cx.client_mut();
+    if client.hangup.is_some() {
+        return None;
+    }
+    client.active_at = now;
+    client.commands += 1;
+    cx.db = client.db;
+    let mut reply = match admission::resolve(cx, argv) {
+        Ok(command) => queue_or_run(cx, command, argv),
+        Err(error) => reject(cx, None, error),
+    };
+    if reply.is_too_large() {
+        reply = Reply::TOO_LARGE.into();
+    }
+    if cx.state.blocking.has_ready_keys() || cx.state.tracking.is_on() || cx.state.pause.is_on() {
+        timers::after_command(cx, execute);
+    }
+    let client = cx.client();
+    if client.reply_mode != ReplyMode::On
+        || client.failure_due.is_some()
+        || matches!(reply, Reply::Several(_))
+    {
+        return cx.state.outgoing(cx.client, reply);
+    }
+    Some(reply)
+}
+
+#[inline]
+fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+    cx.client_mut().last_command = Some(&command.called);
+    if let Err(error) = admission::admit(cx, command, argv) {
+        return reject(cx, Some(command), error);
+    }
+    if cx.state.pause.is_on() && timers::postpone(cx, command, argv) {
+        return Reply::NONE;
+    }
+    match (!cx.state.faults.is_empty()).then(|| faults::strike(cx, command, argv)).flatten() {
+        Some(Failure::Reply(error)) => return reject(cx, Some(command), error),
+        Some(Failure::Hangup(how)) => {
+            cx.state.hang_up(cx.client, how);
+            return Reply::NONE;
+        }
+        None => {}
+    }
+    if cx.client().transaction.is_none() || command.has(flag::AT_ONCE) {
+        return run(cx, command, argv);
+    }
+    let flags = admission::effective_flags(cx, command, argv);
+    if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|transaction| !transaction.failed)
+    {
+        transaction.flags |= flags;
+        // Filled where it lies, which saves moving it.
+        transaction.queue.push((command.id, OwnedArgv::default()));
+        if let Some((_, words)) = transaction.queue.last_mut() {
+            words.extend(argv);
+        }
+        transaction.size += argv.iter().map(|word| word.len() + size_of::<usize>()).sum::<usize>();
+        if transaction.size > cx.state.config.client_query_buffer_limit as usize {
+            cx.state.hang_up(cx.client, Hangup::Closed);
+            return Reply::NONE;
+        }
+    }
+    Reply::QUEUED
+}

@@ -1,0 +1,119 @@
+//! Calling a command's handler or refusing it, and counting either.
+
+use std::time::Instant;
+
+use super::table::flags::flag;
+use super::table::{self, Command};
+use super::{admission, observers};
+use crate::engine::{Context, Stopwatch, Version};
+use crate::protocol::{Args, Argv, Error, Reply, Result, text};
+
+/// A command's first calls are timed exactly; after that, a rough clock is right on average.
+const CALLS_TIMED_EXACTLY: u64 = 8;
+/// The rough clock cannot tell apart times below this many microseconds.
+const ROUGH_CLOCK_LIMIT: u64 = 10_000;
+
+/// Refuses a command without running it, which dooms an open transaction.
+#[cold]
+pub(super) fn reject(cx: &mut Context, command: Option<&Command>, mut error: Error) -> Reply {
+    if let Some(transaction) = &mut cx.client_mut().transaction {
+        transaction.failed = true;
+    }
+    if command.is_some_and(|command| command.has(flag::RUNS_QUEUE)) {
+        cx.state.end_transaction(cx.client);
+        let reason = text(error.text());
+        if !reason.starts_with("CROSSSLOT") {
+            let reason = reason.strip_prefix("ERR ").unwrap_or(&reason);
+            error = Error::new(format!("EXECABORT Transaction discarded because of: {reason}"));
+        }
+    }
+    count_rejection(cx, command, error).into()
+}
+
+#[cold]
+fn count_rejection(cx: &mut Context, command: Option<&Command>, error: Error) -> Error {
+    if let Some(command) = command {
+        cx.state.stats.command(command.id).rejected += 1;
+    }
+    cx.state.stats.count_error(&error);
+    error
+}
+
+/// Counts the error of a command that has been called.
+#[cold]
+pub fn count_failure(cx: &mut Context, argv: Argv, error: &Error) {
+    if let Ok(command) = admission::resolve(cx, argv) {
+        cx.state.stats.command(command.id).failed += 1;
+    }
+    if !std::mem::take(&mut cx.error_counted) {
+        cx.state.stats.count_error(error);
+    }
+}
+
+/// Runs a command that has been admitted.
+#[inline(always)]
+pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+    let observed = observers::are_present(cx);
+    if observed {
+        observers::before(cx, command, argv);
+    }
+    let state = &mut *cx.state;
+    let exactly = state.stats.command(command.id).calls < CALLS_TIMED_EXACTLY
+        || (state.config.slowlog_log_slower_than as u64) < ROUGH_CLOCK_LIMIT
+        || state.config.latency_monitor_threshold > 0;
+    let stopwatch = if exactly { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
+    let reply = call(cx, command, argv);
+    let microseconds = stopwatch.stop(&mut cx.wall_time);
+    let stats = cx.state.stats.command(command.id);
+    stats.calls += 1;
+    stats.microseconds += microseconds;
+    observers::timed(cx, command, argv, microseconds);
+    if observed {
+        observers::after(cx, command, argv, &reply, microseconds);
+    }
+    reply
+}
+
+#[inline(always)]
+fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+    let handler =
+        if cx.state.options.version.has(Version::LATEST) { command.handler } else { as_older_release };
+    let result = handler(cx, Args::new(argv, command.depth));
+    cx.finish_command();
+    result.unwrap_or_else(|error| {
+        count_failure(cx, argv, &error);
+        Reply::Error(error)
+    })
+}
+
+fn as_older_release(cx: &mut Context, args: Args) -> Result<Reply> {
+    let command = admission::resolve(cx, args.all())?;
+    if let Some(check) = command.older {
+        check(cx.state.options.version, args.all())?;
+    }
+    (command.handler)(cx, args)
+}
+
+/// Runs a command that was blocked. It has been counted and shown to observers once already.
+pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
+    let Some(command) = table::find(argv[0]) else { return Reply::NilArray };
+    match admission::check_permission(cx, command, argv) {
+        Ok(()) => call(cx, command, argv),
+        Err(error) => reject(cx, Some(command), error),
+    }
+}
+
+/// `redis.call`. A command that is refused and one that fails are both an `Err`.
+#[inline]
+pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
+    let Ok(command) = admission::resolve(cx, argv) else {
+        return Err(count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script")));
+    };
+    if let Err(error) = admission::admit_from_script(cx, command, argv) {
+        return Err(count_rejection(cx, Some(command), error));
+    }
+    match run(cx, command, argv) {
+        Reply::Error(error) => Err(error),
+        reply => Ok(reply),
+    }
+}

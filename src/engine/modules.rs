@@ -1,0 +1,141 @@
+//! What a module keeps beside the keys, such as search indexes.
+//!
+//! Modules lie above this folder. A state is therefore known here by its methods, and runs its own handlers.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Change, ChangeReader, Context, DATABASES};
+use crate::protocol::{Args, Reply, Result};
+use crate::rdb::{self, Fault, Format, ModuleData, ModuleId, ModuleReader, ModuleWriter};
+
+/// A module's own data, made at its first command. It is then told that each database was replaced.
+///
+/// A snapshot holds a clone, and puts a clone back without telling it of any change.
+pub trait ModuleState: ChangeReader + Handlers + Clone + Default + 'static {
+    /// The nine characters that its data carries in a file.
+    const NAME: &str;
+    /// The version of the encoding that `save` writes.
+    const VERSION: u16;
+
+    /// If this writes nothing, the file has no trace of the module.
+    fn save(&self, out: &mut ModuleWriter);
+    /// Nothing in `input` is to be trusted, and `version` may be any.
+    fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()>;
+}
+
+/// Written by `rows!`.
+pub trait Handlers {
+    fn run(&mut self, cx: &mut Context, command: &str, args: Args) -> Result<Reply>;
+}
+
+/// A [`ModuleState`] of any module.
+trait Kept: ChangeReader + Handlers {
+    fn copy(&self) -> Shared;
+    fn save(&self, out: &mut ModuleWriter);
+    fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()>;
+}
+
+type Shared = Arc<Mutex<dyn Kept>>;
+
+impl<S: ModuleState> Kept for S {
+    fn copy(&self) -> Shared {
+        Arc::new(Mutex::new(self.clone()))
+    }
+
+    fn save(&self, out: &mut ModuleWriter) {
+        ModuleState::save(self, out);
+    }
+
+    fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()> {
+        ModuleState::load(self, input, version)
+    }
+}
+
+/// Names a module's state, and can make it.
+#[derive(Clone, Copy)]
+pub struct StateKind {
+    id: ModuleId,
+    new: fn() -> Shared,
+}
+
+impl StateKind {
+    pub const fn of<S: ModuleState>() -> StateKind {
+        StateKind { id: ModuleId::new(S::NAME, S::VERSION), new: || Arc::new(Mutex::new(S::default())) }
+    }
+}
+
+/// The states that have been made.
+#[derive(Default)]
+pub struct ModuleStates(Vec<(ModuleId, Shared)>);
+
+impl Clone for ModuleStates {
+    fn clone(&self) -> ModuleStates {
+        ModuleStates(self.0.iter().map(|(id, state)| (*id, state.lock().copy())).collect())
+    }
+}
+
+impl Context<'_> {
+    /// Runs the handler of a command with its module's state, which has by then read every change.
+    pub fn run_in_module<S: ModuleState>(&mut self, command: &str, args: Args) -> Result<Reply> {
+        self.expire_due();
+        self.deliver_changes();
+        let kind = const { StateKind::of::<S>() };
+        let state = match self.state.modules.0.iter().find(|(id, _)| *id == kind.id) {
+            Some((_, state)) => state.clone(),
+            None => self.start_module(kind.id, (kind.new)()),
+        };
+        state.lock().run(self, command, args)
+    }
+
+    fn start_module(&mut self, id: ModuleId, state: Shared) -> Shared {
+        self.add_module(id, state.clone());
+        for db in 0..DATABASES {
+            self.in_db(db, |cx| state.lock().read(cx, &Change::Replaced { db }));
+        }
+        state
+    }
+
+    fn add_module(&mut self, id: ModuleId, state: Shared) {
+        self.state.changes.add_reader(state.clone());
+        self.state.modules.0.push((id, state));
+    }
+
+    /// What a file must hold for the modules.
+    pub fn save_modules(&mut self, format: Format) -> Vec<ModuleData> {
+        self.deliver_changes();
+        let states = self.state.modules.0.iter();
+        states.filter_map(|(id, state)| ModuleData::of(*id, format, |out| state.lock().save(out))).collect()
+    }
+
+    /// Gives a new engine, whose keys are in place, what a file held for modules of these `kinds`.
+    pub fn load_modules(&mut self, data: &[ModuleData], kinds: &[StateKind]) -> rdb::Result<()> {
+        let is_for = |part: &ModuleData, kind: &StateKind| part.id.has_name_of(kind.id);
+        if !data.iter().all(|part| kinds.iter().any(|kind| is_for(part, kind))) {
+            return Err(Fault::Module);
+        }
+        self.deliver_changes();
+        for kind in kinds.iter().filter(|kind| data.iter().any(|part| is_for(part, kind))) {
+            let state = (kind.new)();
+            for part in data.iter().filter(|part| is_for(part, kind)) {
+                part.load(|input| state.lock().load(input, part.id.version()))?;
+            }
+            self.start_module(kind.id, state);
+        }
+        Ok(())
+    }
+
+    pub fn drop_modules(&mut self) {
+        for (_, state) in std::mem::take(&mut self.state.modules.0) {
+            self.state.changes.remove_reader(&(state as _));
+        }
+    }
+
+    pub(super) fn restore_modules(&mut self, saved: &ModuleStates) {
+        self.deliver_changes();
+        for (id, state) in saved.clone().0 {
+            self.add_module(id, state);
+        }
+    }
+}

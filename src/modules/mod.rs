@@ -1,0 +1,13 @@
+//! Redis's modules. Each folder owns its types, rows, handlers and stored forms, and has a `MODULE`.
+
+use crate::dispatch::table::Module;
+
+macro_rules! modules {
+    ($($module:ident),* $(,)?) => {
+        $(pub mod $module;)*
+
+        pub const ALL: &[&Module] = &[$(&$module::MODULE),*];
+    };
+}
+
+modules!();
