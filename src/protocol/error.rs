@@ -21,12 +21,18 @@ struct Built {
 }
 
 impl Error {
+    /// Where Redis does not name the command.
+    pub const ARITY: Error = Error::fixed("ERR wrong number of arguments");
     pub const SYNTAX: Error = Error::fixed("ERR syntax error");
     pub const WRONG_TYPE: Error =
         Error::fixed("WRONGTYPE Operation against a key holding the wrong kind of value");
     pub const NOT_AN_INTEGER: Error = Error::fixed("ERR value is not an integer or out of range");
     pub const NOT_A_FLOAT: Error = Error::fixed("ERR value is not a valid float");
+    pub const NOT_FINITE: Error = Error::fixed("ERR increment would produce NaN or Infinity");
     pub const OVERFLOW: Error = Error::fixed("ERR increment or decrement would overflow");
+    pub const TOO_FEW_KEYS: Error = Error::fixed("ERR Number of keys can't be greater than number of args");
+    pub const BAD_STREAM_ID: Error =
+        Error::fixed("ERR Invalid stream ID specified as stream command argument");
     pub const NO_SUCH_KEY: Error = Error::fixed("ERR no such key");
     pub const BAD_PAYLOAD: Error = Error::fixed("ERR DUMP payload version or checksum are wrong");
     pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
@@ -53,6 +59,10 @@ impl Error {
 
     pub fn arity(command: &str) -> Error {
         Error::new(format!("ERR wrong number of arguments for '{command}' command"))
+    }
+
+    pub fn acl_rule(rule: &[u8], cause: &str) -> Error {
+        Error::quoting("ERR Error in ACL SETUSER modifier '", rule, &format!("': {cause}"))
     }
 
     /// Adds an explanation for in-process callers. It never goes over a socket.

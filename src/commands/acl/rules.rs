@@ -23,11 +23,9 @@ pub fn apply(user: &mut User, mut words: Argv, blank: &Selector) -> Result<()> {
         (rule, words) = words.split_at(last.ok_or_else(unmatched)? + 1);
         rules.push(rule.join(&b' '));
     }
-    rules.iter().try_for_each(|rule| {
-        let failed =
-            |cause| Error::quoting("ERR Error in ACL SETUSER modifier '", rule, &format!("': {cause}"));
-        apply_to_user(user, rule, blank).map_err(failed)
-    })
+    rules
+        .iter()
+        .try_for_each(|rule| apply_to_user(user, rule, blank).map_err(|cause| Error::acl_rule(rule, &cause)))
 }
 
 fn apply_to_user(user: &mut User, rule: &[u8], blank: &Selector) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use super::area::{Area, Found, Shape};
 use super::point::Point;
 use super::{distance_reply, point, point_reply, unit};
-use crate::commands::shared::sort_first;
+use crate::commands::shared::{BAD_COUNT, sort_first};
 use crate::commands::sorted_sets::store;
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Error, Reply, Result, number};
@@ -113,7 +113,7 @@ impl<'a> Query<'a> {
                 (b"ASC", _) => self.descending = Some(false),
                 (b"DESC", _) => self.descending = Some(true),
                 (b"COUNT", _) => match args.int()? {
-                    ..=0 => return Err(Error::fixed("ERR COUNT must be > 0")),
+                    ..=0 => return Err(Error::fixed(BAD_COUNT)),
                     count => self.count = Some(count as usize),
                 },
                 (name @ (b"STORE" | b"STOREDIST"), _) if syntax == Syntax::Radius => {

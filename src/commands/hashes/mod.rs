@@ -77,7 +77,7 @@ pub fn hincrbyfloat(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let old = hash.get(field).map_or(Some(LongDouble::ZERO), |value| LongDouble::parse(&value));
     let new = old.ok_or(Error::fixed("ERR hash value is not a float"))? + increment;
     if !new.is_finite() {
-        return Err(Error::fixed("ERR increment would produce NaN or Infinity"));
+        return Err(Error::NOT_FINITE);
     }
     let new = new.format();
     hash.update(field, &new, &thresholds);

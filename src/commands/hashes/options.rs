@@ -71,7 +71,7 @@ fn fields_among_options<'a>(
 /// numfields, and then `words` arguments for each field.
 fn counted<'a>(args: &mut Args<'a>, words: usize, bad_count: &'static str) -> Result<Argv<'a>> {
     let count = args.int_or(1..=i32::MAX.into(), bad_count)?;
-    args.take(count as usize * words).map_err(|_| Error::fixed("ERR wrong number of arguments"))
+    args.take(count as usize * words).map_err(|_| Error::ARITY)
 }
 
 /// Whether a field that has a deadline or none (the first argument) may be given another.

@@ -23,9 +23,7 @@ impl<'a> Invocation<'a> {
     #[inline]
     pub fn new(mut args: Args<'a>, keys: i64, read_only: bool) -> Result<Invocation<'a>> {
         let count = usize::try_from(keys).or(Err(Error::fixed("ERR Number of keys can't be negative")))?;
-        let keys = args
-            .take(count)
-            .or(Err(Error::fixed("ERR Number of keys can't be greater than number of args")))?;
+        let keys = args.take(count).or(Err(Error::TOO_FEW_KEYS))?;
         Ok(Invocation { command: args.all(), keys, arguments: args.rest(), read_only })
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! No command writes a file or opens a connection.
 
-use crate::commands::shared::deadline_after_milliseconds;
+use crate::commands::shared::{NEGATIVE, deadline_after_milliseconds};
 use crate::dispatch::admission;
 use crate::engine::{Context, Wait};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
@@ -71,7 +71,7 @@ pub fn wait(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// WAITAOF numlocal numreplicas timeout
 pub fn waitaof(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let local = args.int_in(0..=1)?;
-    let replicas = args.int_or(0..=i64::MAX, "ERR value is out of range, must be positive")?;
+    let replicas = args.int_or(0..=i64::MAX, NEGATIVE)?;
     let deadline = deadline_after_milliseconds(cx, args.next()?)?;
     let appends = *cx.state.config.get("appendonly") == *b"yes";
     if local == 1 && !appends {

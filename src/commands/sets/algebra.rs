@@ -1,6 +1,6 @@
 //! Intersections, unions and differences of sets.
 
-use crate::commands::shared::{in_order_of, replies};
+use crate::commands::shared::{BAD_KEY_COUNT, NEGATIVE_LIMIT, in_order_of, replies};
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Argv, Error, Reply, Result};
 use crate::types::{Set, Stored, Thresholds};
@@ -49,11 +49,11 @@ pub fn sinter(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// SINTERCARD numkeys key [key ...] [LIMIT limit]
 pub fn sintercard(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let count = args.int_or(1..=i64::MAX, "ERR numkeys should be greater than 0")?;
-    let too_few = |_| Error::fixed("ERR Number of keys can't be greater than number of args");
+    let count = args.int_or(1..=i64::MAX, BAD_KEY_COUNT)?;
+    let too_few = |_| Error::TOO_FEW_KEYS;
     let (keys, mut limit) = (args.take(count as usize).map_err(too_few)?, 0);
     while args.eat("LIMIT") {
-        limit = args.int_or(0..=i64::MAX, "ERR LIMIT can't be negative")? as usize;
+        limit = args.int_or(0..=i64::MAX, NEGATIVE_LIMIT)? as usize;
     }
     args.end()?;
     let limit = if limit == 0 { usize::MAX } else { limit };

@@ -38,6 +38,12 @@ pub fn has_any(words: Argv, options: &str) -> bool {
     words.iter().any(|word| is_one_of(word, options))
 }
 
+// What several families say of a number that is out of range.
+pub const BAD_COUNT: &str = "ERR COUNT must be > 0";
+pub const BAD_KEY_COUNT: &str = "ERR numkeys should be greater than 0";
+pub const NEGATIVE: &str = "ERR value is out of range, must be positive";
+pub const NEGATIVE_LIMIT: &str = "ERR LIMIT can't be negative";
+
 pub const DB_OUT_OF_RANGE: Error = Error::fixed("ERR DB index is out of range");
 
 /// What Redis reads a database's number as, before it looks at whether there is such a database.

@@ -7,7 +7,6 @@ use crate::dispatch::admission::unknown_subcommand_before_7;
 use crate::engine::Version;
 use crate::protocol::{Args, Argv, Error, Result, number};
 
-const BAD_STREAM_ID: Error = Error::fixed("ERR Invalid stream ID specified as stream command argument");
 const BAD_UNIT: Error = Error::fixed("ERR unsupported unit provided. please use m, km, ft, mi");
 
 /// Refuses what is `used` in a release before `since`.
@@ -70,12 +69,7 @@ pub fn script_at<const PLACE: usize>(version: Version, argv: Argv) -> Result<()>
 
 pub fn acl_setuser(version: Version, argv: Argv) -> Result<()> {
     let Some(rule) = argv[3..].iter().find(|rule| matches!(rule, [b'%' | b'(', ..])) else { return Ok(()) };
-    needs(
-        version,
-        "7.0",
-        true,
-        Error::quoting("ERR Error in ACL SETUSER modifier '", rule, "': Syntax error"),
-    )
+    needs(version, "7.0", true, Error::acl_rule(rule, "Syntax error"))
 }
 
 pub fn scan_from<const OPTIONS: usize>(version: Version, argv: Argv) -> Result<()> {
@@ -105,7 +99,7 @@ pub fn xtrim(version: Version, argv: Argv) -> Result<()> {
 }
 
 pub fn xadd(version: Version, argv: Argv) -> Result<()> {
-    if xadd_since(argv).is_ok_and(|since| !version.has(since)) { Err(BAD_STREAM_ID) } else { Ok(()) }
+    if xadd_since(argv).is_ok_and(|since| !version.has(since)) { Err(Error::BAD_STREAM_ID) } else { Ok(()) }
 }
 
 /// The release that first took this XADD. An older one reads an option that it lacks as the ID.

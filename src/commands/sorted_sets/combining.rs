@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{entries_reply, store};
+use crate::commands::shared::NEGATIVE_LIMIT;
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::types::{Kind, Set, SortedSet, Table, Value};
@@ -175,7 +176,7 @@ impl Request {
                 }
                 b"WITHSCORES" if output == Output::Members => with_scores = true,
                 b"LIMIT" if output == Output::Count => {
-                    limit = args.int_or(0..=i64::MAX, "ERR LIMIT can't be negative")?;
+                    limit = args.int_or(0..=i64::MAX, NEGATIVE_LIMIT)?;
                 }
                 _ => return Err(Error::SYNTAX),
             }

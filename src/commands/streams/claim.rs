@@ -2,6 +2,7 @@
 
 use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, ids, log_and_group, read_to_change};
+use crate::commands::shared::BAD_COUNT;
 use crate::engine::{Context, Version};
 use crate::protocol::{Allowance, Args, Bytes, Error, Reply, Result};
 use crate::types::stream::{Group, Id, Log};
@@ -133,7 +134,7 @@ pub fn xautoclaim(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (start, mut count) = (ids::start(args.next()?)?, 100);
     while let Some(option) = args.keyword() {
         match (&*option, args.remaining()) {
-            (b"COUNT", 1..) => count = args.int_or(1..=i64::MAX / 16, "ERR COUNT must be > 0")? as usize,
+            (b"COUNT", 1..) => count = args.int_or(1..=i64::MAX / 16, BAD_COUNT)? as usize,
             (b"JUSTID", _) => claim.ids_only = true,
             _ => return Err(Error::SYNTAX),
         }

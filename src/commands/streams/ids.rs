@@ -5,14 +5,13 @@ use smallvec::SmallVec;
 use crate::protocol::{Argv, Error, Result, number};
 use crate::types::stream::Id;
 
-const INVALID: Error = Error::fixed("ERR Invalid stream ID specified as stream command argument");
 const MAX_LEN: usize = 127;
 
 /// The time, and the text after the dash if there is one.
 fn split(word: &[u8]) -> Result<(u64, Option<&[u8]>)> {
     let mut parts = before_nul(word).splitn(2, |&byte| byte == b'-');
     let ms = parts.next().and_then(number::parse_unsigned).filter(|_| word.len() <= MAX_LEN);
-    Ok((ms.ok_or(INVALID)?, parts.next()))
+    Ok((ms.ok_or(Error::BAD_STREAM_ID)?, parts.next()))
 }
 
 /// Redis reads IDs, and the signs that stand for them, as C strings.
@@ -22,7 +21,7 @@ pub fn before_nul(word: &[u8]) -> &[u8] {
 
 fn with_default_sequence(word: &[u8], default: u64) -> Result<Id> {
     let (ms, seq) = split(word)?;
-    Ok(Id::new(ms, seq.map_or(Some(default), number::parse_unsigned).ok_or(INVALID)?))
+    Ok(Id::new(ms, seq.map_or(Some(default), number::parse_unsigned).ok_or(Error::BAD_STREAM_ID)?))
 }
 
 /// "ms-seq", or "ms" for sequence 0.

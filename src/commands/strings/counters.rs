@@ -47,7 +47,7 @@ pub fn incrbyfloat(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, increment) = (args.next()?, args.next()?);
     let sum = stored_float(cx, key)? + LongDouble::parse(increment).ok_or(Error::NOT_A_FLOAT)?;
     if !sum.is_finite() {
-        return Err(Error::fixed("ERR increment would produce NaN or Infinity"));
+        return Err(Error::NOT_FINITE);
     }
     let text = sum.text();
     write(cx, key, text.clone(), INCRBYFLOAT)?;

@@ -187,7 +187,7 @@ extern "C-unwind" fn status_reply(lua: &mut Lua) -> i32 {
 
 extern "C-unwind" fn hash(lua: &mut Lua) -> i32 {
     if lua.top() != 1 {
-        raise(lua, "ERR wrong number of arguments");
+        raise(lua, Error::ARITY.text());
     }
     lua.push_bytes(&sha1hex(lua.bytes(1).unwrap_or_default()));
     1
