@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from redlet._displayed import Displayed as _Displayed
+
 if TYPE_CHECKING:
     from redlet.asyncio import AsyncClient as AsyncClient
     from redlet.asyncio import AsyncPipeline as AsyncPipeline
@@ -44,6 +46,14 @@ def load_ipython_extension(shell: Any) -> None:
 
     register(shell)
 
+
+def _view_of(shown: object) -> object:
+    from redlet.notebook.default_views import view_of
+
+    return view_of(shown)
+
+
+_Displayed._view_of = _view_of
 
 if not TYPE_CHECKING:
     __all__ = [name for name in _MODULES if not name.startswith("_")]

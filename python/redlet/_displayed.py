@@ -1,26 +1,17 @@
 """Lets Jupyter display an object, at no cost to programs that never do."""
 
-from __future__ import annotations
-
-from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar
-
-if TYPE_CHECKING:
-    from redlet.notebook import View
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class Displayed:
     __slots__ = ()
 
-    #: The name of the function in `redlet.notebook` that makes its view.
-    _viewer: ClassVar[str]
+    #: Makes an object's view. The package's root hands this over, because views lie above what they show.
+    _view_of: ClassVar[Callable[[Any], Any]]
 
-    def _view(self) -> View:
-        view: View = getattr(import_module("redlet.notebook"), self._viewer)(self)
-        return view
+    def _repr_mimebundle_(self, **_: object) -> Any:
+        return Displayed._view_of(self)._repr_mimebundle_()
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return self._view()._repr_mimebundle_()
-
-    def _repr_html_(self) -> str:
-        return self._view()._repr_html_()
+    def _repr_html_(self) -> Any:
+        return Displayed._view_of(self)._repr_html_()

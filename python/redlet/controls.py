@@ -41,8 +41,6 @@ class Clock(_native.Clock):
 class Snapshot(_native.Snapshot, Displayed):
     """Every database and function library at one moment. It can be restored any number of times."""
 
-    _viewer = "changes"
-
     def __repr__(self) -> str:
         return f"<redlet.Snapshot of {self.keys} keys>"
 
@@ -89,8 +87,6 @@ class Entry(NamedTuple):
 class Log(Sequence[Entry], Displayed):
     """The commands that ran, in order. It grows while its `with` block lasts."""
 
-    _viewer = "commands"
-
     def __init__(self, recording: _native.Recording) -> None:
         self._recording = recording
 
@@ -120,8 +116,6 @@ class Log(Sequence[Entry], Displayed):
 
 class Controls(_native.Engine, Displayed):
     """The part of `Engine` that is there for tests."""
-
-    _viewer = "keys"
 
     @property
     def clock(self) -> Clock:

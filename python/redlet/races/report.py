@@ -35,8 +35,6 @@ class Step(NamedTuple):
 class Report(Displayed):
     """A search that found nothing wrong."""
 
-    _viewer = "race"
-
     schedules: int
     """How many orders were run."""
     complete: bool
@@ -60,7 +58,6 @@ class RaceFound(AssertionError, Displayed):
     """An order in which a task raises, the tasks block for ever, or the check fails."""
 
     __module__ = "redlet"
-    _viewer = "race"
 
     def __init__(
         self, reason: str, tasks: list[str], steps: list[Step], schedule: str, schedules: int
