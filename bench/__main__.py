@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from bench import calls, imports, page, races, serving, storage, sweep, threads
+from bench import calls, imports, modules, page, races, serving, storage, sweep, threads
 from bench.report import Report, standings, summary
 
 Section = Callable[[], Iterator[Report]]
@@ -19,6 +19,7 @@ IN_PROCESS: dict[str, Section] = {
     "new": calls.new_client,
     "decoded": calls.decoded,
     "large": calls.large,
+    "modules": modules.section,
     "async": calls.awaited,
     "patch": calls.patched,
     "crowds": calls.crowds,

@@ -69,31 +69,31 @@ def _compare(
     return Report(title, body, [score for goal in goals for score in _scores(goal, timings)])
 
 
-def _client(title: str, group: list[rows.Row], *goals: Goal, **options: Any) -> Report:
+def client(title: str, group: list[rows.Row], *goals: Goal, **options: Any) -> Report:
     return _compare(f"Client: {title}", peers.sync_peers, group, EVERY_CALL, *goals, **options)
 
 
 def main_job() -> Iterator[Report]:
-    yield _client("common commands", rows.COMMON, COMMON)
-    yield _client("transactions", rows.TRANSACTIONS, Goal("Transactions", FAKEREDIS, 100))
-    yield _client("scripts", rows.SCRIPTS, Goal("Scripts", FAKEREDIS, 100))
+    yield client("common commands", rows.COMMON, COMMON)
+    yield client("transactions", rows.TRANSACTIONS, Goal("Transactions", FAKEREDIS, 100))
+    yield client("scripts", rows.SCRIPTS, Goal("Scripts", FAKEREDIS, 100))
 
 
 def long_tail() -> Iterator[Report]:
-    yield _client("the long tail", rows.LONG_TAIL, Goal("The long tail", FAKEREDIS, 20))
+    yield client("the long tail", rows.LONG_TAIL, Goal("The long tail", FAKEREDIS, 20))
 
 
 def new_client() -> Iterator[Report]:
     goals = Goal("A new client", FAKEREDIS, 10), Goal("A new client", BURNER, 2)
-    yield _client("starting up", rows.NEW_CLIENT, *goals)
+    yield client("starting up", rows.NEW_CLIENT, *goals)
 
 
 def decoded() -> Iterator[Report]:
-    yield _client("decoded replies", rows.DECODED, decode_responses=True)
+    yield client("decoded replies", rows.DECODED, decode_responses=True)
 
 
 def large() -> Iterator[Report]:
-    yield _client("large values", rows.LARGE)
+    yield client("large values", rows.LARGE)
 
 
 def awaited() -> Iterator[Report]:

@@ -1,6 +1,7 @@
 """Fixtures that let one test state Redis's behaviour: it runs on redlet, and in CI on real Redis too."""
 
 import os
+import re
 import signal
 from urllib.parse import urlsplit
 
@@ -10,6 +11,8 @@ import redis
 import redlet
 
 REAL_REDIS_URL = os.environ.get("REAL_REDIS_URL")
+ALL_MODULES = {"ReJSON", "search", "bf", "timeseries", "vectorset"}
+MODULE_TESTS = re.compile(r"\bmodules/|\bcases/(modules|search)\.txt")
 
 # A shell starts background jobs with Ctrl-C ignored. The tests that press it would then hang.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -29,12 +32,20 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--on-real-redis"):
+        with redis.Redis.from_url(REAL_REDIS_URL) as server:
+            has_modules = {module["name"] for module in server.info("modules")["modules"]} >= ALL_MODULES
         items[:] = [
             item
             for item in items
             if {"connect", "server_port"} & set(item.fixturenames)
             and not item.get_closest_marker("redlet_only")
+            and (has_modules or not needs_modules(item))
         ]
+
+
+def needs_modules(item):
+    """Whether a test is about a module that not every Redis 8 has."""
+    return bool(MODULE_TESTS.search(item.nodeid)) and not re.search("vector[_ ]?set", item.nodeid)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ const MODULE: Module = Module {
     types: &[Loader::of::<Tally>()],
     state: Some(StateKind::of::<Journal>()),
     settings: &[Setting::new("tally-step", Kind::Int(1, 9), "1")],
+    ..Module::DEFAULTS
 };
 
 rows! { "tally";

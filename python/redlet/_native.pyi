@@ -15,6 +15,7 @@ class Engine:
         cluster_rules: bool = False,
         seed: int | None = None,
         config: dict[str, Any] | None = None,
+        modules: bool | None = None,
     ) -> Self: ...
     @property
     def version(self) -> str: ...

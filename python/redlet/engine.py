@@ -23,6 +23,7 @@ class Engine(Controls):
 
     `version` (by default 8.8) refuses what that release lacks, `cluster_rules` what a cluster may refuse.
     `seed` fixes every random choice. `config` holds settings as CONFIG SET takes them.
+    `modules` says whether it has JSON, search and Redis's other modules; by default it does from 8.0 on.
     """
 
     # Whether clients may open links of their own, without `_open_socket` and `_open_streams`.

@@ -66,7 +66,12 @@ pub struct Options {
 impl Options {
     #[inline]
     pub fn has_modules(&self) -> bool {
-        self.modules.unwrap_or(self.version.has(Version(8, 0, 0)))
+        self.modules.unwrap_or(self.version.has(Version::FIRST_WITH_MODULES))
+    }
+
+    /// The release whose modules it has, if it has any.
+    pub fn version_of_modules(&self) -> Version {
+        self.version.max(Version::FIRST_WITH_MODULES)
     }
 }
 

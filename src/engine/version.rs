@@ -7,6 +7,7 @@ pub struct Version(pub u8, pub u8, pub u8);
 
 impl Version {
     pub const LATEST: Version = Version(8, 8, 0);
+    pub const FIRST_WITH_MODULES: Version = Version(8, 0, 0);
     pub const SUPPORTED: [&str; 9] = ["6.2", "7.0", "7.2", "7.4", "8.0", "8.2", "8.4", "8.6", "8.8"];
 
     /// One of `SUPPORTED`, with or without a patch number.

@@ -1,5 +1,7 @@
 //! Redis's modules. Each folder owns its types, rows, handlers and stored forms, and has a `MODULE`.
 
+pub mod neighbours;
+
 use crate::dispatch::table::Module;
 
 macro_rules! modules {
@@ -10,4 +12,4 @@ macro_rules! modules {
     };
 }
 
-modules!();
+modules!(vector_sets);

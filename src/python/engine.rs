@@ -72,16 +72,17 @@ fn parse_version(version: &Bound<PyAny>) -> PyResult<Version> {
 #[pymethods]
 impl Engine {
     #[new]
-    #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None))]
+    #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None, modules = None))]
     fn new(
         py: Python,
         version: Option<&Bound<PyAny>>,
         cluster_rules: bool,
         seed: Option<i128>,
         config: Option<Bound<PyDict>>,
+        modules: Option<bool>,
     ) -> PyResult<Engine> {
         let version = version.map_or(Ok(Version::LATEST), parse_version)?;
-        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules: None };
+        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules };
         let core = crate::catalog::new_engine(options);
         let engine =
             Engine { serial: fork::register(py, &core), birthplace: Birthplace::default(), version, core };

@@ -40,7 +40,7 @@ impl fmt::Display for Fault {
             Fault::Valkey => write!(f, "it is in the format of Valkey 9 or later, which Redis does not read"),
             Fault::Cut => write!(f, "it is cut short"),
             Fault::Checksum => write!(f, "it is corrupt or cut short: the checksum does not match"),
-            Fault::Module => write!(f, "it holds the data of a Redis module, and redlet has no modules"),
+            Fault::Module => write!(f, "it holds the data of a Redis module that this engine does not have"),
             Fault::Corrupt(what) => write!(f, "it is corrupt: {what}"),
         }
     }

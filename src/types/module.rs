@@ -14,6 +14,8 @@ pub trait ModuleType: Clone + Send + Sync + 'static {
     const NAME: &str;
     /// The version of the encoding that `save` writes.
     const VERSION: u16;
+    /// Whether COPY takes it.
+    const COPIES: bool = true;
 
     fn length(&self) -> usize;
     /// In constant time.
@@ -65,6 +67,10 @@ impl<T: ModuleType> Stored for T {
 
     fn is_spent(&self) -> bool {
         ModuleType::is_spent(self)
+    }
+
+    fn copies(&self) -> bool {
+        T::COPIES
     }
 
     fn read(reader: &mut Reader, tag: u8, _: &Loading) -> Option<rdb::Result<T>> {

@@ -22,6 +22,10 @@ pub trait Stored {
     fn heap_size(&self) -> usize;
     /// Whether nothing is left, so that the key goes too. Never true of a string or a stream.
     fn is_spent(&self) -> bool;
+    /// Whether COPY takes it.
+    fn copies(&self) -> bool {
+        true
+    }
 
     /// Reads the stored form that follows `tag`, unless it is another type's. It may come out empty.
     fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Self>>

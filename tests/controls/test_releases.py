@@ -71,8 +71,9 @@ def test_a_release_refuses_in_the_words_of_the_real_one(release):
 def test_a_release_has_the_commands_of_the_real_one(release):
     def names(client):
         listed = {name.lower() for name in client.command()}
-        # Vector sets are a module. Redis 6.2 lists its two guards against HTTP but not QUIT, and has STRALGO.
-        return {name for name in listed if not name.startswith("v")} - {"post", "host:", "quit", "stralgo"}
+        # These builds have no module but vector sets.
+        # Redis 6.2 lists its two guards against HTTP but not QUIT, and has STRALGO.
+        return {name for name in listed if "." not in name} - {"post", "host:", "quit", "stralgo"}
 
     with redis.Redis(host="127.0.0.1", port=REAL_PORTS[release], protocol=2) as real:
         assert names(redlet.Client(engine=redlet.Engine(version=release), protocol=2)) == names(real)

@@ -26,6 +26,9 @@ def main():
         "--only", type=names, default=[], help="groups or commands, as in hash,sorted-set,sort"
     )
     parser.add_argument("--skip", type=names, default=[], help="groups or commands to leave out")
+    parser.add_argument(
+        "--modules", action="store_true", help="insist that both servers list the same modules"
+    )
     parser.add_argument("--differences", type=int, default=10, help="stop after this many")
     parser.add_argument("--counts", action="store_true", help="show each command's successes and errors")
     options = parser.parse_args()
@@ -34,6 +37,9 @@ def main():
     except (ValueError, OSError) as error:
         parser.error(str(error))
 
+    if options.modules and (unshared := tester.module_differences()):
+        print("# only one of the servers has:", *unshared, sep="\n#   ")
+        return 1
     found = 0
     try:
         for text in islice(tester.run(options.seed, options.count), options.differences):

@@ -11,6 +11,7 @@ class Command(NamedTuple):
     flags: list
     arguments: list
     tokens: list
+    module: str | None
 
 
 def plain(reply):
@@ -25,7 +26,7 @@ def plain(reply):
 
 def flags_by_command(control):
     rows = plain(control.call("COMMAND"))
-    return {row[0]: row[2] for top in rows for row in [top, *top[9]]}
+    return {row[0].lower(): row[2] for top in rows for row in [top, *top[9]]}
 
 
 def tokens_of(arguments):
@@ -39,14 +40,15 @@ def read_catalog(control):
     flags = flags_by_command(control)
     catalog = {}
     for top_name, top in plain(control.call("COMMAND", "DOCS")).items():
-        for name, docs in (top.get("subcommands") or {top_name: top}).items():
-            arguments = docs.get("arguments", [])
-            catalog[name] = Command(name, docs["group"], flags[name], arguments, list(tokens_of(arguments)))
+        for spelled, docs in (top.get("subcommands") or {top_name: top}).items():
+            name, module, arguments = spelled.lower(), docs.get("module"), docs.get("arguments", [])
+            group = name.partition(".")[0] if "." in name else module or docs["group"]
+            catalog[name] = Command(name, group, flags[name], arguments, list(tokens_of(arguments)), module)
     return dict(sorted(catalog.items()))
 
 
 CONTAINERS = {"acl", "client", "command", "config", "function", "hotkeys", "latency", "memory", "module"}
-CONTAINERS |= {"object", "pubsub", "script", "slowlog", "xgroup", "xinfo"}
+CONTAINERS |= {"object", "pubsub", "script", "slowlog", "xgroup", "xinfo", "ft.config", "ft.cursor"}
 
 
 def name_of(words):

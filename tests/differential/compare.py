@@ -10,7 +10,8 @@ from support.replay import quoted
 from .cases import LISTENERS
 from .catalog import name_of
 from .player import STILL_BLOCKED
-from .unrepeatable import kind, relayed, repeatable, repeatable_pushes
+from .replies import kind
+from .unrepeatable import relayed, repeatable, repeatable_pushes
 from .wire import Many, is_error, show
 
 

@@ -23,6 +23,10 @@ class Draw(random.Random):
         self.groups, self.filled = [], []
         self.repeats = 1
         self.serial = 0
+        # For a family to remember what it has chosen.
+        self.notes = {}
+        groups = {command.group for command in catalog.values()}
+        self.typed_groups = [group for group in KEY_PREFIXES if group in groups]
 
     def chance(self, probability):
         return self.random() < probability
@@ -43,7 +47,7 @@ class Draw(random.Random):
         if group not in KEY_PREFIXES or self.chance(0.05):
             if self.filled and self.chance(0.75):
                 return self.choice(self.filled)
-            group = self.choice(list(KEY_PREFIXES))
+            group = self.choice(self.typed_groups or ["string"])
         return KEY_PREFIXES[group] + self.pick(["1", "1", "1", "1", "2", "2", "2", "3"])
 
     def command(self, name):

@@ -1,10 +1,11 @@
 """What is never sent, and why. Tests elsewhere cover these commands."""
 
-import itertools
 import re
 
+from . import families
 from .families.common import SURELY_A_LIST
 from .families.server import USERS
+from .replies import after, any_between
 
 NEVER_SENT = {
     "it connects to another server": "migrate replicaof slaveof failover",
@@ -15,30 +16,23 @@ NEVER_SENT = {
     "it breaks the pairing of commands with replies": "quit monitor client|reply",
     "it belongs to clustering": "trimslots restore-asking",
     "it samples the server's own load": "hotkeys|start hotkeys|stop hotkeys|get hotkeys|reset",
+    **families.NEVER_SENT,
 }
-NEVER_SENT_GROUPS = {"cluster", "module", "sentinel"}
+NEVER_SENT_GROUPS = {"cluster", "sentinel"}
 # Any other command that the server flags as `admin` is left out, including those of a newer release.
 HARMLESS_ADMIN = re.compile(
     r"acl\|(deluser|dryrun|getuser|list|log|setuser|users)|client\|(kill|list|no-evict|unblock|unpause)"
     r"|config\|(get|resetstat|set)|(latency|slowlog)\|.*|module\|list|lastsave|pfdebug|role"
 )
 
-INTEGER = re.compile(r"#?-?\d+")
 SOON = 100_000
 
 
 def is_sent(command):
     listed = any(command.name in names.split() for names in NEVER_SENT.values())
     harmful = "admin" in command.flags and not HARMLESS_ADMIN.fullmatch(command.name)
-    return not (listed or harmful or command.group in NEVER_SENT_GROUPS)
-
-
-def any_between(words, low, high):
-    return any(INTEGER.fullmatch(word) and low <= int(word.lstrip("#")) <= high for word in words)
-
-
-def after(words, *tokens):
-    return [word for token, word in itertools.pairwise(words) if token.upper() in tokens]
+    is_untaught = command.module and command.group not in families.FILL
+    return not (listed or harmful or is_untaught or command.group in NEVER_SENT_GROUPS)
 
 
 def ends_soon(words):
@@ -110,6 +104,7 @@ REFUSED = {
         names_a_client(w) or (len(w) > 3 and not {"ID", "ADDR"} & {*map(str.upper, w[2::2])})
     ),
     "client|unblock client|tracking": names_a_client,
+    **families.REFUSED,
 }
 REFUSED_BY_NAME = {name: rule for names, rule in REFUSED.items() for name in names.split()}
 

@@ -22,6 +22,7 @@ READERS = {
     "zset": [["ZRANGE", "0", "-1", "WITHSCORES"]],
     "stream": [["XINFO STREAM", "FULL", "COUNT", "0"]],
     "array": [["ARSCAN", "0", str(2**64 - 2)], ["ARNEXT"]],
+    **families.READERS,
 }
 
 

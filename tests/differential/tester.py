@@ -1,5 +1,6 @@
 """Runs seeded cases on two servers and gathers the distinct differences."""
 
+import re
 import time
 from collections import Counter, defaultdict
 
@@ -9,7 +10,6 @@ from .catalog import flags_by_command, name_of, read_catalog
 from .compare import differences, transcript
 from .draw import Draw
 from .families import FILL
-from .families.common import KEY_PREFIXES
 from .families.scripts import LIBRARIES
 from .player import Play, Server
 from .shrink import shrink
@@ -64,7 +64,7 @@ class Tester:
         draw, payloads = Draw(0, self.catalog, []), []
         draw.compact = True
         self.real.wipe()
-        for group in [*KEY_PREFIXES] * 3:
+        for group in draw.typed_groups * 3:
             # A stream's payload has the times of its deliveries, which would change from run to run.
             for words in FILL[group](draw, "sample"):
                 if group in self.names_by_group and words[0] != "XREADGROUP":
@@ -74,6 +74,16 @@ class Tester:
             self.real.ask("DEL", "sample")
         self.real.ask("FUNCTION", "LOAD", LIBRARIES[0])
         return [*payloads, self.real.control.call("FUNCTION", "DUMP").decode("latin-1")]
+
+    def module_differences(self):
+        """For a real server that has all the modules: what the two do not both say of them."""
+
+        def facts(server):
+            listed = [f"module {each['name']} {each['ver']}" for each in server.ask("HELLO")["modules"]]
+            lines = re.findall(r"module:name=[^\\]*", server.ask("INFO", "modules"))
+            return {*listed, *lines, *(f"category {name}" for name in server.ask("ACL", "CAT"))}
+
+        return sorted(facts(self.real) ^ facts(self.other))
 
     def play(self, server, case):
         with Play(server, self.blocking) as play:

@@ -5,14 +5,28 @@ A rule takes the reply, the command's words, and whether the case is compact. Er
 
 import re
 
+from . import families
 from .catalog import name_of
 from .families.common import FAR_MS, SURELY_A_LIST
 from .families.scripts import RELAYS
-from .limits import after, any_between
+from .replies import (
+    after,
+    any_between,
+    in_any_order,
+    is_many,
+    kind,
+    leaves,
+    pairs_in_any_order,
+    shape,
+    with_only_kinds_of,
+)
 from .wire import Many, is_error, show
 
 SLACK_MS = 3000
-ELSEWHERE = (b"v", b"cluster", b"asking", b"readonly", b"readwrite")
+# The commands of clustering, and the commands and categories of modules.
+ELSEWHERE = re.compile(
+    rb"(cluster|asking|readonly|readwrite).*|.*\..*|bloom|cuckoo|cms|topk|tdigest|search|json|timeseries"
+)
 
 
 class Near:
@@ -28,40 +42,6 @@ class Near:
         return f":{self.value}"
 
 
-def is_many(reply):
-    return isinstance(reply, Many)
-
-
-def leaves(reply, change):
-    return (
-        Many(reply.kind, [leaves(item, change) for item in reply.items]) if is_many(reply) else change(reply)
-    )
-
-
-def kind(reply, *_):
-    """Only the RESP type."""
-    if isinstance(reply, str):
-        return reply if reply.startswith(("nil", "null")) else reply[0]
-    return reply.kind if is_many(reply) else type(reply).__name__
-
-
-def shape(reply, *_):
-    """The RESP types and the length of every aggregate."""
-    return leaves(reply, kind)
-
-
-def in_any_order(reply, *_, width=1):
-    if not is_many(reply):
-        return reply
-    width = 2 if reply.kind == "%" else width
-    rows = sorted((reply.items[at : at + width] for at in range(0, len(reply.items), width)), key=repr)
-    return Many(reply.kind, [item for row in rows for item in row])
-
-
-def pairs_in_any_order(reply, *_):
-    return in_any_order(reply, width=2)
-
-
 def flattened(reply, *_):
     return sorted(re.findall(r'"(?:\\.|[^"\\])*"|[^][{}:, ]+|[][{}]', show(reply)))
 
@@ -72,12 +52,10 @@ def without_notes(reply, *_):
 
 
 def without_modules(reply, *_):
-    """Redis also lists the commands of clustering and of its built-in module, the vector sets."""
+    """What is left of a list of names when the real server has only the module that is built in."""
     if not is_many(reply):
         return reply
-    return in_any_order(
-        Many(reply.kind, [name for name in reply.items if not name.lower().startswith(ELSEWHERE)])
-    )
+    return in_any_order(Many(reply.kind, [name for name in reply.items if not ELSEWHERE.fullmatch(name)]))
 
 
 def unless_compact(rule):
@@ -133,16 +111,6 @@ def as_doubles(reply, *_):
     return leaves(reply, lambda leaf: float(leaf[1:]) if kind(leaf) == "," else leaf)
 
 
-def hello(reply, *_):
-    if not is_many(reply):
-        return reply
-    names = [None, *reply.items]
-    own = (b"id", b"version", b"modules")
-    return Many(
-        reply.kind, [kind(v) if name in own else v for name, v in zip(names, reply.items, strict=False)]
-    )
-
-
 RULES = {
     "the order of a hash table": {
         "keys sunion sdiff pubsub|channels pubsub|shardchannels": in_any_order,
@@ -164,7 +132,7 @@ RULES = {
         "time lastsave object|idletime": shape,
     },
     "the server's build, history and memory": {
-        "hello": hello,
+        "hello": with_only_kinds_of(b"id", b"version", b"modules"),
         "object|refcount": shape,
         "acl|cat": without_modules,
         "client|id client|info client|list info lolwut memory|usage memory|stats memory|doctor "
@@ -181,6 +149,7 @@ RULES = {
         "memory|help module|help object|help pubsub|help script|help slowlog|help "
         "xgroup|help xinfo|help": kind,
     },
+    **families.RULES,
 }
 RULE_BY_NAME = {
     name: rule for rules in RULES.values() for names, rule in rules.items() for name in names.split()

@@ -38,10 +38,11 @@ fn keys_of(group: &str) -> &'static str {
         "geo" => "geo geo zset none",
         "stream" => "stream stream bigstream none",
         "array" => "array bigarray none",
+        "vector-set" => "vectors vectors signs none",
         "hyperloglog" => "hll bighll none",
         _ => {
             "text number float list biglist hash bighash lapsing set intset bigset zset bigzset geo stream \
-            bigstream array bigarray hll bighll none"
+            bigstream array bigarray hll bighll vectors none"
         }
     }
 }
@@ -116,6 +117,11 @@ impl Drawer<'_> {
                 self.announced.insert(self.rng.usize(1..4)).to_string().into_bytes()
             }
             ("id" | "start" | "end" | "lastid" | "last-id" | "max-deleted-id", "stream") => self.among(IDS),
+            ("start" | "end", "vector-set") => self.among("- + [a (b"),
+            ("element", "vector-set") => self.among("a a b c"),
+            ("blob", _) => self.among("abcd abcdefgh"),
+            ("attributes", _) => self.among(r#"{"n":1} {"n":[1,"a"]} {"n":"#),
+            ("expression", _) => self.among(".n .n>0 1in.n !(.n**2) (1"),
             ("group", _) => "g".into(),
             ("consumer" | "field" | "member" | "member1" | "member2" | "function" | "channel", _) => {
                 self.among("a a b c 1")

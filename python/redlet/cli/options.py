@@ -73,6 +73,7 @@ def _add_engine_options(parser: argparse.ArgumentParser) -> None:
     add("--load", metavar="FILE", help="start with the data of an RDB dump")
     add("--save", metavar="FILE", help="write the data there as an RDB dump, at the end")
     add("--redis-version", metavar="X.Y", default="8.8", help="refuse what this release lacks (default: 8.8)")
+    add("--modules", action=argparse.BooleanOptionalAction, help="have the modules (default: from 8.0 on)")
     add("--cluster-rules", action="store_true", help="refuse what a Redis Cluster may refuse")
     add("--seed", metavar="N", type=_number_up_to(2**64 - 1), help="fix every random choice")
     add(
@@ -107,6 +108,7 @@ def _setting(text: str) -> tuple[str, str]:
 def make_engine(given: argparse.Namespace) -> Engine:
     settings = {
         "version": given.redis_version,
+        "modules": given.modules,
         "cluster_rules": given.cluster_rules,
         "seed": given.seed,
         "config": dict(given.config),

@@ -14,7 +14,7 @@ import redis.asyncio
 
 import redlet
 
-_ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config")
+_ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
 
 
 class Options:

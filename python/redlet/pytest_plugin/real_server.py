@@ -81,6 +81,8 @@ class RealServer:
         model = redlet.Engine(**wanted)
         if "version" in wanted and model.version.split(".")[:2] != self.version.split(".")[:2]:
             pytest.skip(f"needs Redis {wanted['version']}, and the server at --redlet-url is {self.version}")
+        if wanted.get("modules") is not None:
+            self._skip_unless_modules(wanted["modules"])
         if wanted.get("cluster_rules") or wanted.get("seed") is not None:
             _skip("cluster_rules" if wanted.get("cluster_rules") else "seed")
         if refusal := self._refusal():
@@ -92,6 +94,15 @@ class RealServer:
                 yield backend
         finally:
             self._wipe()
+
+    def _skip_unless_modules(self, wanted: bool) -> None:
+        # Some builds have vector sets and no other module.
+        names = [module["name"] for module in self._admin.info("modules").get("modules", [])]
+        if "ReJSON" not in names if wanted else names:
+            has = ", ".join(names) or "none"
+            pytest.skip(
+                f"needs {'the' if wanted else 'no'} modules, and the server at --redlet-url has {has}"
+            )
 
     def _refusal(self) -> str | None:
         keys = sum(database["keys"] for database in self._admin.info("keyspace").values())

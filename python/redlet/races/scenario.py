@@ -20,7 +20,7 @@ from redlet.races.links import GatedEngine
 
 Function = Callable[[Any], Any]
 
-_ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config")
+_ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
 
 
 class Part:

@@ -23,7 +23,7 @@ pub fn acl_setuser(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let blank = Selector { all_channels, ..Selector::default() };
     let mut user =
         cx.state.acl.user(name).cloned().unwrap_or(User { root: blank.clone(), ..User::default() });
-    rules::apply(&mut user, args.rest(), &blank)?;
+    rules::apply(&mut user, args.rest(), &blank, &cx.state.options)?;
     hang_up_on(cx, name, |client| {
         let lost =
             |topic| client.subscriptions.names(topic).any(|name| !permissions::may_hear(&user, topic, name));
@@ -106,8 +106,8 @@ pub fn acl_cat(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Ok(Reply::array(table::category_names(table::categories_in(&cx.state.options))));
     };
     args.end().map_err(|_| subcommand_syntax(&args))?;
-    let wanted =
-        table::category_named(name).ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
+    let wanted = table::category_in(&cx.state.options, name)
+        .ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
     let members = table::all_in(cx.state.options).filter(|command| command.categories & wanted != 0);
     Ok(Reply::array(members.map(|command| command.name)))
 }

@@ -1,6 +1,7 @@
 //! The rules of ACL SETUSER: reading them into a user, and writing a user out as rules.
 
 use crate::dispatch::table;
+use crate::engine::Options;
 use crate::engine::acl::{KeyPattern, Selector, User, hash_password};
 use crate::protocol::{Argv, Error, Result, text};
 
@@ -8,7 +9,7 @@ const SYNTAX: &str = "Syntax error";
 const UNKNOWN: &str = "Unknown command or category name in ACL";
 
 /// `blank` is what a new selector starts as.
-pub fn apply(user: &mut User, mut words: Argv, blank: &Selector) -> Result<()> {
+pub fn apply(user: &mut User, mut words: Argv, blank: &Selector, options: &Options) -> Result<()> {
     let mut rules = Vec::new();
     while let [first, ..] = words {
         // A selector in parentheses may be spread over several words.
@@ -23,12 +24,12 @@ pub fn apply(user: &mut User, mut words: Argv, blank: &Selector) -> Result<()> {
         (rule, words) = words.split_at(last.ok_or_else(unmatched)? + 1);
         rules.push(rule.join(&b' '));
     }
-    rules
-        .iter()
-        .try_for_each(|rule| apply_to_user(user, rule, blank).map_err(|cause| Error::acl_rule(rule, &cause)))
+    rules.iter().try_for_each(|rule| {
+        apply_to_user(user, rule, blank, options).map_err(|cause| Error::acl_rule(rule, &cause))
+    })
 }
 
-fn apply_to_user(user: &mut User, rule: &[u8], blank: &Selector) -> Result<(), String> {
+fn apply_to_user(user: &mut User, rule: &[u8], blank: &Selector, options: &Options) -> Result<(), String> {
     match &rule.to_ascii_lowercase()[..] {
         b"" => {}
         b"on" => user.enabled = true,
@@ -57,10 +58,10 @@ fn apply_to_user(user: &mut User, rule: &[u8], blank: &Selector) -> Result<(), S
             let words = rule[1..rule.len() - 1].split(|&byte| byte == b' ');
             words
                 .filter(|word| !word.is_empty())
-                .try_for_each(|word| apply_to_selector(&mut selector, word))?;
+                .try_for_each(|word| apply_to_selector(&mut selector, word, options))?;
             user.selectors.push(selector);
         }
-        _ => apply_to_selector(&mut user.root, rule)?,
+        _ => apply_to_selector(&mut user.root, rule, options)?,
     }
     Ok(())
 }
@@ -77,7 +78,7 @@ fn password_hash(rule: &[u8]) -> Result<String, &'static str> {
     }
 }
 
-fn apply_to_selector(selector: &mut Selector, rule: &[u8]) -> Result<(), String> {
+fn apply_to_selector(selector: &mut Selector, rule: &[u8], options: &Options) -> Result<(), String> {
     let lower = rule.to_ascii_lowercase();
     match &lower[..] {
         b"allkeys" | b"~*" => (selector.all_keys, selector.keys) = (true, Vec::new()),
@@ -100,7 +101,7 @@ fn apply_to_selector(selector: &mut Selector, rule: &[u8]) -> Result<(), String>
             }
         }
         [sign @ (b'+' | b'-'), subject @ ..] => {
-            check_subject(*sign, subject)?;
+            check_subject(*sign, subject, options)?;
             // A rule replaces earlier ones about the same subject, and about its subcommands.
             let replaces = |old: &[u8]| matches!(old.strip_prefix(subject), Some([] | [b'|', ..]));
             selector.command_rules.retain(|old| !replaces(&old.as_bytes()[1..]));
@@ -141,13 +142,15 @@ fn add_key_pattern(selector: &mut Selector, rule: &[u8]) -> Result<(), &'static 
     Ok(())
 }
 
-fn check_subject(sign: u8, subject: &[u8]) -> Result<(), &'static str> {
+fn check_subject(sign: u8, subject: &[u8], options: &Options) -> Result<(), &'static str> {
+    let find =
+        |name| table::find_by_full_name(name).filter(|command| command.exists_in(options)).ok_or(UNKNOWN);
     if let [b'@', name @ ..] = subject {
-        return table::category_named(name).map(drop).ok_or(UNKNOWN);
+        return table::category_in(options, name).map(drop).ok_or(UNKNOWN);
     }
     let bar = subject.iter().rposition(|&byte| byte == b'|').filter(|_| sign == b'+');
-    let Some(bar) = bar else { return table::find_by_full_name(subject).map(drop).ok_or(UNKNOWN) };
-    let (command, rest) = (table::find_by_full_name(&subject[..bar]).ok_or(UNKNOWN)?, &subject[bar + 1..]);
+    let Some(bar) = bar else { return find(subject).map(drop) };
+    let (command, rest) = (find(&subject[..bar])?, &subject[bar + 1..]);
     match command.depth {
         2 => Err("Allowing first-arg of a subcommand is not supported"),
         _ if rest.is_empty() => Err(SYNTAX),

@@ -1,6 +1,7 @@
 //! HELLO and AUTH.
 
 use super::client::checked_name;
+use crate::commands::server::listed_modules;
 use crate::dispatch::denials::log_denial;
 use crate::engine::Context;
 use crate::engine::acl::DEFAULT_USER;
@@ -75,6 +76,6 @@ pub fn hello(cx: &mut Context, mut args: Args) -> Result<Reply> {
         ("id", cx.client().id.into()),
         ("mode", "standalone".into()),
         ("role", "master".into()),
-        ("modules", Reply::EMPTY),
+        ("modules", listed_modules(&cx.state.options)),
     ]))
 }

@@ -87,6 +87,9 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
         if !replace && cx.value_for_write(to).is_some() {
             return Ok(false.into());
         }
+        if !value.stored().copies() {
+            return Err(Error::fixed("ERR not supported for this module key"));
+        }
         let replaced = put(cx, to, value, ttl);
         cx.changed(to, Event::generic("copy_to"));
         replaced.inspect(|&type_changed| cx.notify_overwritten(to, type_changed));

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use super::memory::used_and_peak;
+use super::modules;
 use crate::commands::scripting;
 use crate::dispatch::table;
 use crate::engine::eviction::STARTUP_MEMORY;
@@ -22,7 +23,7 @@ const SECTIONS: [(&str, Section, bool); 12] = [
     ("Stats", stats, true),
     ("Replication", replication, true),
     ("CPU", cpu, true),
-    ("Modules", |_, _| {}, true),
+    ("Modules", modules::describe, true),
     ("Commandstats", commandstats, false),
     ("Errorstats", errorstats, true),
     ("Cluster", |_, out| out.extend(b"cluster_enabled:0\r\n"), true),
@@ -40,10 +41,18 @@ pub fn info(cx: &mut Context, mut args: Args) -> Result<Reply> {
     for (name, write, _) in
         SECTIONS.iter().filter(|section| all || (default && section.2) || is_wanted(section.0))
     {
-        _ = write!(out, "{}# {name}\r\n", if out.is_empty() { "" } else { "\r\n" });
+        start_section(name, &mut out);
         write(cx, &mut out);
     }
+    for (name, lines) in modules::sections(cx, is_wanted) {
+        start_section(name, &mut out);
+        out.extend(lines.bytes());
+    }
     Ok(Reply::verbatim(out))
+}
+
+fn start_section(name: &str, out: &mut Vec<u8>) {
+    _ = write!(out, "{}# {name}\r\n", if out.is_empty() { "" } else { "\r\n" });
 }
 
 macro_rules! fields {

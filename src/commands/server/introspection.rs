@@ -103,7 +103,9 @@ pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let mut commands = Vec::from_iter(table::all_in(cx.state.options));
     if args.eat("FILTERBY") {
         match (args.keyword().as_deref(), args.next()?) {
-            (Some(b"MODULE"), _) => commands.clear(),
+            (Some(b"MODULE"), name) => commands.retain(|command| {
+                command.module.is_some_and(|module| module.name.as_bytes().eq_ignore_ascii_case(name))
+            }),
             (Some(b"ACLCAT"), name) => {
                 commands.retain(|command| command.categories & table::category_named(name).unwrap_or(0) != 0)
             }
@@ -129,12 +131,13 @@ fn docs(commands: Vec<&Command>, options: Options) -> Reply {
         let own = [
             ("summary", usage.trim_end().into()),
             ("since", command.since.to_string().into()),
-            ("group", command.group.into()),
+            ("group", if command.module.is_some() { "module" } else { command.group }.into()),
         ];
+        let module = command.module.map(|module| ("module", module.name.into()));
         let inner = command
             .is_container()
             .then(|| ("subcommands", docs(subcommands(command, options).collect(), options)));
-        (command.name, Reply::map(own.into_iter().chain(inner)))
+        (command.name, Reply::map(own.into_iter().chain(module).chain(inner)))
     }))
 }
 

@@ -6,6 +6,7 @@ mod hot_keys;
 mod info;
 mod introspection;
 mod memory;
+mod modules;
 pub(super) mod rows;
 mod slowlog;
 mod standalone;
@@ -16,6 +17,7 @@ pub use hot_keys::*;
 pub use info::*;
 pub use introspection::*;
 pub use memory::*;
+pub use modules::*;
 pub use slowlog::*;
 pub use standalone::*;
 

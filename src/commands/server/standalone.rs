@@ -162,11 +162,6 @@ pub fn migrate(cx: &mut Context, mut args: Args) -> Result<Reply> {
     Err(Error::fixed("IOERR error or timeout connecting to the client"))
 }
 
-/// MODULE LIST
-pub fn module_list(_: &mut Context, _: Args) -> Result<Reply> {
-    Ok(Reply::EMPTY)
-}
-
 /// DEBUG, and the MODULE subcommands that load code: Redis has them off by default.
 pub fn disabled(_: &mut Context, args: Args) -> Result<Reply> {
     Err(admission::disabled_error(&args.name()))

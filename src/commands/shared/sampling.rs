@@ -13,6 +13,10 @@ pub struct Sample {
 }
 
 impl Sample {
+    pub fn of(count: i64) -> Sample {
+        Sample { count, with_values: false }
+    }
+
     /// `with_values` is the keyword that may follow the count, if the command has one.
     pub fn parse(mut args: Args, with_values: Option<&str>) -> Result<Sample> {
         let count = args.int_in(-i64::MAX..=i64::MAX)?;

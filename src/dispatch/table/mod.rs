@@ -55,7 +55,11 @@ impl Deref for Command {
 impl Command {
     #[inline]
     pub fn exists_in(&self, options: &Options) -> bool {
-        if self.has(flag::MODULE) { options.has_modules() } else { options.version.has(self.since) }
+        if self.has(flag::MODULE) {
+            options.has_modules() && options.version_of_modules().has(self.since)
+        } else {
+            options.version.has(self.since)
+        }
     }
 
     #[inline]
@@ -193,6 +197,11 @@ pub fn of_modules(options: &Options) -> &'static OfModules {
 
 pub fn category_named(name: &[u8]) -> Option<u64> {
     table().categories.iter().position(|own| own.as_bytes().eq_ignore_ascii_case(name)).map(|bit| 1 << bit)
+}
+
+/// The same, if an engine with these options has it.
+pub fn category_in(options: &Options, name: &[u8]) -> Option<u64> {
+    category_named(name).filter(|category| category & categories_in(options) != 0)
 }
 
 /// The ACL categories that an engine with these options has.

@@ -20,6 +20,8 @@ pub enum Kind {
     EventClasses,
     SavePoints,
     BufferLimits,
+    /// What this function takes, which does what [`Kind::parse`] does.
+    Checked(fn(&[u8]) -> Result<Bytes, String>),
 }
 
 impl Kind {
@@ -37,6 +39,7 @@ impl Kind {
         };
         match *self {
             Kind::Fixed(_) | Kind::Any => Ok(value.into()),
+            Kind::Checked(parse) => parse(value),
             Kind::Bool if lower == "yes" || lower == "no" => Ok(lower.into()),
             Kind::Bool => Err("argument must be 'yes' or 'no'".into()),
             Kind::Int(min, max) => within(int()?, min, max),

@@ -95,7 +95,7 @@ enum Home {
 }
 
 impl Setting {
-    /// A module's setting, which it reads with [`Config::get`].
+    /// A module's setting, which it reads with [`Setting::value`].
     pub const fn new(names: &'static str, kind: Kind, default: &'static str) -> Setting {
         Setting { names, kind, home: Home::Text(default) }
     }
@@ -107,6 +107,12 @@ impl Setting {
 
     pub fn name(&self) -> &'static str {
         self.names.split(' ').next().unwrap_or_default()
+    }
+
+    /// What a setting that is kept as text holds.
+    pub fn value<'a>(&self, config: &'a Config) -> &'a [u8] {
+        let (Home::Text(default) | Home::Inert(default)) = self.home else { return b"" };
+        config.texts.get(self.name()).map_or(default.as_bytes(), |value| value)
     }
 
     /// Whether the engine acts on it.
@@ -144,9 +150,7 @@ impl Config {
     fn read(&mut self, setting: &Setting) -> Bytes {
         match setting.home {
             Home::Field(field) => Bytes::from_int(*field(self)),
-            Home::Text(default) | Home::Inert(default) => {
-                self.texts.get(setting.name()).cloned().unwrap_or_else(|| default.into())
-            }
+            Home::Text(_) | Home::Inert(_) => setting.value(self).into(),
         }
     }
 
