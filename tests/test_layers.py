@@ -15,10 +15,10 @@ PACKAGE = ROOT / "python" / "redlet"
 PYTHON_LAYERS = [
     "__main__",
     "pytest_plugin",
+    "fakeredis",
     "__init__",
     "notebook",
     "cli",
-    "fakeredis",
     "races",
     "patching",
     "client",
