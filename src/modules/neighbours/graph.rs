@@ -95,8 +95,8 @@ impl Graph {
         self.nodes[b as usize][layer].retain(|link| link.node != a);
     }
 
-    /// The `effort` nearest nodes that are `wanted`, nearest first, found by following the links of at most
-    /// `max_visits` nodes of the bottom layer.
+    /// The `effort` nearest nodes that are `wanted`, nearest first, found by following no more links in the
+    /// bottom layer than `max_visits` nodes can have.
     pub fn search(
         &self,
         effort: usize,
@@ -139,7 +139,8 @@ impl Graph {
         let (mut fresh, mut ranked) = (Vec::new(), vec![start]);
         // Only what is nearer than this can still be among the found.
         let mut bound = u64::MAX;
-        for visits in 0.. {
+        let mut links_left = max_visits.saturating_mul(self.most_links(layer));
+        loop {
             for &candidate in &ranked {
                 if u64::from(candidate.order()) >= bound {
                     continue;
@@ -157,11 +158,12 @@ impl Graph {
                     bound = found.peek().map_or(0, |farthest| farthest.order().into());
                 }
             }
-            let is_worthwhile =
-                |next: &Reverse<Ranked>| u64::from(next.0.order()) <= bound && visits < max_visits;
+            let is_worthwhile = |next: &Reverse<Ranked>| u64::from(next.0.order()) <= bound && links_left > 0;
             let Some(Reverse(next)) = to_visit.pop().filter(is_worthwhile) else { break };
             // In two passes with no branch to guess, so that the processor fetches several vectors at once.
-            seen.add_all(self.links(next.node(), layer), &mut fresh);
+            let links = self.links(next.node(), layer);
+            links_left = links_left.saturating_sub(links.len());
+            seen.add_all(links, &mut fresh);
             ranked.clear();
             ranked.extend(fresh.iter().map(|&node| Ranked::new(node, distance(node))));
         }

@@ -21,7 +21,7 @@ impl Projection {
         if count > MAX_CELLS {
             return Err(Error::new(format!("ERR projection would exceed redlet's limit of {MAX_CELLS} cells")));
         }
-        let size = 1.0 / (inputs as f32).sqrt();
+        let size = (1.0 / (inputs as f64).sqrt()) as f32;
         let cell = |at: usize| if ((at / inputs) & (at % inputs)).count_ones() & 1 == 0 { size } else { -size };
         Ok(Projection { inputs, cells: (0..count).map(cell).collect() })
     }
