@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import json
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -42,6 +44,31 @@ def _contents() -> dict[str, Iterator[Command]]:
     }
 
 
+def _documents() -> dict[str, Iterator[Command]]:
+    def order(n: int) -> object:
+        items = [{"sku": f"sku-{n % 997 + m}", "count": m + 1, "unit_price_in_euros": 2.95} for m in range(3)]
+        return {
+            "id": n,
+            "email": f"user{n}@example.com",
+            "paid": True,
+            "tags": ["new", "gift"],
+            "items": items,
+        }
+
+    def documents(count: int, make: Callable[[int], object]) -> Iterator[Command]:
+        return (("JSON.SET", f"key:{n}", "$", json.dumps(make(n))) for n in range(count))
+
+    return {
+        "100,000 JSON objects of 3": documents(
+            COLLECTIONS, lambda n: {"name": f"user{n}", "age": n % 90, "city": "Oslo"}
+        ),
+        "20,000 JSON orders": documents(20_000, order),
+        "5,000 JSON embeddings of 384": documents(
+            5000, lambda n: {"id": n, "vector": [math.sin(n + m) for m in range(384)]}
+        ),
+    }
+
+
 def _fill(commands: Iterator[Command], *clients: redis.Redis) -> None:
     while batch := list(itertools.islice(commands, 100)):
         for r in clients:
@@ -67,7 +94,10 @@ def _bytes_per_key(commands: Iterator[Command]) -> list[float]:
 
 def memory() -> Iterator[Report]:
     goal = Goal("Memory", REDIS, 1)
-    sizes = {name: _bytes_per_key(commands) for name, commands in _contents().items()}
+    with peers.real_redis() as server:
+        has_json = server is not None and "ReJSON" in str(server.client().module_list())
+    contents = _contents() | (_documents() if has_json else {})
+    sizes = {name: _bytes_per_key(commands) for name, commands in contents.items()}
     rows = [[name, ours, theirs, theirs / ours] for name, (ours, theirs) in sizes.items()]
     scores = [Score(goal, name, theirs / ours) for name, (ours, theirs) in sizes.items()]
     yield Report("Memory", table(["resident bytes per key", REDLET, REDIS, "times less"], rows), scores)

@@ -103,8 +103,9 @@ def measure(row: Row, peers: Iterable[Peer], **options: Any) -> Timing:
             continue
         try:
             contenders[peer.name] = Contender(row, peer, loop, options)
-        except Exception:
-            if peer.name in (REDLET, REDIS):
+        except Exception as error:
+            # Not every Redis has the modules.
+            if peer.name == REDLET or (peer.name == REDIS and "unknown command" not in str(error)):
                 raise
     expected = (contenders.get(REDIS) or contenders.get(FAKEREDIS) or contenders[REDLET]).result
     if contenders[REDLET].result != expected:

@@ -12,4 +12,4 @@ macro_rules! modules {
     };
 }
 
-modules!(vector_sets);
+modules!(json, vector_sets);

@@ -54,7 +54,7 @@ impl Allowance {
         }
     }
 
-    fn spend(&mut self, size: usize) -> Result<()> {
+    pub fn spend(&mut self, size: usize) -> Result<()> {
         self.0 += size;
         if self.0 > MAX_SIZE { Err(Reply::TOO_LARGE) } else { Ok(()) }
     }

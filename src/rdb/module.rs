@@ -42,6 +42,10 @@ impl ModuleId {
         self.0 >> ModuleId::VERSION_BITS == other.0 >> ModuleId::VERSION_BITS
     }
 
+    pub fn with_version(self, version: u16) -> ModuleId {
+        ModuleId(self.0 - u64::from(self.version()) + u64::from(version))
+    }
+
     pub fn version(self) -> u16 {
         (self.0 % (1 << ModuleId::VERSION_BITS)) as u16
     }
@@ -55,6 +59,10 @@ impl ModuleWriter<'_> {
         writer.length(id.0);
         save(&mut ModuleWriter(writer));
         writer.length(END);
+    }
+
+    pub fn format(&self) -> Format {
+        self.0.format
     }
 
     pub fn unsigned(&mut self, number: u64) {

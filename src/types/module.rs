@@ -17,6 +17,11 @@ pub trait ModuleType: Clone + Send + Sync + 'static {
     /// Whether COPY takes it.
     const COPIES: bool = true;
 
+    /// For a type that older releases store differently: the version that `save` writes in a format.
+    fn version(_: rdb::Format) -> u16 {
+        Self::VERSION
+    }
+
     fn length(&self) -> usize;
     /// In constant time.
     fn heap_size(&self) -> usize;
@@ -83,7 +88,9 @@ impl<T: ModuleType> Stored for T {
     }
 
     fn write(&self, writer: &mut Writer, _: i64) -> u8 {
-        ModuleWriter::value(writer, id_of::<T>(), |out| self.save(out));
+        ModuleWriter::value(writer, id_of::<T>().with_version(T::version(writer.format)), |out| {
+            self.save(out)
+        });
         tag::MODULE_VALUE
     }
 

@@ -43,6 +43,8 @@ class Tester:
         def among(command, names):
             return bool({command.name, command.group, command.name.partition("|")[0]} & {*names})
 
+        if "json.get" in everything and "json" not in skip and "array" not in only:
+            skip = [*skip, "array"]  # Redis 8.8.0 aborts when a JSON command names an array's key.
         sent = [c for c in everything.values() if limits.is_sent(c) and not among(c, skip)]
         present = flags_by_command(self.other.control)
         self.missing = [c.name for c in sent if c.name not in present and (not only or among(c, only))]

@@ -38,11 +38,12 @@ fn keys_of(group: &str) -> &'static str {
         "geo" => "geo geo zset none",
         "stream" => "stream stream bigstream none",
         "array" => "array bigarray none",
+        "json" => "document document numbers none",
         "vector-set" => "vectors vectors signs none",
         "hyperloglog" => "hll bighll none",
         _ => {
             "text number float list biglist hash bighash lapsing set intset bigset zset bigzset geo stream \
-            bigstream array bigarray hll bighll vectors none"
+            bigstream array bigarray hll bighll document numbers vectors none"
         }
     }
 }
@@ -119,6 +120,10 @@ impl Drawer<'_> {
             ("id" | "start" | "end" | "lastid" | "last-id" | "max-deleted-id", "stream") => self.among(IDS),
             ("start" | "end", "vector-set") => self.among("- + [a (b"),
             ("element", "vector-set") => self.among("a a b c"),
+            ("path", "json") => self.among("$ . $..* ..* $.a .s $.t $[0] $[-1] $..[0,0] $.*[1:] $..[?(@>0)]"),
+            ("json" | "json-value" | "json-string", _) => {
+                self.among(r#"1 0.1 "a" null [] [1] {"a":{"b":null}}"#)
+            }
             ("blob", _) => self.among("abcd abcdefgh"),
             ("attributes", _) => self.among(r#"{"n":1} {"n":[1,"a"]} {"n":"#),
             ("expression", _) => self.among(".n .n>0 1in.n !(.n**2) (1"),

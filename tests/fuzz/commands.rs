@@ -24,6 +24,7 @@ const POPULATE: &str = r#"
         sadd intset 1 2 70000; zadd zset 1 a 1 b inf c -inf 1; geoadd geo 1 1 a 179.9 85 b -180 -85 c
         xadd stream 1-1 a 1; xadd stream 2-0 a 1 b 2; xadd stream 3-3 c 3; xgroup create stream g 0
         xreadgroup group g a count 2 streams stream >; arset array 0 1 a 3; pfadd hll a b
+        json.set document $ {"a":[1,[],{"a":0.5}],"s":"x","t":true}; json.set numbers $ [1,200]
         vadd vectors values 2 1 0 a setattr {"n":1}; vadd vectors values 2 0 1 b; vadd signs values 1 1 a bin
         arset bigarray 18446744073709551614 z; pfadd bighll a
         pfdebug todense bighll]]):gmatch('[^;\n]+') do run(line) end
@@ -135,7 +136,7 @@ fn play(seed: u64, history: &mut Vec<Vec<Vec<u8>>>) -> BTreeSet<&'static str> {
         seed: Some(seed),
         modules: None,
     });
-    let dumped = pick(&mut rng, &["lapsing", "stream", "bigarray", "zset", "vectors"]);
+    let dumped = pick(&mut rng, &["lapsing", "stream", "bigarray", "zset", "document", "vectors"]);
     let Some(Reply::Bulk(payload)) = case.run(case.clients[0], &["dump", dumped]) else {
         panic!("DUMP failed")
     };
