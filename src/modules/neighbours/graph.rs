@@ -7,10 +7,11 @@ use std::collections::BinaryHeap;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Neighbour, Node, Ranked};
+use super::{Neighbour, Node, Ranked, nearest};
 
 /// A node with this many links can spare one. Mending more would take time in the cube of a very large M.
 const PLENTY: usize = 64;
+const TRIED_FOR_ONE_LINK: usize = 8;
 
 /// A node's links in each of its layers, from the bottom. A number that is not in use has no layers.
 pub type Layers = SmallVec<[Vec<Neighbour>; 1]>;
@@ -315,15 +316,21 @@ impl Graph {
         others: &[Neighbour],
         distance: &impl Fn(Node, Node) -> f32,
     ) {
-        if self.links(node, layer).len() >= PLENTY {
+        let links = self.links(node, layer).len();
+        if links >= self.most_links(layer).min(PLENTY) {
             return;
         }
         let others = others.iter().take(PLENTY).map(|other| other.node);
         let open = others.filter(|&other| other != node && !self.are_linked(node, other, layer));
-        let mut near =
-            Vec::from_iter(open.map(|other| Neighbour { node: other, distance: distance(node, other) }));
-        near.sort_unstable_by_key(|other| Ranked::new(other.node, other.distance));
-        self.connect(node, layer, &near, distance);
+        let measured = |other| Neighbour { node: other, distance: distance(node, other) };
+        // Upper layers hold the long ways, and are small enough to get full care.
+        if layer > 0 || links < self.fewest_links() {
+            return self.connect(node, layer, &nearest(PLENTY, open.map(measured)), distance);
+        }
+        let tried = open.filter(|&other| self.has_room(other, layer)).take(TRIED_FOR_ONE_LINK);
+        if let Some(other) = tried.map(measured).min_by(|a, b| a.distance.total_cmp(&b.distance)) {
+            self.link(node, other.node, layer, other.distance);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ pub const DEFAULT_BUILD_EFFORT: usize = 200;
 /// finds at least as many of the true nearest.
 const BUILD_EFFORT_DIVISOR: usize = 2;
 const EXTRA_SEARCH_EFFORT: usize = 16;
-const COMPONENTS_SHOWN: usize = 4;
+const COMPONENTS_SHOWN: usize = 3;
 
 static SETS_MADE: AtomicU64 = AtomicU64::new(0);
 
@@ -184,12 +184,10 @@ impl VectorSet {
 
     fn described(&self, node: Node) -> Bytes {
         let vector = self.vectors.restored(node);
-        let mut parts = Vec::from_iter(vector.iter().take(COMPONENTS_SHOWN).map(|part| ((part * 1e3).round() / 1e3).to_string()));
-        if vector.len() > COMPONENTS_SHOWN {
-            parts.push(format!("{} more", vector.len() - COMPONENTS_SHOWN));
-        }
+        let shown = vector.iter().take(COMPONENTS_SHOWN).map(|part| ((part * 100.0).round() / 100.0).to_string());
+        let parts = Vec::from_iter(shown.chain((vector.len() > COMPONENTS_SHOWN).then(|| "...".into())));
         let attributes = self.member(node).attributes.as_ref().map(|json| format!(" {}", text(json)));
-        format!("[{}]{}", parts.join(", "), attributes.unwrap_or_default()).into()
+        format!("[{}]{}", parts.join(","), attributes.unwrap_or_default()).into()
     }
 }
 
