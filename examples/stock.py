@@ -1,4 +1,4 @@
-"""Eight threads sell a limited stock without overselling: first by WATCH, then by a Lua script."""
+"""Eight threads sell a limited stock: unguarded, which oversells as on Redis, then by WATCH and by script."""
 
 import time
 from collections.abc import Callable
@@ -8,10 +8,20 @@ import redis
 
 import redlet
 
-STOCK = 20_000
+STOCK = 2_000
 SELLERS = 8
 
 r = redlet.Client()
+
+
+def sell_unguarded() -> bool:
+    """Reads the stock and writes it back, forgetting what other sellers did in between."""
+    left = int(r.get("stock"))
+    if left == 0:
+        return False
+    r.set("stock", left - 1)
+    r.incr("sold")
+    return True
 
 
 def sell_by_watch() -> bool:
@@ -45,7 +55,7 @@ def sell_by_script() -> bool:
     return take_one(keys=["stock", "sold"]) == 1
 
 
-def sell_out(sell: Callable[[], bool]) -> None:
+def sell_out(sell: Callable[[], bool]) -> int:
     def seller(_: int) -> int:
         return sum(iter(sell, False))
 
@@ -56,9 +66,11 @@ def sell_out(sell: Callable[[], bool]) -> None:
     seconds = time.perf_counter() - start
     left, sold = map(int, r.mget("stock", "sold"))
     print(f"{sell.__name__}: {SELLERS} threads sold {sold:,} of {STOCK:,} in {seconds:.2f} s; {left} left")
-    assert (sales, sold, left) == (STOCK, STOCK, 0)
+    assert (sales, left) == (sold, 0)
+    return sold
 
 
 if __name__ == "__main__":
-    sell_out(sell_by_watch)
-    sell_out(sell_by_script)
+    assert sell_out(sell_unguarded) > STOCK
+    assert sell_out(sell_by_watch) == STOCK
+    assert sell_out(sell_by_script) == STOCK

@@ -1,19 +1,22 @@
 """Redis inside a Python process, behind the redis-py API."""
 
+import os
+from _thread import RLock
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from redlet._displayed import Displayed as _Displayed
 
 if TYPE_CHECKING:
-    from redlet.asyncio import AsyncClient as AsyncClient
-    from redlet.asyncio import AsyncPipeline as AsyncPipeline
-    from redlet.asyncio import AsyncScript as AsyncScript
     from redlet.client import Client as Client
     from redlet.client import Pipeline as Pipeline
     from redlet.client import Script as Script
-    from redlet.connection import AsyncConnection as AsyncConnection
-    from redlet.connection import Connection as Connection
+    from redlet.client.asyncio import AsyncClient as AsyncClient
+    from redlet.client.asyncio import AsyncPipeline as AsyncPipeline
+    from redlet.client.asyncio import AsyncScript as AsyncScript
+    from redlet.client.connection import AsyncConnection as AsyncConnection
+    from redlet.client.connection import Connection as Connection
     from redlet.engine import Engine as Engine
     from redlet.engine import Server as Server
     from redlet.engine import __version__ as __version__
@@ -23,12 +26,12 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
 _MODULES = {
-    "AsyncClient": "asyncio",
-    "AsyncConnection": "connection",
-    "AsyncPipeline": "asyncio",
-    "AsyncScript": "asyncio",
+    "AsyncClient": "client.asyncio",
+    "AsyncConnection": "client.connection",
+    "AsyncPipeline": "client.asyncio",
+    "AsyncScript": "client.asyncio",
     "Client": "client",
-    "Connection": "connection",
+    "Connection": "client.connection",
     "Engine": "engine",
     "Pipeline": "client",
     "RaceFound": "races",
@@ -58,10 +61,26 @@ _Displayed._view_of = _view_of
 if not TYPE_CHECKING:
     __all__ = [name for name in _MODULES if not name.startswith("_")]
 
+    # A child that was forked in the middle of an import would wait for its end for ever. The wait here is
+    # limited because the import may itself be waiting for the thread that forks.
+    _importing = RLock()
+
+    def _after_fork() -> None:
+        with suppress(RuntimeError):
+            _importing.release()
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lambda: _importing.acquire(timeout=10),
+            after_in_parent=_after_fork,
+            after_in_child=_after_fork,
+        )
+
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'redlet' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"redlet.{_MODULES[name]}"), name)
+        with _importing:
+            value = globals()[name] = getattr(import_module(f"redlet.{_MODULES[name]}"), name)
         return value
 
     def __dir__() -> list[str]:

@@ -8,9 +8,12 @@ import os
 from typing import Any, NoReturn
 
 from redlet import _files, _host_time, _native, forking
+from redlet._host import HOST
 from redlet.controls import Controls
 
 __version__ = _native.VERSION
+
+forking.serve_children()
 
 NOT_PICKLABLE = (
     "a redlet {} lives in this process and cannot be pickled; "
@@ -26,8 +29,7 @@ class Engine(Controls):
     `modules` says whether it has JSON, search and Redis's other modules; by default it does from 8.0 on.
     """
 
-    # Whether clients may open links of their own, without `_open_socket` and `_open_streams`.
-    _takes_shortcuts = True
+    _host = HOST
 
     def serve(
         self,
@@ -49,23 +51,6 @@ class Engine(Controls):
         engine = cls(**options)
         _files.load(engine, path)
         return engine
-
-    def _open_socket(self, connection: Any, any_password: bool = False) -> Any:
-        """What a sync redis-py connection uses in place of a socket."""
-        from redlet._socket import Socket
-
-        if self._is_here:
-            return Socket.open(self, connection, any_password)
-        return forking.connect(self, any_password, connection.socket_timeout)
-
-    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
-        """What an asyncio redis-py connection uses in place of a reader and a writer."""
-        from redlet._stream import Stream
-
-        if not self._is_here:
-            return await forking.connect_streams(self, any_password)
-        stream = Stream.open(self, connection, any_password)
-        return stream, stream
 
     def __repr__(self) -> str:
         return f"<redlet.Engine {self.version} at {id(self):#x}>"

@@ -9,6 +9,7 @@ use crate::protocol::Result;
 /// Moves the clock on, and does all that falls due.
 pub fn advance_clock(cx: &mut Context, microseconds: i64) {
     cx.state.clock.advance(microseconds);
+    cx.state.wake_sleepers();
     tick(cx);
 }
 

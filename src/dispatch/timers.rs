@@ -15,6 +15,7 @@ pub(super) fn tick(cx: &mut Context, execute: Execute) {
         return;
     }
     cx.expire_on_tick();
+    finish_departed(cx, execute);
     if cx.state.config.timeout > 0 {
         close_idle_clients(cx);
     }
@@ -44,6 +45,19 @@ fn settle(cx: &mut Context, execute: Execute) {
     }
     if cx.state.pause.is_on() {
         end_pause_if_over(cx, execute);
+    }
+}
+
+fn finish_departed(cx: &mut Context, execute: Execute) {
+    for (client, mut requests) in cx.state.clients.take_departed() {
+        cx.as_client(client, |cx| {
+            while let Ok(Some(argv)) = requests.next(cx.state.request_limits(client)) {
+                if execute(cx, &argv).is_none() && cx.client().is_blocked() {
+                    break;
+                }
+            }
+        });
+        cx.state.disconnect(client);
     }
 }
 

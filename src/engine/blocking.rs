@@ -35,6 +35,10 @@ impl Wait {
             retry_at: None,
         }
     }
+
+    pub(super) fn next_deadline(&self) -> Option<i64> {
+        self.deadline.map(|deadline| deadline / 1000).into_iter().chain(self.retry_at).min()
+    }
 }
 
 pub struct Blocked {

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::blocking::Blocked;
 use super::faults::Failure;
 use super::pubsub::Subscriptions;
+use crate::protocol::request::Requests;
 use crate::protocol::{Bytes, OwnedArgv, Protocol, Reply};
 
 /// A client's place in the engine. It is valid from `connect` to `disconnect`, and then reused.
@@ -104,6 +105,8 @@ pub struct Client {
     /// An injected fault that waits to take the place of a command's reply.
     pub failure_due: Option<Failure>,
     pub hangup: Option<Hangup>,
+    /// Whether it has been told that it need not keep the time.
+    pub(super) sleeps: bool,
     /// Late replies and pushes, each with its rough size.
     pub(super) outbox: VecDeque<(Reply, usize)>,
     pub(super) outbox_size: usize,
@@ -151,13 +154,15 @@ pub struct Clients {
     last_id: u64,
     /// Disconnected in the middle of their own script, and so not yet removed.
     orphans: Vec<ClientKey>,
+    /// Gone, with commands that have yet to run.
+    departed: Vec<(ClientKey, Requests)>,
 }
 
 impl Default for Clients {
     fn default() -> Clients {
         let mut all = Slab::with_capacity(3);
         all.insert(Client::default());
-        Clients { all, last_id: 0, orphans: Vec::new() }
+        Clients { all, last_id: 0, orphans: Vec::new(), departed: Vec::new() }
     }
 }
 
@@ -172,6 +177,19 @@ impl Clients {
 
     pub(super) fn iter(&self) -> slab::Iter<'_, Client> {
         self.all.iter()
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Client> {
+        self.all.iter_mut().map(|(_, client)| client)
+    }
+
+    pub(super) fn depart(&mut self, key: ClientKey, requests: Requests) {
+        self.departed.push((key, requests));
+    }
+
+    /// The caller must run their commands and disconnect them.
+    pub fn take_departed(&mut self) -> Vec<(ClientKey, Requests)> {
+        std::mem::take(&mut self.departed)
     }
 
     /// Gives it the next id.

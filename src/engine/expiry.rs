@@ -70,14 +70,13 @@ impl Context<'_> {
 
     /// How long a caller that waits for a reply or a push may sleep before it must call `dispatch::tick`.
     pub fn time_to_next_tick(&mut self) -> Duration {
+        self.client_mut().sleeps = false;
         let keyspaces = self.state.keyspaces();
         let deadlines = keyspaces.flat_map(|keyspace| {
             let fields = keyspace.field_deadlines().earliest().map(|earliest| earliest.0);
             keyspace.deadlines().first().map(|earliest| earliest.0).into_iter().chain(fields)
         });
         let next = deadlines.chain(self.state.blocking.next_deadline()).min();
-        // The floor keeps a waiter from spinning while the clock is frozen just short of a deadline.
-        let until = |deadline: i64| deadline.saturating_sub(self.now()).saturating_add(1).max(2) as u64;
-        next.map(until).map_or(TICK, Duration::from_millis).min(TICK)
+        next.map_or(TICK, |deadline| self.time_until(deadline).min(TICK))
     }
 }

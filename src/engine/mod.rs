@@ -26,6 +26,7 @@ pub mod pubsub;
 pub mod recording;
 mod script;
 pub mod scripting;
+mod sleep;
 mod snapshot;
 mod state;
 pub mod stats;

@@ -21,6 +21,8 @@ pub struct RunningScript {
     pub wrote: bool,
     /// Set by SCRIPT KILL and FUNCTION KILL.
     pub killed: bool,
+    /// It has been ended half way, and stands in the way for good so that nobody sees that.
+    pub is_stuck: bool,
     /// Filled in by `begin_script`.
     pub client: ClientKey,
     pub callers_db: usize,
@@ -70,6 +72,14 @@ impl Context<'_> {
             self.db = script.callers_db;
         }
         self.in_script = false;
+    }
+
+    /// Answers BUSY from now on, as a Redis does whose script has written and never ends.
+    pub fn get_stuck(&mut self, is_function: bool) {
+        let (command, thread) = (OwnedArgv::default(), thread::current().id());
+        let paused = Some(Box::new(Paused { command, since: Instant::now(), thread, busy: true }));
+        self.state.script =
+            Some(RunningScript { is_function, wrote: true, is_stuck: true, paused, ..Default::default() });
     }
 
     /// The script that the running command was called from.

@@ -122,6 +122,19 @@ impl State {
         }
     }
 
+    /// Like `disconnect`, but what the client has sent still runs, unless a command of its own is in the way.
+    pub fn leave(&mut self, client: ClientKey, requests: request::Requests) {
+        if requests.buffered() == 0
+            || self.clients[client].is_blocked()
+            || self.clients[client].hangup.is_some()
+        {
+            return self.disconnect(client);
+        }
+        self.clients.depart(client, requests);
+        // So that the next command ticks first, whatever the clock says.
+        self.last_tick = i64::MIN;
+    }
+
     /// Ends a connection from the server's side.
     pub fn hang_up(&mut self, client: ClientKey, how: Hangup) {
         self.release(client);

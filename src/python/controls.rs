@@ -7,9 +7,9 @@ use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
+use super::call::NAP;
 use super::engine::Engine;
-use super::fork::Birthplace;
-use super::turn::NAP;
+use super::fork::Process;
 use crate::commands::{controls, scripting};
 use crate::dispatch::faults;
 use crate::engine::faults::{Failure, Fault};
@@ -139,7 +139,7 @@ pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
 
 #[pyfunction]
 pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
-    if !offline && !engine.birthplace.is_here() {
+    if !offline && !engine.owner.is_current() {
         return Ok(());
     }
     let mut state = engine.lock()?;
@@ -155,6 +155,7 @@ pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
 #[pyfunction]
 pub fn restart(py: Python, engine: &Engine, keep_data: bool) -> PyResult<()> {
     // A script does not outlive its server.
+    engine.lock()?.script.take_if(|script| script.is_stuck);
     let must_wait = |script: &mut RunningScript| {
         script.killed |= !script.should_finish();
         !script.killed
@@ -177,14 +178,14 @@ enum Place {
 #[pyclass(frozen, module = "redlet._native")]
 pub struct Recording {
     engine: std::sync::Arc<engine::Engine>,
-    birthplace: Birthplace,
+    owner: Process,
     place: Mutex<Place>,
 }
 
 impl Recording {
     fn read<T>(&self, read: impl FnOnce(&Recorder) -> T) -> T {
         match &*self.place.lock() {
-            Place::InEngine(_) if !self.birthplace.is_here() => read(&Recorder::default()),
+            Place::InEngine(_) if !self.owner.is_current() => read(&Recorder::default()),
             Place::InEngine(number) => read(self.engine.lock().observers.recorder(*number)),
             Place::Stopped(recorder) => read(recorder),
         }
@@ -197,13 +198,13 @@ impl Recording {
     fn new(engine: &Engine, last: Option<usize>) -> PyResult<Recording> {
         let number = engine.lock()?.observers.add_recorder(Recorder { tail: last, ..Recorder::default() });
         let place = Mutex::new(Place::InEngine(number));
-        Ok(Recording { engine: engine.core.clone(), birthplace: Birthplace::default(), place })
+        Ok(Recording { engine: engine.core.clone(), owner: Process::current(), place })
     }
 
     fn stop(&self) {
         let mut place = self.place.lock();
         if let Place::InEngine(number) = *place
-            && self.birthplace.is_here()
+            && self.owner.is_current()
         {
             *place = Place::Stopped(self.engine.lock().observers.remove_recorder(number));
         }

@@ -1,19 +1,22 @@
 //! An engine and its socket server, as Python holds them.
 
+use std::cell::Cell;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict};
+use pyo3::types::{PyBool, PyDict, PyType};
 
-use super::fork::{self, Birthplace};
-use super::host_time;
-use super::turn::{NAP, Turn, pass_on, run_pending};
+use super::call::{EngineCall, NAP};
+use super::fork::{self, Process};
+use super::host::Host;
+use super::interpreter::intern;
 use crate::engine::{self, Context, LogRecord, Options, State, Version};
-use crate::server::{self, Host, Listen};
+use crate::server::{self, Listen};
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct Engine {
@@ -21,32 +24,35 @@ pub struct Engine {
     #[pyo3(get, name = "_serial")]
     pub serial: u64,
     pub version: Version,
-    pub birthplace: Birthplace,
+    pub owner: Process,
+    pub host: Py<Host>,
 }
 
 impl Engine {
     /// The state as it is this instant. In a forked child this is an error, where locking could hang.
     pub fn lock(&self) -> PyResult<parking_lot::MutexGuard<'_, State>> {
-        self.birthplace.require_here().map(|()| self.core.lock())
+        self.owner.require_current().map(|()| self.core.lock())
     }
 
     /// Does `work` as the engine's own client, once no script is in the way.
     pub fn control<T>(&self, py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> PyResult<T> {
-        self.birthplace.require_here()?;
+        self.owner.require_current()?;
         let mut work = Some(work);
         loop {
-            let turn = Turn {
+            let call = EngineCall {
                 engine: &self.core,
+                host: self.host.get(),
                 client: State::OWN_CLIENT,
-                timeout: None,
-                pretended: host_time::pretended(py)?,
+                timeout: &Cell::new(Duration::MAX),
+                runaway: &Cell::new(None),
+                pretended: self.host.get().pretended_time(py)?,
                 before_others_run: &|| (),
             };
-            if let Some(Some(result)) = turn.take(py, |cx, _| work.take().map(|work| work(cx)))? {
+            if let Some(Some(result)) = call.make(py, |cx, _| work.take().map(|work| work(cx)))? {
                 return Ok(result);
             }
             py.detach(|| std::thread::sleep(NAP));
-            run_pending(py)?;
+            self.host.get().run_signal_handlers(py)?;
         }
     }
 
@@ -72,20 +78,23 @@ fn parse_version(version: &Bound<PyAny>) -> PyResult<Version> {
 #[pymethods]
 impl Engine {
     #[new]
+    #[classmethod]
     #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None, modules = None))]
     fn new(
-        py: Python,
+        class: &Bound<PyType>,
         version: Option<&Bound<PyAny>>,
         cluster_rules: bool,
         seed: Option<i128>,
         config: Option<Bound<PyDict>>,
         modules: Option<bool>,
     ) -> PyResult<Engine> {
+        let py = class.py();
+        let host = class.getattr(intern!(py, "_host"))?.cast_into()?.unbind();
         let version = version.map_or(Ok(Version::LATEST), parse_version)?;
         let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules };
         let core = crate::catalog::new_engine(options);
         let engine =
-            Engine { serial: fork::register(py, &core), birthplace: Birthplace::default(), version, core };
+            Engine { serial: fork::register(py, &core), owner: Process::current(), version, core, host };
         for (name, value) in config.into_iter().flatten() {
             engine.configure(name.extract()?, &value)?;
         }
@@ -94,7 +103,7 @@ impl Engine {
 
     #[getter]
     fn _is_here(&self) -> bool {
-        self.birthplace.is_here()
+        self.owner.is_current()
     }
 
     fn _requires_password(&self, py: Python) -> PyResult<bool> {
@@ -120,12 +129,13 @@ impl Server {
     /// Asking for the pretended time takes the interpreter lock, so it is done only if `follow_time`.
     #[new]
     fn new(
+        py: Python,
         engine: &Engine,
         tcp: Option<(IpAddr, u16)>,
         path: Option<PathBuf>,
         follow_time: bool,
     ) -> PyResult<Server> {
-        engine.birthplace.require_here()?;
+        engine.owner.require_current()?;
         let mut addresses = Vec::from_iter(tcp.map(|address| Listen::Tcp(SocketAddr::from(address))));
         #[cfg(unix)]
         addresses.extend(path.map(Listen::Unix));
@@ -133,8 +143,11 @@ impl Server {
         if path.is_some() {
             return Err(PyValueError::new_err("this platform has no Unix sockets"));
         }
-        let running =
-            server::Server::start_in(Box::new(Interpreter { follow_time }), engine.core.clone(), &addresses)?;
+        let running = server::Server::start_in(
+            Interpreter::of(py, engine, follow_time),
+            engine.core.clone(),
+            &addresses,
+        )?;
         let port = match running.addresses().first() {
             Some(Listen::Tcp(address)) => Some(address.port()),
             _ => None,
@@ -148,22 +161,29 @@ impl Server {
     }
 }
 
+/// Python, as a server's thread sees it.
 pub struct Interpreter {
-    pub follow_time: bool,
+    host: Py<Host>,
+    follow_time: bool,
 }
 
 impl Interpreter {
-    fn run<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
+    pub fn of(py: Python, engine: &Engine, follow_time: bool) -> Box<Interpreter> {
+        Box::new(Interpreter { host: engine.host.clone_ref(py), follow_time })
+    }
+
+    /// `None` if `work` fails, or if Python is ending.
+    pub fn run<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
         Python::try_attach(|py| work(py).map_err(|error| error.write_unraisable(py, None)).ok())?
     }
 }
 
-impl Host for Interpreter {
+impl server::Host for Interpreter {
     fn pretended_time(&mut self) -> Option<i64> {
-        self.follow_time.then(|| Interpreter::run(host_time::pretended))??
+        self.follow_time.then(|| Interpreter::run(|py| self.host.get().pretended_time(py)))??
     }
 
     fn log(&mut self, record: LogRecord) {
-        Interpreter::run(|py| pass_on(py, [record]));
+        Interpreter::run(|py| self.host.get().log(py, [record]));
     }
 }

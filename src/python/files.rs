@@ -9,9 +9,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::call::internal_error;
 use super::engine::Engine;
 use super::interpreter::{Object, call};
-use super::turn::internal_error;
 use crate::commands::dump::files::{Dataset, FileError, Progress};
 use crate::engine::Interrupted;
 
@@ -42,8 +42,7 @@ fn reporting<T: Send>(report: &Object, work: impl FnOnce(Progress) -> T + Send) 
     let mut progress = |done: usize, total: usize| {
         if last.is_none_or(|last| last.elapsed() >= REPORT_PERIOD) {
             let tell = |py: Python| {
-                call(report.bind(py), &[done.into_bound_py_any(py)?, total.into_bound_py_any(py)?], None)
-                    .map(drop)
+                call(report.bind(py), [&done.into_bound_py_any(py)?, &total.into_bound_py_any(py)?]).map(drop)
             };
             raised = Python::try_attach(tell).and_then(Result::err);
             last = Some(Instant::now());

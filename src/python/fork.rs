@@ -5,12 +5,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, Weak};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::engine::Engine;
+use super::host::Host;
 use super::interpreter::UnderGil;
 use crate::engine;
 
@@ -18,32 +19,36 @@ use crate::engine;
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
 /// The process in which a value was made. Unlike a process ID, it is checked without a system call.
-pub struct Birthplace(AtomicU32);
+pub struct Process(AtomicU32);
 
-impl Default for Birthplace {
-    fn default() -> Birthplace {
-        Birthplace(FORKS.load(Relaxed).into())
+impl Default for Process {
+    fn default() -> Process {
+        Process::current()
     }
 }
 
-impl Birthplace {
+impl Process {
+    pub fn current() -> Process {
+        Process(FORKS.load(Relaxed).into())
+    }
+
     #[inline]
-    pub fn is_here(&self) -> bool {
+    pub fn is_current(&self) -> bool {
         self.0.load(Relaxed) == FORKS.load(Relaxed)
     }
 
     #[inline]
-    pub fn require_here(&self) -> PyResult<()> {
+    pub fn require_current(&self) -> PyResult<()> {
         const ELSEWHERE: &str =
             "this engine lives in another process: a forked child can only send it commands";
-        if self.is_here() { Ok(()) } else { Err(PyRuntimeError::new_err(ELSEWHERE)) }
+        if self.is_current() { Ok(()) } else { Err(PyRuntimeError::new_err(ELSEWHERE)) }
     }
 }
 
 /// Treats an engine as a child treats an inherited one, so that it can stand for a server elsewhere.
 #[pyfunction]
 pub fn disown(engine: &Engine) {
-    engine.birthplace.0.store(u32::MAX, Relaxed);
+    engine.owner.0.store(u32::MAX, Relaxed);
 }
 
 /// Python's own fork hooks come too late: by then it has freed the objects of the other threads.
@@ -57,13 +62,14 @@ pub fn count_forks() {
     extern "C" fn count() {
         FORKS.fetch_add(1, Relaxed);
     }
+    static ONCE: Once = Once::new();
     // SAFETY: the handler only adds to an atomic, and Python never unloads an extension module.
-    unsafe { pthread_atfork(None, None, Some(count)) };
+    ONCE.call_once(|| _ = unsafe { pthread_atfork(None, None, Some(count)) });
 }
 
 struct Registered {
     serial: u64,
-    birthplace: Birthplace,
+    owner: Process,
     core: Weak<engine::Engine>,
 }
 
@@ -78,52 +84,24 @@ pub fn register(py: Python, core: &Arc<engine::Engine>) -> u64 {
         engines.retain(|engine| engine.core.strong_count() > 0);
         engines.reserve(engines.len());
     }
-    engines.push(Registered { serial, birthplace: Birthplace::default(), core: Arc::downgrade(core) });
+    engines.push(Registered { serial, owner: Process::current(), core: Arc::downgrade(core) });
     serial
 }
 
 /// New handles on the engines that this process made and still has.
 #[pyfunction]
-pub fn live_engines(py: Python) -> Vec<Engine> {
+pub fn live_engines(py: Python, host: Py<Host>) -> Vec<Engine> {
     let engines = ENGINES.get(py).borrow();
     let handle = |engine: &Registered| {
         let core = engine.core.upgrade()?;
         let version = core.lock().options.version;
-        Some(Engine { core, version, serial: engine.serial, birthplace: Birthplace::default() })
+        Some(Engine {
+            core,
+            host: host.clone_ref(py),
+            version,
+            serial: engine.serial,
+            owner: Process::current(),
+        })
     };
-    engines.iter().filter(|engine| engine.birthplace.is_here()).filter_map(handle).collect()
-}
-
-#[cfg(unix)]
-pub use serving::ChildServer;
-
-#[cfg(unix)]
-mod serving {
-    use std::os::fd::{FromRawFd, RawFd};
-    use std::os::unix::net::UnixStream;
-
-    use pyo3::prelude::*;
-
-    use crate::python::engine::{Engine, Interpreter};
-    use crate::server::Server;
-
-    /// Serves the sockets that a child passes in. Once dropped, it ends with its last connection.
-    #[pyclass(frozen, module = "redlet._native")]
-    pub struct ChildServer(Server);
-
-    #[pymethods]
-    impl ChildServer {
-        #[new]
-        fn new(engine: &Engine, follow_time: bool) -> PyResult<ChildServer> {
-            let mut server =
-                Server::start_in(Box::new(Interpreter { follow_time }), engine.core.clone(), &[])?;
-            server.outlive_handle();
-            Ok(ChildServer(server))
-        }
-
-        fn adopt(&self, descriptor: RawFd, any_password: bool) -> PyResult<()> {
-            // SAFETY: the caller gives up an open socket that nothing else will close.
-            Ok(self.0.adopt(unsafe { UnixStream::from_raw_fd(descriptor) }, any_password)?)
-        }
-    }
+    engines.iter().filter(|engine| engine.owner.is_current()).filter_map(handle).collect()
 }

@@ -1,12 +1,16 @@
 //! The few things needed of the interpreter that pyo3 does not offer.
 
+use std::hint::black_box;
+use std::mem::transmute;
 use std::ops::Deref;
+use std::ptr::null_mut;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 pub type Object<'py> = Bound<'py, PyAny>;
+pub type Pointer = *mut ffi::PyObject;
 
 /// Cells that only a thread holding the interpreter lock touches.
 #[derive(Default)]
@@ -36,20 +40,16 @@ impl<T> UnderGil<T> {
     }
 }
 
-/// An object from redlet's Python half, imported on first use.
-macro_rules! imported {
-    ($py:expr, $module:literal, $name:literal) => {{
-        static OBJECT: pyo3::sync::PyOnceLock<pyo3::Py<pyo3::PyAny>> = pyo3::sync::PyOnceLock::new();
-        OBJECT.import($py, $module, $name)
+/// A string that is made once. pyo3's own macro lets other threads run meanwhile, and one of them may fork.
+macro_rules! intern {
+    ($py:expr, $text:literal) => {{
+        use $crate::python::interpreter::UnderGil;
+        static TEXT: UnderGil<std::cell::OnceCell<pyo3::Py<pyo3::types::PyString>>> =
+            UnderGil::new(std::cell::OnceCell::new());
+        TEXT.get($py).get_or_init(|| pyo3::types::PyString::intern($py, $text).unbind()).bind($py)
     }};
 }
-pub(super) use imported;
-
-type UnwindingCall = unsafe extern "C-unwind" fn(
-    *mut ffi::PyObject,
-    *mut ffi::PyObject,
-    *mut ffi::PyObject,
-) -> *mut ffi::PyObject;
+pub(super) use intern;
 
 /// At exit, Python before 3.14 ends a daemon thread by unwinding its stack, which would abort the process
 /// on reaching Rust. This stops the thread there instead, as 3.14 does.
@@ -63,33 +63,45 @@ impl Drop for StopThread {
     }
 }
 
-/// Calls Python code. Every such call goes through here, for the sake of daemon threads.
-#[inline]
-pub fn call<'py>(
-    callable: &Object<'py>,
-    args: &[impl AsRef<Object<'py>>],
-    keywords: Option<&Bound<'py, PyDict>>,
-) -> PyResult<Object<'py>> {
-    let args = tuple(callable.py(), args.iter().map(|arg| arg.as_ref().clone()))?;
-    let keywords = keywords.map_or(std::ptr::null_mut(), Bound::as_ptr);
-    // SAFETY: the same C function. pyo3 declares that it never unwinds, so it is hidden from the optimiser,
-    // which would otherwise remove `stop`.
-    let function: UnwindingCall =
-        unsafe { std::mem::transmute(std::hint::black_box(ffi::PyObject_Call as *const ())) };
+/// Every call of Python code goes through here, for the sake of daemon threads.
+#[inline(always)]
+fn guarded(py: Python, call: impl FnOnce() -> *mut ffi::PyObject) -> PyResult<Object> {
     let stop = StopThread;
-    // SAFETY: a callable, a tuple and a dict or null, all alive for the call.
-    let result = unsafe { function(callable.as_ptr(), args.as_ptr(), keywords) };
+    let result = call();
     std::mem::forget(stop);
-    // SAFETY: the call returns a new reference, or null with an exception set.
-    unsafe { Bound::from_owned_ptr_or_err(callable.py(), result) }
+    // SAFETY: a call returns a new reference, or null with an exception set.
+    unsafe { Bound::from_owned_ptr_or_err(py, result) }
 }
 
-pub fn call_method<'py>(
-    receiver: &Object<'py>,
-    name: &Bound<'py, PyString>,
-    args: &[&Object<'py>],
+#[inline]
+pub fn call<'py, const COUNT: usize>(
+    callable: &Object<'py>,
+    args: [&Object<'py>; COUNT],
 ) -> PyResult<Object<'py>> {
-    call(&receiver.getattr(name)?, args, None)
+    const { assert!(COUNT <= 3) };
+    let [a, b, c, end] = std::array::from_fn(|index| args.get(index).map_or(null_mut(), |arg| arg.as_ptr()));
+    // pyo3 declares that the function never unwinds, so it is hidden from the optimiser.
+    let function = black_box(ffi::PyObject_CallFunctionObjArgs as *const ());
+    // SAFETY: that function takes a callable and its arguments up to a null, all alive for the call.
+    guarded(callable.py(), || unsafe {
+        let function: unsafe extern "C-unwind" fn(Pointer, ...) -> Pointer = transmute(function);
+        function(callable.as_ptr(), a, b, c, end)
+    })
+}
+
+/// `callable(*args, **keywords)`
+pub fn call_with<'py>(
+    callable: &Object<'py>,
+    args: &[Object<'py>],
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Object<'py>> {
+    let args = tuple(callable.py(), args.iter().cloned())?;
+    let function = black_box(ffi::PyObject_Call as *const ());
+    // SAFETY: as in `call`; this function takes a callable, a tuple and a dict or null.
+    guarded(callable.py(), || unsafe {
+        let function: unsafe extern "C-unwind" fn(Pointer, Pointer, Pointer) -> Pointer = transmute(function);
+        function(callable.as_ptr(), args.as_ptr(), keywords.map_or(null_mut(), Bound::as_ptr))
+    })
 }
 
 /// `PyTuple::new`, in half the time.
@@ -125,6 +137,29 @@ pub fn entry<'py>(dict: &Bound<'py, PyDict>, key: &Bound<'py, PyString>) -> Opti
     unsafe {
         Bound::from_borrowed_ptr_or_opt(dict.py(), ffi::PyDict_GetItemWithError(dict.as_ptr(), key.as_ptr()))
     }
+}
+
+/// The first key and value from `position` on, which is moved past them. Quicker than looking up a key.
+///
+/// They are borrowed from the dict, and so good only until Python code runs.
+#[inline(always)]
+pub fn next_item(dict: &Bound<PyDict>, position: &mut isize) -> Option<(Pointer, Pointer)> {
+    let (mut key, mut value) = (null_mut(), null_mut());
+    // SAFETY: takes any position in a dict, and only writes to the three places.
+    (unsafe { ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) } != 0).then_some((key, value))
+}
+
+/// Each key and value, after a position at which `next_item` finds them.
+pub fn items<'py>(dict: &Bound<'py, PyDict>) -> Vec<(isize, Object<'py>, Object<'py>)> {
+    let (py, mut position) = (dict.py(), 0);
+    let next = || {
+        let (key, value) = next_item(dict, &mut position)?;
+        // SAFETY: the dict holds both, and nothing has run since it was asked.
+        Some(unsafe {
+            (position - 1, Bound::from_borrowed_ptr(py, key), Bound::from_borrowed_ptr(py, value))
+        })
+    };
+    std::iter::from_fn(next).collect()
 }
 
 /// Owned references, seen as bound ones.

@@ -1,38 +1,27 @@
 //! The module `redlet._native`.
 //!
-//! A [`link::Link`] is a connection that redis-py can use as it would a socket. The rest is a shortcut past
-//! redis-py for ordinary calls, and has two ways out. Before a command runs it may *step aside* and call
-//! redis-py's own method. After it has run, it may *hand over*: redis-py sends the command to a link that
-//! knows not to run it twice, and deals with the reply as it always does.
+//! A [`link::Link`] is a connection that redis-py uses as it would a socket: that is the wire. `fast` is the way
+//! past redis-py.
 #![allow(unsafe_code)]
 
-mod bell;
-mod client;
+mod call;
+#[cfg(unix)]
+mod children;
 mod controls;
 mod coverage;
 mod engine;
-mod event_loop;
+mod fast;
 mod files;
 mod fork;
-mod host_time;
+mod host;
 mod inspection;
 mod interpreter;
 mod link;
-mod methods;
-mod overrides;
-mod pipeline;
-mod pool;
-mod queue;
 mod races;
-mod replies;
-mod request;
-mod script;
-mod shapes;
-mod shortcuts;
-mod stock;
 mod syntax;
-mod turn;
-mod words;
+mod threads;
+mod waker;
+mod wire;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -41,19 +30,14 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use super::{
-        client::{ClientBase, Profile},
         controls::{Clock, Recording, Snapshot, add_fault, fault_hits, restart, set_offline},
         engine::{Engine, Server},
-        event_loop::others_wait,
+        fast::{Assumptions, ClientBase, Detour, FastPath, PipelineBase, Profile, ScriptBase},
+        fast::{install, native_methods, signatures},
         files::{load, save},
         inspection::{Change, ConnectionStatus, KeySummary},
         inspection::{connection_status, is_shut_down, list_changes, list_keys, readable_word},
         link::Link,
-        methods::install,
-        pipeline::PipelineBase,
-        script::ScriptBase,
-        shapes::learn_callbacks,
-        shortcuts::signatures,
         syntax::{Answer, CommandSyntax, RequestCounter, command_syntax, read_answers, split_words},
     };
 
@@ -61,13 +45,17 @@ mod _native {
     use super::{
         coverage::{switch_lua_coverage, take_lua_coverage},
         fork::{disown, live_engines},
+        host::Host,
         races::{Splitter, Tracer, freeze_clock_at},
-        stock::{run_command, run_immediately, run_stack},
+        waker::{Descriptor, monotonic},
     };
 
     #[cfg(unix)]
     #[pymodule_export]
-    use super::fork::{ChildServer, count_forks};
+    use super::{
+        children::{ChildServer, answer_line},
+        fork::count_forks,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -117,6 +117,12 @@ impl Connection {
         Ok(())
     }
 
+    /// All that the peer has sent and that has not run, for a connection that is closing.
+    pub fn take_requests(&mut self, buffer: &mut [u8]) -> Requests {
+        while self.held_back && self.read(buffer, true).is_ok() && self.needs_another_turn {}
+        std::mem::take(&mut self.requests)
+    }
+
     pub fn is_over(&self) -> bool {
         let has_finished = !self.needs_another_turn && self.unsent() == 0;
         self.ending == Some(Ending::Now) || (has_finished && (self.input_ended || self.ending.is_some()))

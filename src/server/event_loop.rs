@@ -217,8 +217,9 @@ impl EventLoop {
         }
     }
 
-    fn close(&self, mut connection: Connection) {
-        self.engine.lock().disconnect(connection.client);
+    fn close(&mut self, mut connection: Connection) {
+        let requests = connection.take_requests(&mut self.buffer);
+        self.engine.lock().leave(connection.client, requests);
         _ = self.poll.registry().deregister(&mut *connection.socket);
         connection.socket.shut_down();
     }

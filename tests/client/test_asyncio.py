@@ -110,7 +110,7 @@ def test_blocked_tasks_are_served_in_order_by_a_thread(a, redlet_client, run):
 
 
 @pytest.mark.parametrize("turns", range(8))
-def test_a_cancelled_blpop_loses_no_later_push(a, run, turns):
+def test_a_blpop_that_is_cancelled_while_it_connects_loses_no_push(a, run, turns):
     async def main():
         waiter = asyncio.ensure_future(a.blpop("queue"))
         for _ in range(turns):

@@ -154,3 +154,22 @@ def test_an_engine_in_the_place_of_the_host_is_not_ignored(kind):
 def test_a_port_given_as_text_is_named():
     with pytest.raises(TypeError, match="port must be a whole number, not '0'"):
         redlet.Engine().serve("0")
+
+
+@pytest.mark.parametrize("over_a_socket", [False, True])
+def test_a_write_behind_unread_replies_runs_when_its_sender_leaves(
+    redlet_client, redlet_server, over_a_socket
+):
+    redlet_client.set("large", "x" * 2**20)
+    where = {"port": redlet_server.port} if over_a_socket else {"engine": redlet_client.engine}
+    connection = (redis.Connection if over_a_socket else redlet.Connection)(host="127.0.0.1", **where)
+    connection.send_packed_command(connection.pack_commands([*[("GET", "large")] * 80, ("INCR", "n")]))
+    connection.disconnect()
+    assert until(lambda: redlet_client.get("n")) == b"1"
+
+
+def test_a_write_behind_a_wait_that_has_ended_runs_when_its_sender_leaves(connection, redlet_client):
+    connection.send_packed_command(connection.pack_commands([("BLPOP", "jobs", 0), ("INCR", "n")]))
+    redlet_client.rpush("jobs", "one")
+    connection.disconnect()
+    assert redlet_client.get("n") == b"1"

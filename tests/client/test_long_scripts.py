@@ -1,6 +1,7 @@
 """A script that runs long shares the interpreter, and can be ended."""
 
 import asyncio
+import itertools
 import logging
 import os
 import subprocess
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
+import redis.asyncio
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 from support.waiting import run_python, until
@@ -112,33 +114,100 @@ def test_another_thread_waits_for_a_script_and_never_sees_its_half_done_work():
         running.result()
 
 
-@pytest.mark.parametrize(
-    "run",
-    [
-        lambda r: r.eval(COUNT_AND_SPIN, 0),
-        lambda r: r.register_script(COUNT_AND_SPIN)(),
-        lambda r: r.client().eval(COUNT_AND_SPIN, 0),
-        lambda r: r.pipeline(transaction=False).eval(COUNT_AND_SPIN, 0).incr("runs").execute(),
-        lambda r: r.transaction(lambda pipe: pipe.multi() or pipe.eval(COUNT_AND_SPIN, 0), "k"),
-    ],
-)
-def test_socket_timeout_ends_a_script_without_a_retry(run):
-    r = redlet.Client(socket_timeout=0.05, retry=Retry(NoBackoff(), 3), retry_on_error=[redis.TimeoutError])
+RUNS = [
+    lambda r, source: r.eval(source, 0),
+    lambda r, source: r.register_script(source)(),
+    lambda r, source: r.client().eval(source, 0),
+    lambda r, source: r.pipeline(transaction=False).eval(source, 0).incr("runs").execute(),
+    lambda r, source: r.transaction(lambda pipe: pipe.multi() or pipe.eval(source, 0), "k"),
+    lambda r, source: asyncio.run(
+        redlet.AsyncClient(engine=r.engine, **impatient(redis.asyncio)).eval(source, 0)
+    ),
+]
+
+
+def impatient(package):
+    retry = package.retry.Retry(NoBackoff(), 3)
+    return {"socket_timeout": 0.1, "retry": retry, "retry_on_error": [redis.TimeoutError]}
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_socket_timeout_ends_a_script_that_cannot_write_without_a_retry(run):
+    r = redlet.Client(**impatient(redis))
     with pytest.raises(redis.TimeoutError, match="socket_timeout"):
-        run(r)
+        run(r, "#!lua flags=no-writes\nredis.call('get', 'k') " + ENDLESS)
+    assert (r.info()["keyspace_misses"], r.get("runs")) == (1, None)
+
+
+def test_socket_timeout_ends_a_script_that_has_not_written_a_second_later():
+    r = redlet.Client(**impatient(redis))
+    with pytest.raises(redis.TimeoutError, match="socket_timeout"):
+        r.eval(ENDLESS, 0)
+    assert r.set("k", "v")
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_script_that_has_written_and_never_ends_leaves_the_engine_busy_until_restart(run):
+    r = redlet.Client(engine=redlet.Engine(config={"script-time-limit": 200}), **impatient(redis))
+    with pytest.raises(redis.TimeoutError, match=r"BUSY until engine\.restart"):
+        run(r, COUNT_AND_SPIN)
+    assert is_busy(r)
+    with pytest.raises(redis.ResponseError, match="UNKILLABLE"):
+        r.script_kill()
+    r.engine.restart()
     assert r.get("runs") == b"1"
 
 
-@pytest.mark.parametrize("single", [False, True])
-def test_socket_timeout_ends_an_async_clients_script_without_a_retry(single):
-    async def main():
-        r = redlet.AsyncClient(socket_timeout=0.05, single_connection_client=single)
-        with pytest.raises(redis.TimeoutError):
-            await r.eval(COUNT_AND_SPIN, 0)
-        assert await r.get("runs") == b"1"
-        await r.aclose()
+def test_the_limit_ends_a_script_that_nobody_times():
+    r = redlet.Client(engine=redlet.Engine(config={"script-time-limit": 50}), socket_timeout=None)
+    assert redlet.Client().config_get("script-time-limit") == {"script-time-limit": "60000"}
+    with pytest.raises(redis.TimeoutError, match="script-time-limit"):
+        r.eval(ENDLESS, 0)
+    assert r.set("k", "v")
 
-    asyncio.run(main())
+
+@posix_only
+def test_a_jobs_timeout_waits_for_a_script_that_has_written():
+    program = f"""
+        import signal, redlet
+        def time_out(*_):
+            raise TimeoutError("job")
+        r = redlet.Client(socket_timeout=None)
+        signal.signal(signal.SIGALRM, time_out)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        try:
+            r.eval("redis.call('incr', 'a'); (function() {SPIN} end)(); redis.call('incr', 'b')", 0, 2.3)
+        except TimeoutError as error:
+            print(error, r.mget("a", "b"))
+    """
+    assert run_python(program) == "job [b'1', b'1']"
+
+
+@posix_only
+def test_ctrl_c_says_if_it_cut_a_script_that_had_written():
+    program = f"""
+        import os, signal, threading, traceback, redlet
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        r = redlet.Client()
+        try:
+            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            r.eval({COUNT_AND_SPIN!r}, 0)
+        except KeyboardInterrupt:
+            print("a script that had written" in traceback.format_exc(), r.get("runs"))
+    """
+    assert run_python(program) == "True b'1'"
+
+
+def test_a_write_that_waited_behind_a_script_runs_after_its_sender_gave_up(sync):
+    patient, hasty = sync(), sync(socket_timeout=0.05, retry=Retry(NoBackoff(), 0))
+    with ThreadPoolExecutor(1) as pool:
+        hasty.ping()
+        script = pool.submit(patient.eval, SPIN, 0, 0.5)
+        with pytest.raises(redis.TimeoutError):
+            for sent in itertools.count(1):
+                hasty.set("last", sent)
+        script.result()
+    until(lambda: patient.get("last") == b"%d" % sent)
 
 
 def test_an_event_loop_keeps_running_while_a_task_waits_for_a_threads_script():

@@ -101,7 +101,7 @@ def play(programs, family, order):
     """Returns the tasks that can go on after `order`, and the outcome so far."""
     r = redlet.Client(engine=redlet.Engine(seed=0))
     prepare(r, family)
-    links = [r.engine._open_socket(MODEL) for _ in programs]
+    links = [_native.Link(r.engine) for _ in programs]
     replies = [[] for _ in programs]
     runners = [steps_of(*pair) for pair in zip(programs, replies, strict=True)]
     upcoming = [next(runner, None) for runner in runners]
@@ -113,13 +113,13 @@ def play(programs, family, order):
             r.engine.clock.advance(2)
             upcoming[task] = next(runners[task], None)
         else:
-            links[task].sendall(b"".join(MODEL.pack_commands(upcoming[task])))
+            links[task].feed(b"".join(MODEL.pack_commands(upcoming[task])))
             waiting.add(task)
         for other in sorted(waiting):
             links[other].poll()
             if links[other].has_news():
                 waiting.remove(other)
-                replies[other].append(last_reply(links[other]))
+                replies[other].append(last_reply(links[other].take))
                 upcoming[other] = next(runners[other], None)
     ready = [task for task, step in enumerate(upcoming) if step and task not in waiting]
     if not ready and waiting and family == "timeouts":
@@ -127,8 +127,8 @@ def play(programs, family, order):
     return ready, "blocked" if waiting else (tuple(map(tuple, replies)), contents(r))
 
 
-def last_reply(link):
-    return _native.read_answers(link.recv(1 << 16))[-1].numbered().decode()
+def last_reply(read):
+    return _native.read_answers(read(1 << 16))[-1].numbered().decode()
 
 
 def by_every_order(programs, family, order=()):
@@ -146,13 +146,13 @@ def by_exploring(programs, family):
 
     def task_of(program, own):
         def task(r):
-            link = r.engine._open_socket(MODEL)
+            link = r.engine._open_socket(MODEL, False)
             for step in steps_of(program, own):
                 if step == [["advance"]]:
                     r.engine.clock.advance(2)
                 else:
                     link.sendall(b"".join(MODEL.pack_commands(step)))
-                    own.append(last_reply(link))
+                    own.append(last_reply(link.recv))
 
         return task
 

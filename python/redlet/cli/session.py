@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from redlet import _native
 from redlet.cli.pasted import Command
+from redlet.client.waiting import wait_for_news
 from redlet.engine import Engine
 
 # redis-cli prints the replies of these as plain text, even on a terminal.
@@ -113,7 +114,7 @@ class Session:
     def _connect(self) -> _native.ConnectionStatus:
         self.close()
         try:
-            self._link = _native.Link(self.engine, None, None)
+            self._link = _native.Link(self.engine)
         except ConnectionRefusedError:
             raise Stuck("the engine is offline or has been shut down") from None
         handshake = [
@@ -138,7 +139,7 @@ class Session:
 
     def _wait(self, timeout: float | None) -> None:
         if self._link:
-            self._link.wait(timeout)
+            wait_for_news(self._link, timeout)
 
     def _take(self) -> list[Reply]:
         link = self._link

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 from redlet._block import around
 from redlet.engine import Engine
-from redlet.patching import _connections, _shortcuts
-from redlet.patching._routes import Routes, active
+from redlet.patching import _connections, _fast_path
+from redlet.patching._routes import Routes, active, in_force
 
 _Target = TypeVar("_Target", bound=Engine | Mapping[str, Engine])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -30,15 +30,17 @@ class Patch(Generic[_Target]):
         target = cast(_Target, Engine()) if self._target is None else self._target
         routes = Routes(target)
         _connections.install()
-        _shortcuts.install()
+        _fast_path.install()
         self._started.append(routes)
         active.append(routes)
+        in_force["routes"] = routes
         return target
 
     def stop(self) -> None:
         """Ends the patch, if it has begun."""
         if self._started:
             active.remove(self._started.pop())
+            in_force["routes"] = active[-1]
             _connections.close_stranded_links()
 
     def __enter__(self) -> _Target:

@@ -1,4 +1,4 @@
-"""Makes the connections of redis-py and valkey-py follow the patch in force. It knows their private names.
+"""Makes the connections of redis-py and valkey-py follow the patch in force.
 
 Each connection remembers the patch under which it was last used. Before it connects or sends, a hook moves
 it if that patch is no longer the one in force, so none has to be found when a patch begins. The hooks stay
@@ -17,43 +17,42 @@ from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
 
-from redlet import _errors, _redis_py
-from redlet._link import Link
-from redlet.connection import AsyncConnection, Connection
+from redlet.client import private, transport
+from redlet.client.connection import ToEngine, parser_for_links
+from redlet.client.review import CONDITION
 from redlet.engine import Engine
-from redlet.patching._routes import active
+from redlet.patching._routes import active, in_force
 
+# The hooks of an earlier import of redlet may still be in, and must leave this one's connections alone.
+_ROUTES = f"_redlet_routes_{id(active)}"
 _CREDENTIALS = ("username", "password", "credential_provider")
 
 _hooks: weakref.WeakSet[Any] = weakref.WeakSet()
-_link_parsers: set[type] = set()
-_links: weakref.WeakKeyDictionary[Link, Engine] = weakref.WeakKeyDictionary()
+_links: weakref.WeakKeyDictionary[Any, Engine] = weakref.WeakKeyDictionary()
 
 
 class Exempt:
     """A base for connections that go their own way under any patch."""
 
 
-class Elsewhere(Engine):
+class Elsewhere(transport.Transport, Engine):
     """Stands for another server. A connection to it gets the socket of a stock one that has logged in."""
 
     def _stock_connection(self, is_async: bool) -> Any:
         raise NotImplementedError
 
-    def _open_socket(self, connection: Any, any_password: bool = False) -> Any:
+    def _open_socket(self, connection: Any, any_password: bool) -> Any:
         stock = self._stock_connection(is_async=False)
         stock.connect()
-        taken, stock._sock = stock._sock, None
+        taken = private.detach(stock)
         stock.disconnect()
         taken.settimeout(connection.socket_timeout)
         return taken
 
-    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
+    async def _open_streams(self, connection: Any, any_password: bool) -> Any:
         stock = self._stock_connection(is_async=True)
         await stock.connect()
-        taken = stock._reader, stock._writer
-        stock._reader = stock._writer = None
-        return taken
+        return private.detach(stock)
 
 
 def install() -> None:
@@ -78,7 +77,7 @@ def close_stranded_links() -> None:
         engine = None if link is None else _links.get(link)
         if link and engine and not any(routes and routes.leads_to(engine) for routes in active):
             _links.pop(link, None)
-            link.close()
+            link.link.close()
 
 
 @functools.cache
@@ -95,7 +94,7 @@ def _places() -> list[tuple[type, str, Callable[[Any], Any] | None]]:
         # Client-side caching answers without sending. Disconnecting through its proxy empties the cache.
         if proxy := getattr(import_module(f"{package}.connection"), "CacheProxyConnection", None):
             for name in "connect", "send_command", "can_read":
-                yield proxy, name, attrgetter("_conn")
+                yield proxy, name, private.proxied
 
     return [place for package in ("redis", "valkey") if find_spec(package) for place in of(package)]
 
@@ -111,7 +110,7 @@ def _as_function(method: Any) -> Callable[..., Any]:
 def _hook(original: Callable[..., Any], connection_of: Callable[[Any], Any] | None) -> Callable[..., Any]:
     def hook(self: Any, *args: Any, **kwargs: Any) -> Any:
         connection = connection_of(self) if connection_of else self
-        if getattr(connection, "_redlet_routes", None) is not active[-1] and _reroute(connection, _connect):
+        if getattr(connection, _ROUTES, None) is not active[-1] and _reroute(connection, _connect):
             self.disconnect()
         return original(self, *args, **kwargs)
 
@@ -123,7 +122,7 @@ def _async_hook(
 ) -> Callable[..., Any]:
     async def hook(self: Any, *args: Any, **kwargs: Any) -> Any:
         connection = connection_of(self) if connection_of else self
-        stale = connection is not None and getattr(connection, "_redlet_routes", None) is not active[-1]
+        stale = connection is not None and getattr(connection, _ROUTES, None) is not active[-1]
         if stale and _reroute(connection, _connect_async):
             # The socket may belong to an event loop that has closed. It is forgotten all the same.
             with suppress(RuntimeError):
@@ -135,55 +134,46 @@ def _async_hook(
 
 def _reroute(connection: Any, connect: Callable[[Any], Any]) -> bool:
     """Points a connection where the patch in force leads, and returns whether it must disconnect first."""
-    if isinstance(connection, (Connection, AsyncConnection, Exempt)):
+    if isinstance(connection, (ToEngine, Exempt)):
         return False
     attributes, routes = vars(connection), active[-1]
     engine = attributes.get("_redlet_engine")
     stays = routes is not None and engine is not None and routes.find(connection) is engine
-    attributes["_redlet_routes"] = routes
+    attributes[_ROUTES], attributes[CONDITION] = routes, (in_force, "routes", routes)
     if stays:
         return False
     attributes.pop("_redlet_engine", None)
     for name, value in attributes.pop("_redlet_credentials", {}).items():
         setattr(connection, name, value)
-    if routes is None:
-        attributes.pop("_connect", None)
-    else:
-        # On the instance this hides the method of any subclass: TCP, TLS, Unix or an application's own.
-        attributes["_connect"] = functools.partial(connect, weakref.ref(connection))
-    return bool(getattr(connection, "_sock", None) or getattr(connection, "_writer", None))
+    private.set_connect(connection, functools.partial(connect, weakref.ref(connection)) if routes else None)
+    return bool(private.socket_of(connection))
 
 
 def _connect(reference: weakref.ref[Any]) -> Any:
     connection = reference()
     engine = _prepare(connection)
-    return _remember(engine._open_socket(connection, any_password=True), engine)
+    return _remember(transport.open_socket(engine, connection, any_password=True), engine)
 
 
 async def _connect_async(reference: weakref.ref[Any]) -> None:
     connection: Any = reference()
     engine = _prepare(connection)
-    connection._reader, writer = await engine._open_streams(connection, any_password=True)
-    connection._writer = _remember(writer, engine)
+    reader, writer = await transport.open_streams(engine, connection, any_password=True)
+    private.set_streams(connection, reader, _remember(writer, engine))
 
 
 def _prepare(connection: Any) -> Engine:
-    engine: Engine = connection._redlet_routes.require(connection)
+    engine: Engine = vars(connection)[_ROUTES].require(connection)
     connection._redlet_engine = engine
     if isinstance(engine, Elsewhere) and not hasattr(connection, "_redlet_credentials"):
         connection._redlet_credentials = {name: getattr(connection, name, None) for name in _CREDENTIALS}
         for name in _CREDENTIALS:
             setattr(connection, name, None)
-    # The parser keeps its push handlers this way, and its new class reads a real socket as the old did.
-    parser = connection._parser
-    kind: type = type(parser)
-    if kind not in _link_parsers:
-        parser.__class__ = _redis_py.parser_for_links(kind, _errors.with_note)
-        _link_parsers.add(type(parser))
+    private.subclass_parser(connection, parser_for_links)
     return engine
 
 
-def _remember(link: Any, engine: Engine) -> Any:
-    if isinstance(link, Link):
-        _links[link] = engine
-    return link
+def _remember(socket: Any, engine: Engine) -> Any:
+    if hasattr(socket, "link"):
+        _links[socket] = engine
+    return socket

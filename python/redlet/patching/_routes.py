@@ -46,6 +46,7 @@ class Routes:
 
 # The last one is in force. The first stands for no patch, so that looking takes one step and no lock.
 active: list[Routes | None] = [None]
+in_force: dict[str, Routes | None] = {"routes": None}
 
 
 def _tcp(host: str, port: int) -> str:

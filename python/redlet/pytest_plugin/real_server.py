@@ -170,9 +170,9 @@ class _StandIn(Elsewhere):
     def _stock_connection(self, is_async: bool) -> Any:
         return self._backend.server.pool(is_async, protocol=2).make_connection()
 
-    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
+    async def _open_streams(self, connection: Any, any_password: bool) -> Any:
         await self._backend.close_with_loop(connection)
-        return await super()._open_streams(connection)
+        return await super()._open_streams(connection, any_password)
 
 
 class _Served(SimpleNamespace):

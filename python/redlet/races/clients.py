@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from redlet import _native, _redis_py
-from redlet.asyncio import AsyncClient
-from redlet.client import Client
-from redlet.races.links import GatedEngine, GatedSocket, GatedStream
+from redlet import _native
+from redlet.client import Client, private
+from redlet.client.asyncio import AsyncClient
+from redlet.races.links import GatedEngine
 
 # With only these options, a connection says nothing to a server but its plain handshake.
 _PLAIN_OPTIONS = frozenset(
@@ -19,10 +19,8 @@ _PLAIN_OPTIONS = frozenset(
 class ClientMaker:
     """Makes the clients of one task. Only the latest may be in use, because they share a pool."""
 
-    def __init__(self, is_async: bool, is_task: bool, options: Mapping[str, Any]) -> None:
-        self._takes_shortcuts = not (is_task or is_async)
+    def __init__(self, is_async: bool, options: Mapping[str, Any]) -> None:
         self._kind: Any = AsyncClient if is_async else Client
-        self._link_kind = GatedStream if is_async else GatedSocket
         self._options = {"socket_timeout": None, **options}
         self._model: Any = None
 
@@ -36,24 +34,21 @@ class ClientMaker:
         vars(client).update(vars(self._model))
         pool = client.connection_pool
         pool.connection_kwargs["engine"] = engine
-        connection = (_redis_py.empty(pool) or [pool.make_connection()])[0]
+        connection = (private.empty(pool) or [pool.make_connection()])[0]
         connection.engine = engine
-        link = engine.open_link(self._link_kind, connection, takes_shortcuts=self._takes_shortcuts)
-        link.feed(self._handshake)
-        if any(answer.error for answer in _native.read_answers(link.take(1 << 16))):
+        is_async = self._kind is AsyncClient
+        gated = engine.open_stream(connection, False) if is_async else engine._open_socket(connection, False)
+        gated.link.feed(self._handshake)
+        if any(answer.error for answer in _native.read_answers(gated.link.take(1 << 16))):
             # redis-py will meet the same refusal, and report it.
-            link.close()
+            gated.close()
         else:
-            _redis_py.adopt(pool, link, connection)
+            private.attach(connection, gated)
+            getattr(pool, private.IDLE_CONNECTIONS).append(connection)
         return client
-
-    def end_shortcuts(self) -> None:
-        """Setup may have kept its client for the tasks, whose every command must be seen."""
-        if self._model is not None and self._takes_shortcuts:
-            self._model.connection_pool.disconnect(inuse_connections=False)
 
     def _make_model(self, engine: GatedEngine) -> None:
         self._model = self._kind(engine=engine, **self._options)
         self._model.auto_close_connection_pool = False
         connection = self._model.connection_pool.make_connection()
-        self._handshake = b"".join(connection.pack_commands(_redis_py.handshake(connection)))
+        self._handshake = b"".join(connection.pack_commands(private.handshake(connection)))

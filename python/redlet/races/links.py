@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import errno
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from redlet import _native, _redis_py
-from redlet._link import Link
-from redlet._socket import Socket
-from redlet._stream import Stream
+from redlet import _native
+from redlet.client import transport
+from redlet.client.socket import Socket
+from redlet.client.stream import Stream
 from redlet.controls import Clock, Snapshot
 from redlet.engine import Engine
 from redlet.races import threads
@@ -26,9 +26,11 @@ if TYPE_CHECKING:
 _PRIVATE = frozenset({b"HELLO", b"AUTH", b"SELECT", b"PING", b"UNWATCH"})
 _PRIVATE_TO_CLIENT = frozenset({b"SETINFO", b"SETNAME", b"MAINT_NOTIFICATIONS"})
 _ALL = 1 << 40
+_Gated = TypeVar("_Gated", bound="Gated")
 
 
-class Gated(Link):
+class Gated:
+    link: _native.Link
     owner: Run
     #: Whether it is subscribed or monitoring, so that things arrive unasked.
     listens = False
@@ -40,13 +42,13 @@ class Gated(Link):
 
     def run(self, resp: bytes) -> bytes:
         """Runs commands, and returns what arrives while leaving it to be read."""
-        earlier = len(self.take(_ALL, True)) if resp and self.has_news() else 0
-        self.feed(resp)
-        return self.take(_ALL, True)[earlier:]
+        earlier = len(self.link.take(_ALL, True)) if resp and self.link.has_news() else 0
+        self.link.feed(resp)
+        return self.link.take(_ALL, True)[earlier:]
 
     def update_status(self) -> bool:
         """Returns whether its command is blocked."""
-        status = _native.connection_status(self)
+        status = _native.connection_status(self.link)
         self.listens = status is not None and (status.subscribed or status.monitoring)
         return status is not None and status.blocked_for is not None
 
@@ -54,7 +56,7 @@ class Gated(Link):
         if self.listens and current_task():
             self.owner.add_to_last_step(LISTENING)
         self.listens = False
-        super().close()
+        super().close()  # type: ignore[misc]
 
     def _task(self) -> Task | None:
         task = current_task()
@@ -86,15 +88,19 @@ class Gated(Link):
             if send.blocked:
                 yield AwaitReply(self, words)
         if unsent:
-            self.feed(unsent)
+            self.link.feed(unsent)
 
     def _send_unscheduled(self, data: bytes) -> None:
-        self.feed(data)
+        self.link.feed(data)
         self.update_status()
         self.owner.has_stray_commands = True
 
 
 class GatedSocket(Gated, Socket):
+    def settimeout(self, timeout: float | None) -> None:
+        super().settimeout(timeout)
+        self.link.set_timeout(timeout or threads.PATIENCE)
+
     def sendall(self, data: bytes | bytearray | memoryview) -> None:
         task = self._task()
         if task is None or task.is_async:
@@ -103,11 +109,11 @@ class GatedSocket(Gated, Socket):
             task.do(request)
 
     def recv(self, size: int, flags: int = 0) -> bytes:
-        if not self.has_news() and (task := self._task()) and not task.is_async:
+        if not self.link.has_news() and (task := self._task()) and not task.is_async:
             if self.listens:
                 timeout = self._timeout
                 task.do(Listen(self, None if timeout is None else task.run.deadline_in(timeout)))
-            if not self.has_news():
+            if not self.link.has_news():
                 if self._timeout == 0:
                     raise BlockingIOError(errno.EWOULDBLOCK, "Resource temporarily unavailable")
                 raise TimeoutError("timed out")
@@ -115,21 +121,24 @@ class GatedSocket(Gated, Socket):
 
 
 class GatedStream(Gated, Stream):
+    _unsent = b""
+
+    def writelines(self, pieces: Iterable[bytes]) -> None:
+        self._unsent += b"".join(pieces)
+
     async def drain(self) -> None:
-        data = b"".join(self._unsent)
-        self._unsent.clear()
+        data, self._unsent = self._unsent, b""
         if (task := self._task()) is None:
             return self._send_unscheduled(data)
         for request in self._requests_for(data):
             await task.do_async(request)
 
-    @property
-    def _buffer(self) -> bytearray:
-        # Looking for a message is a step, which only `_fill` can wait for.
-        return self._unread if self.listens and current_task() else super()._buffer
+    def at_eof(self) -> bool:
+        # Looking for a message is a step, which only `fill` can wait for.
+        return False if self.listens and current_task() else super().at_eof()
 
-    async def _fill(self) -> bool:
-        if self.listens and not self.has_news() and (task := self._task()):
+    async def fill(self, caller: str) -> None:
+        if self.listens and not self.link.has_news() and (task := self._task()):
             steps = len(task.run.events)
             try:
                 await task.do_async(Listen(self, None))
@@ -138,9 +147,9 @@ class GatedStream(Gated, Stream):
                     raise
                 # redis-py looks without waiting by a timeout of zero, which strikes before any step.
                 await task.do_async(Listen(self, task.run.elapsed))
-                if not self.has_news():
+                if not self.link.has_news():
                     raise
-        return await super()._fill()
+        await super().fill(caller)
 
 
 class _GatedClock(Clock):
@@ -156,8 +165,7 @@ class _GatedClock(Clock):
         raise RuntimeError("explore keeps the clock frozen, so that runs repeat: use clock.advance or sleep")
 
 
-class GatedEngine(Engine):
-    _takes_shortcuts = False
+class GatedEngine(transport.Transport, Engine):
     owner: Run
 
     @property
@@ -178,25 +186,26 @@ class GatedEngine(Engine):
         else:
             action()
 
-    def _open_socket(self, connection: Any, any_password: bool = False) -> Any:
-        return self.open_link(GatedSocket, connection, any_password)
+    def _open_socket(self, connection: Any, any_password: bool) -> GatedSocket:
+        socket = GatedSocket(transport.open_link(self, connection, any_password), connection.socket_timeout)
+        return self._own(socket, connection)
 
-    async def _open_streams(self, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
-        stream = self.open_link(GatedStream, connection, any_password)
+    async def _open_streams(self, connection: Any, any_password: bool) -> tuple[Any, Any]:
+        stream = self.open_stream(connection, any_password)
+        return stream, stream
+
+    def open_stream(self, connection: Any, any_password: bool) -> GatedStream:
+        stream = self._own(
+            GatedStream(transport.open_link(self, connection, any_password), connection), connection
+        )
         # Waiting for a turn must not count against the socket's timeout.
         if timeout := connection.socket_timeout:
             connection.socket_timeout = None
             self.owner.cleanup.callback(setattr, connection, "socket_timeout", timeout)
-        return stream, stream
+        return stream
 
-    def open_link(
-        self, kind: type[Gated], connection: Any, any_password: bool = False, takes_shortcuts: bool = False
-    ) -> Gated:
-        decoding = _redis_py.shortcut_decoding(connection) if takes_shortcuts else None
-        link = kind(self, connection.socket_timeout or threads.PATIENCE, decoding)
-        link.owner = self.owner
-        link.belong_to(connection)
-        if any_password:
-            link.accept_any_password()
-        self.owner.cleanup.callback(link.close)
-        return link
+    def _own(self, gated: _Gated, connection: Any) -> _Gated:
+        gated.owner = self.owner
+        gated.link.set_timeout(connection.socket_timeout or threads.PATIENCE)
+        self.owner.cleanup.callback(gated.close)
+        return gated

@@ -91,14 +91,14 @@ class Listen(Request):
         self.question = self.place, link
 
     def is_ready(self, run: Run) -> bool:
-        self.link.feed(b"")
-        return self.link.has_news() or run.has_reached(self.deadline)
+        self.link.link.feed(b"")
+        return self.link.link.has_news() or run.has_reached(self.deadline)
 
     def perform(self, run: Run, event: Event) -> None:
         event.commands.append("(listens)")
         event.reply = self.link.run(b"") or "(no message)"
         event.effect = LISTENING
-        if self.link.has_news():
+        if self.link.link.has_news():
             self.question = None
 
 

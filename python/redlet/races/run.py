@@ -62,7 +62,6 @@ class Run:
         with self.cleanup, patch(self.engine):
             if scenario.setup:
                 scenario.setup.complete(self.engine)
-                scenario.setup.clients.end_shortcuts()
             self._run_tasks()
             if with_check and not self.failure:
                 self._check()

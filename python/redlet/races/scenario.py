@@ -26,11 +26,11 @@ _ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
 class Part:
     """A task, the setup or the check."""
 
-    def __init__(self, function: Function, client_options: Mapping[str, Any], is_task: bool = False) -> None:
+    def __init__(self, function: Function, client_options: Mapping[str, Any]) -> None:
         _check_callable(function)
         self._function = function
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-        self.clients = ClientMaker(self.is_async, is_task, client_options)
+        self.clients = ClientMaker(self.is_async, client_options)
 
     def call(self, engine: GatedEngine) -> Any:
         result = self._function(self.clients.client_on(engine))
@@ -74,7 +74,7 @@ class Scenario:
         engine = Engine(**self.engine_options)
         # Wrong options are reported here, and not as the failure of a task.
         Client(engine=engine, **client_options)
-        self.tasks = [Part(task, client_options, is_task=True) for task in tasks]
+        self.tasks = [Part(task, client_options) for task in tasks]
         self.setup, self.check = (
             None if hook is None else Part(hook, client_options) for hook in (setup, check)
         )

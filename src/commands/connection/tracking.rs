@@ -103,6 +103,7 @@ pub fn client_tracking(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if mode == Mode::Broadcast && options.prefixes.is_empty() {
         options.prefixes.push(b"");
     }
+    cx.state.wake_sleepers();
     let tracker = cx.state.tracking.start(id);
     (tracker.client, tracker.mode, tracker.skips_own_writes) = (client, mode, options.skips_own_writes);
     (tracker.redirect, tracker.redirect_is_broken) = (options.redirect, false);

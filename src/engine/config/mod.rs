@@ -41,6 +41,7 @@ pub struct Config {
     pub tracking_table_max_keys: i64,
     /// Redlet's own setting: the bytes that Lua may hold.
     pub lua_memory_limit: i64,
+    pub script_time_limit: i64,
     pub(super) module_settings: &'static [&'static Setting],
     /// The settings that are kept as text and have been set.
     texts: BTreeMap<&'static str, Bytes>,
@@ -72,6 +73,7 @@ impl Default for Config {
             acllog_max_len: 128,
             tracking_table_max_keys: 1_000_000,
             lua_memory_limit: 1 << 30,
+            script_time_limit: 60_000,
             module_settings: &[],
             texts: BTreeMap::new(),
         }
@@ -162,7 +164,7 @@ impl Config {
             let pattern = patterns.iter().find(|pattern| glob::matches_any_case(pattern, name.as_bytes()))?;
             // A name given in full comes back as it was typed. Redlet's own setting answers to no pattern.
             let shown = if glob::is_literal(pattern) { *pattern } else { name.as_bytes() };
-            (glob::is_literal(pattern) || name != "lua-memory-limit")
+            (glob::is_literal(pattern) || !["lua-memory-limit", "script-time-limit"].contains(&name))
                 .then(|| (shown.into(), self.read(setting)))
         });
         found.collect()
@@ -241,6 +243,7 @@ impl State {
             self.acl.require_password(&password);
         }
         self.config = config;
+        self.wake_sleepers();
         Ok(())
     }
 }

@@ -38,6 +38,7 @@ settings! {
         "lfu-log-factor" Int(0, INT_MAX) => lfu_log_factor;
         "list-max-listpack-size list-max-ziplist-size" Int(-2147483648, INT_MAX) => thresholds.list_max_listpack_size;
         "lua-memory-limit" Memory(1048576) => lua_memory_limit;
+        "script-time-limit" Int(1, MAX) => script_time_limit;
         "maxclients" Int(1, 4294967295) => maxclients;
         "maxmemory" Memory(0) => maxmemory;
         "maxmemory-samples" Int(1, 64) => maxmemory_samples;

@@ -1,0 +1,101 @@
+//! Serves the connections of child processes. Python decides which engine each one gets.
+
+use std::io::{IoSliceMut, Read};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
+use super::engine::{Engine, Interpreter};
+use super::interpreter::call;
+use crate::server::Server;
+
+const MAX_REQUEST: usize = 4096;
+/// A child sends its request at once, so one that does not has been stopped.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Serves the sockets that it is given. Once dropped, it ends with its last connection.
+#[pyclass(frozen, module = "redlet._native")]
+pub struct ChildServer(Server);
+
+#[pymethods]
+impl ChildServer {
+    #[new]
+    fn new(py: Python, engine: &Engine, follow_time: bool) -> PyResult<ChildServer> {
+        let mut server =
+            Server::start_in(Interpreter::of(py, engine, follow_time), engine.core.clone(), &[])?;
+        server.outlive_handle();
+        Ok(ChildServer(server))
+    }
+
+    /// Serves a copy of the socket.
+    fn adopt(&self, socket: RawFd, any_password: bool) -> PyResult<()> {
+        // SAFETY: the caller keeps it open for the length of the call.
+        let copy = unsafe { BorrowedFd::borrow_raw(socket) }.try_clone_to_owned()?;
+        Ok(self.0.adopt(copy.into(), any_password)?)
+    }
+}
+
+/// On a thread that is not Python's, calls `handler.answer(request, socket)` for each socket that is passed down
+/// `line`, and then `handler.close()`. The line must stay open until then.
+#[pyfunction]
+pub fn answer_line(line: RawFd, handler: Py<PyAny>) -> PyResult<()> {
+    // SAFETY: the caller keeps it open for as long as it is used.
+    let line = unsafe { BorrowedFd::borrow_raw(line) };
+    let receive = move || {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut passed = RecvAncillaryBuffer::new(&mut space);
+        let message = retry_on_intr(|| {
+            recvmsg(line, &mut [IoSliceMut::new(&mut [0])], &mut passed, RecvFlags::empty())
+        });
+        message.ok().filter(|message| message.bytes > 0)?;
+        let Some(RecvAncillaryMessage::ScmRights(mut sockets)) = passed.drain().next() else {
+            return Some(None);
+        };
+        Some(
+            sockets
+                .next()
+                .filter(|socket| fcntl_setfd(socket, FdFlags::CLOEXEC).is_ok())
+                .map(UnixStream::from),
+        )
+    };
+    answer_all(std::iter::from_fn(receive).flatten(), handler)
+}
+
+fn answer_all(
+    sockets: impl Iterator<Item = UnixStream> + Send + 'static,
+    handler: Py<PyAny>,
+) -> PyResult<()> {
+    let work = move || {
+        for socket in sockets {
+            let Some(request) = request_of(&socket) else { continue };
+            Interpreter::run(|py| {
+                let (request, number) =
+                    (PyBytes::new(py, &request), socket.as_raw_fd().into_bound_py_any(py)?);
+                call(&handler.bind(py).getattr("answer")?, [&request, &number]).map(drop)
+            });
+        }
+        Interpreter::run(|py| call(&handler.into_bound(py).getattr("close")?, []).map(drop));
+    };
+    Ok(std::thread::Builder::new().name("redlet-children".into()).spawn(work).map(drop)?)
+}
+
+/// The first line. It is read byte by byte, because what follows it is for the engine.
+fn request_of(mut socket: &UnixStream) -> Option<Vec<u8>> {
+    socket.set_nonblocking(false).and_then(|()| socket.set_read_timeout(Some(PATIENCE))).ok()?;
+    let (mut request, mut byte) = (Vec::new(), [0]);
+    while request.len() < MAX_REQUEST {
+        socket.read_exact(&mut byte).ok()?;
+        if byte == *b"\n" {
+            return Some(request);
+        }
+        request.extend(byte);
+    }
+    None
+}

@@ -1,0 +1,113 @@
+//! Python values as the arguments of a command, exactly as redis-py's encoder would write them.
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
+use smallvec::SmallVec;
+
+use crate::python::interpreter::{Object, exactly, intern};
+
+/// The longest that a 64-bit integer or float can be in writing.
+const NUMBER_SIZE: usize = 24;
+const USUAL_COUNT: usize = 8;
+
+/// Commands' arguments. Strings are borrowed from their objects, and numbers are written into `buffer`.
+pub struct Arguments<'a> {
+    pub argv: SmallVec<[&'a [u8]; USUAL_COUNT]>,
+    buffer: &'a mut [u8],
+}
+
+/// Space for the numbers among some arguments.
+pub struct Buffer {
+    usual: [u8; USUAL_COUNT * NUMBER_SIZE],
+    large: Vec<u8>,
+}
+
+impl Buffer {
+    #[inline]
+    pub fn new() -> Buffer {
+        Buffer { usual: [0; _], large: Vec::new() }
+    }
+
+    #[inline]
+    pub fn for_arguments(&mut self, count: usize) -> Arguments<'_> {
+        if count <= USUAL_COUNT {
+            return Arguments { argv: SmallVec::new(), buffer: &mut self.usual };
+        }
+        self.large = vec![0; count * NUMBER_SIZE];
+        Arguments { argv: SmallVec::with_capacity(count), buffer: &mut self.large }
+    }
+}
+
+/// Whether a value is of a type that cannot change and that redis-py's methods pass on untouched.
+#[inline]
+pub fn is_plain(value: &Object) -> bool {
+    value.is_exact_instance_of::<PyString>()
+        || value.is_exact_instance_of::<PyBytes>()
+        || value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyFloat>()
+}
+
+impl<'a> Arguments<'a> {
+    /// `None` for anything that redis-py must encode, or refuse, itself.
+    #[inline]
+    pub fn push(&mut self, value: &'a Object) -> Option<()> {
+        let word = if let Some(text) = exactly::<PyString>(value) {
+            utf8(text)?
+        } else if let Some(bytes) = exactly::<PyBytes>(value) {
+            bytes.as_bytes()
+        } else {
+            self.other(value)?
+        };
+        self.argv.push(word);
+        Some(())
+    }
+
+    fn other(&mut self, value: &'a Object) -> Option<&'a [u8]> {
+        if value.is_exact_instance_of::<PyInt>() {
+            let mut overflow = 0;
+            // SAFETY: the object is an int, so this cannot raise.
+            let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
+            return self.keep(itoa::Buffer::new().format(number)).filter(|_| overflow == 0);
+        }
+        match exactly::<PyFloat>(value).map(PyFloatMethods::value) {
+            // Python writes numbers outside this range with an exponent, in a style of its own.
+            Some(number) if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => {
+                self.keep(zmij::Buffer::new().format_finite(number))
+            }
+            Some(_) => self.keep(value.repr().ok()?.to_str().ok()?),
+            None => of_text_subclass(value),
+        }
+    }
+
+    #[inline]
+    fn keep(&mut self, digits: &str) -> Option<&'a [u8]> {
+        let kept = self.buffer.split_off_mut(..digits.len())?;
+        kept.copy_from_slice(digits.as_bytes());
+        Some(kept)
+    }
+}
+
+/// `None` for text with a lone surrogate.
+#[inline]
+pub fn utf8<'a>(text: &'a Bound<PyString>) -> Option<&'a [u8]> {
+    let mut size = 0;
+    // SAFETY: a string keeps its UTF-8 form for as long as it lives. Null means that an exception is set.
+    unsafe {
+        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
+        if data.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        Some(std::slice::from_raw_parts(data.cast(), size as usize))
+    }
+}
+
+/// Enums and marker classes such as django-redis's keys, unless they encode in their own way.
+#[cold]
+fn of_text_subclass<'a>(value: &'a Object) -> Option<&'a [u8]> {
+    let (py, text) = (value.py(), value.cast::<PyString>().ok()?);
+    let classes = [value.get_type(), py.get_type::<PyString>()];
+    let [own, inherited] = classes.map(|class| class.getattr(intern!(py, "encode")));
+    own.ok()?.is(inherited.ok()?).then(|| utf8(text))?
+}

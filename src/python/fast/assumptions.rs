@@ -1,0 +1,141 @@
+//! Notices at almost no cost that classes or objects have changed since Python looked at them.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyType};
+use pyo3::{PyTraverseError, PyVisit, ffi};
+
+use crate::python::interpreter::{Object, intern, items, next_item, vars};
+
+#[pyclass(frozen, module = "redlet._native")]
+#[derive(Default)]
+pub struct Assumptions {
+    tags: Vec<(Py<PyType>, u32)>,
+    /// `None` stands for the pool's attributes. To hold those would keep its connections open.
+    dicts: Vec<(Option<Py<PyDict>>, Contents)>,
+}
+
+/// Some entries of a dict, by their positions.
+struct Contents {
+    /// With its last key, this shows that no name has been added. `None` if that does not matter.
+    size: Option<usize>,
+    /// With no value, only the key must stay.
+    entries: Vec<(isize, Py<PyAny>, Option<Py<PyAny>>)>,
+}
+
+impl Contents {
+    fn of(dict: &Bound<PyDict>, is_closed: bool, matters: impl Fn(&Object) -> bool) -> Contents {
+        let (all, mut entries) = (items(dict), Vec::new());
+        let size = is_closed.then_some(all.len());
+        for (index, (position, key, value)) in all.into_iter().enumerate() {
+            let value = matters(&key).then(|| value.unbind());
+            if value.is_some() || Some(index + 1) == size {
+                entries.push((position, key.unbind(), value));
+            }
+        }
+        Contents { size, entries }
+    }
+
+    #[inline(always)]
+    fn are_those_of(&self, dict: &Bound<PyDict>) -> bool {
+        let is_there = |(position, key, value): &(isize, Py<PyAny>, Option<Py<PyAny>>)| {
+            next_item(dict, &mut { *position }).is_some_and(|found| {
+                found.0 == key.as_ptr() && value.as_ref().is_none_or(|value| found.1 == value.as_ptr())
+            })
+        };
+        self.size.is_none_or(|size| size == dict.len()) && self.entries.iter().all(is_there)
+    }
+}
+
+/// The number that CPython gives each state of a class and its bases, for its own caches; 0 for none.
+///
+/// The stable ABI has no way to ask, so `tags_work` checks that the field is where it has always been.
+#[inline(always)]
+fn version_tag(class: *mut ffi::PyObject) -> u32 {
+    const WORDS_BEFORE_TAG: usize = 48;
+    // SAFETY: a type object is longer than 49 words in every CPython, and any bits make a `u32`.
+    unsafe { class.cast::<usize>().add(WORDS_BEFORE_TAG).cast::<u32>().read() }
+}
+
+/// A class gets its tag when something is looked up on it.
+fn fresh_tag(class: &Object) -> u32 {
+    drop(class.getattr(intern!(class.py(), "__init__")));
+    version_tag(class.as_ptr())
+}
+
+fn tags_work(py: Python) -> bool {
+    static VERDICT: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let probe = || -> PyResult<bool> {
+        let class = py.get_type::<PyType>().call1(("Probe", (), PyDict::new(py)))?;
+        let before = fresh_tag(&class);
+        class.setattr("changed", true)?;
+        Ok(before != 0 && ![0, before].contains(&fresh_tag(&class)))
+    };
+    VERDICT.get().copied().unwrap_or_else(|| {
+        let verdict = probe().unwrap_or(false);
+        *VERDICT.get_or_init(|| verdict)
+    })
+}
+
+#[pymethods]
+impl Assumptions {
+    /// That `classes` stay as they are, that `entries` (dicts and names in them) keep their values, and that
+    /// `attributes` do too and gain no other name. The first of `attributes`, if any, are a pool's.
+    #[new]
+    #[pyo3(signature = (classes, entries = Vec::new(), attributes = Vec::new(), *, has_pool = false))]
+    fn new(
+        classes: Vec<Bound<PyType>>,
+        entries: Vec<(Bound<PyDict>, Object)>,
+        attributes: Vec<(Bound<PyDict>, Object)>,
+        has_pool: bool,
+    ) -> Assumptions {
+        let mut made = Assumptions::default();
+        for (list, is_closed) in [(attributes, true), (entries, false)] {
+            for (dict, names) in list {
+                let contents = Contents::of(&dict, is_closed, |key| names.contains(key).unwrap_or(true));
+                made.dicts.push(((!has_pool || !made.dicts.is_empty()).then(|| dict.unbind()), contents));
+            }
+        }
+        classes.iter().for_each(|class| made.add_class(class));
+        made
+    }
+
+    #[pyo3(name = "hold")]
+    fn hold_now(&self, py: Python) -> bool {
+        self.hold(py, None)
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.tags.iter().try_for_each(|(class, _)| visit.call(class))?;
+        self.dicts.iter().try_for_each(|(dict, contents)| {
+            visit.call(dict)?;
+            contents.entries.iter().try_for_each(|(_, _, value)| visit.call(value))
+        })
+    }
+}
+
+impl Assumptions {
+    /// Python 3.13 stops giving tags to a class that has changed a thousand times. Its members show as much.
+    fn add_class(&mut self, class: &Bound<PyType>) {
+        let tag = fresh_tag(class);
+        if tag != 0 && tags_work(class.py()) {
+            return self.tags.push((class.clone().unbind(), tag));
+        }
+        let members = vars(class).unwrap_or_else(|| PyDict::new(class.py()));
+        self.dicts.push((Some(members.clone().unbind()), Contents::of(&members, true, |_| true)));
+        for base in class.bases() {
+            base.cast::<PyType>().into_iter().for_each(|base| self.add_class(base));
+        }
+    }
+
+    #[inline(always)]
+    pub fn hold(&self, py: Python, pool: Option<&Bound<PyDict>>) -> bool {
+        self.tags.iter().all(|(class, tag)| version_tag(class.as_ptr()) == *tag)
+            && (self.dicts.is_empty() || self.dicts_hold(py, pool))
+    }
+
+    fn dicts_hold(&self, py: Python, pool: Option<&Bound<PyDict>>) -> bool {
+        self.dicts.iter().all(|(dict, contents)| {
+            dict.as_ref().map(|dict| dict.bind(py)).or(pool).is_some_and(|dict| contents.are_those_of(dict))
+        })
+    }
+}

@@ -1,0 +1,333 @@
+//! A client's side of the fast path, and the native base of `Client` and `AsyncClient`.
+//!
+//! Making redis-py's pool costs as much as thousands of commands, so a redlet client with ordinary options has
+//! bare links and no attributes until one is used. Then it makes its pool, and the links join it.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyTuple, PyType};
+use pyo3::{PyTraverseError, PyVisit};
+use smallvec::SmallVec;
+
+use super::methods::{Answer, Call, Native};
+use super::pool::{Route, Terms};
+use super::request::Request;
+use super::trip::{Outcome, Trip};
+use super::{FastPath, Kind, pipeline, shortcuts};
+use crate::dispatch;
+use crate::protocol::{OwnedArgv, Reply};
+use crate::python::engine::Engine;
+use crate::python::interpreter::{Object, UnderGil, call, entry, exactly, intern, none, vars};
+use crate::python::link::Link;
+
+/// Past this the client makes its pool, so that `max_connections` is counted.
+const MAX_BARE_LINKS: usize = 8;
+
+/// What a set of client options comes to, worked out once by redis-py itself.
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct Profile {
+    timeout: Option<f64>,
+    callbacks: Py<PyDict>,
+    handshake: Vec<OwnedArgv>,
+    /// Gives the verdict on the classes that a connection would have.
+    review: Py<PyAny>,
+}
+
+#[pymethods]
+impl Profile {
+    #[new]
+    fn new(
+        timeout: Option<f64>,
+        callbacks: Py<PyDict>,
+        handshake: Vec<Vec<String>>,
+        review: Py<PyAny>,
+    ) -> Profile {
+        let owned = |words: &Vec<String>| OwnedArgv::new(&Vec::from_iter(words.iter().map(String::as_bytes)));
+        Profile { timeout, callbacks, handshake: handshake.iter().map(owned).collect(), review }
+    }
+}
+
+impl Profile {
+    /// `None` if anything is mocked, or if the engine refuses, which redis-py is then left to report.
+    fn connect<'py>(&self, engine: &Bound<'py, Engine>) -> PyResult<Option<Bound<'py, Link>>> {
+        let py = engine.py();
+        let verdict = call(self.review.bind(py), [])?;
+        let pretended = engine.get().host.get().pretended_time(py)?;
+        let is_intact = verdict.get_item(1)?.is_truthy()?;
+        let Some(Ok(link)) = is_intact.then(|| Link::new(py, engine.get(), self.timeout)) else {
+            return Ok(None);
+        };
+        let route = Route { link: Bound::new(py, link)?, pooled: None };
+        route.accept(&verdict)?;
+        let greeted = route.link.get().call_directly(py, pretended, &|| (), |cx, _| {
+            let mut replies = self.handshake.iter().map(|command| dispatch::execute(cx, &command.words()));
+            replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_)))).then_some(())
+        })?;
+        Ok(greeted.map(|()| route.link))
+    }
+}
+
+#[pyclass(frozen, subclass, module = "redlet._native")]
+pub struct ClientBase {
+    pub(super) fast: Py<FastPath>,
+    state: UnderGil<State>,
+}
+
+#[derive(Default)]
+struct State {
+    engine: OnceCell<Py<Engine>>,
+    profile: OnceCell<Py<Profile>>,
+    has_no_pool: Cell<bool>,
+    /// All its links, while it has no pool.
+    links: RefCell<SmallVec<[Py<Link>; 2]>>,
+    /// Whether some thread or task has called `watch` on the client itself.
+    is_guarded: Cell<bool>,
+}
+
+#[pymethods]
+impl ClientBase {
+    #[new]
+    #[classmethod]
+    #[pyo3(signature = (*_args, **_options))]
+    fn new(
+        class: &Bound<PyType>,
+        _args: &Bound<PyTuple>,
+        _options: Option<&Bound<PyDict>>,
+    ) -> PyResult<Self> {
+        let fast = class.getattr(intern!(class.py(), "_fast_path"))?.cast_into()?.unbind();
+        Ok(ClientBase { fast, state: UnderGil::default() })
+    }
+
+    /// With a profile, the client starts with no pool.
+    fn _start(&self, py: Python, engine: Py<Engine>, profile: Option<Py<Profile>>) {
+        let state = self.state.get(py);
+        state.engine.get_or_init(|| engine);
+        state.has_no_pool.set(profile.is_some_and(|profile| state.profile.set(profile).is_ok()));
+    }
+
+    /// The engine that this client reaches.
+    #[getter]
+    fn engine(&self, py: Python) -> Option<&Py<Engine>> {
+        self.state.get(py).engine.get()
+    }
+
+    /// Its profile, while it has no pool.
+    #[getter]
+    fn _profile(&self, py: Python) -> Option<&Py<Profile>> {
+        let state = self.state.get(py);
+        state.profile.get().filter(|_| state.has_no_pool.get())
+    }
+
+    fn _set_guarded(&self, py: Python, is_guarded: bool) {
+        self.state.get(py).is_guarded.set(is_guarded);
+    }
+
+    /// Notes that the client has a pool now, and gives up its links for that, the last used last.
+    fn _hand_over_links(&self, py: Python) -> Vec<Py<Link>> {
+        let state = self.state.get(py);
+        state.has_no_pool.set(false);
+        let mut links = state.links.take().into_vec();
+        links.sort_by_key(|link| link.get().standing.get(py).recency.get());
+        links
+    }
+
+    /// Closes a client that has no pool, unless a link is in use. Returns whether it did.
+    fn _close_links(&self, py: Python) -> bool {
+        let state = self.state.get(py);
+        let is_taken = |link: &Py<Link>| link.get().standing.get(py).is_taken();
+        let is_idle = state.has_no_pool.get() && !state.links.borrow().iter().any(is_taken);
+        if is_idle {
+            state.links.take().iter().for_each(|link| link.get().close(py));
+        }
+        is_idle
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(self.state.during_collection(&visit).engine.get())
+    }
+}
+
+/// Where a client or pipeline gets its connections, and how it reads their replies.
+pub struct Source<'a, 'py> {
+    pub callbacks: Bound<'py, PyDict>,
+    pool: Pool<'a, 'py>,
+}
+
+enum Pool<'a, 'py> {
+    NotYet(&'a State, &'a Profile),
+    Made(Object<'py>),
+}
+
+impl<'a, 'py> Source<'a, 'py> {
+    /// `None` while `Client.watch` is in force, or if the attributes are not what redis-py would have.
+    #[inline(always)]
+    pub fn of(
+        client: Option<&'a Bound<'py, ClientBase>>,
+        attributes: &Bound<'py, PyDict>,
+    ) -> Option<Source<'a, 'py>> {
+        let py = attributes.py();
+        if let Some(state) = client.map(|client| client.get().state.get(py)) {
+            (!state.is_guarded.get()).then_some(())?;
+            if let Some(profile) = state.profile.get().map(Py::get).filter(|_| state.has_no_pool.get()) {
+                let callbacks = profile.callbacks.bind(py).clone();
+                return attributes
+                    .is_empty()
+                    .then_some(Source { callbacks, pool: Pool::NotYet(state, profile) });
+            }
+        }
+        let callbacks = entry(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
+        Some(Source { callbacks, pool: Pool::Made(entry(attributes, intern!(py, "connection_pool"))?) })
+    }
+
+    /// The link that the pool would hand out next. Tasks that wait would run while a new one connected.
+    #[inline(always)]
+    pub fn next(&self, fast: &FastPath, tasks_wait: bool) -> PyResult<Option<(Route<'py>, Terms)>> {
+        let py = self.callbacks.py();
+        let (state, profile) = match &self.pool {
+            Pool::Made(pool) => return fast.next_in_pool(pool),
+            Pool::NotYet(state, profile) => (*state, *profile),
+        };
+        let find = || state.free_link(py).map(|link| Route { link, pooled: None });
+        let found = fast.first_fit(find, |route| self.review(fast, route))?;
+        if found.is_some() || tasks_wait || find().is_some() || !state.add_link(py, profile)? {
+            return Ok(found);
+        }
+        fast.first_fit(find, |_| Ok(()))
+    }
+
+    #[cold]
+    pub fn review(&self, fast: &FastPath, route: &Route<'py>) -> PyResult<()> {
+        match &self.pool {
+            Pool::Made(pool) => route.review(fast, pool),
+            Pool::NotYet(_, profile) => route.accept(&call(profile.review.bind(route.link.py()), [])?),
+        }
+    }
+}
+
+impl State {
+    #[inline(always)]
+    fn free_link<'py>(&self, py: Python<'py>) -> Option<Bound<'py, Link>> {
+        let links = self.links.borrow();
+        let free =
+            links.iter().filter(|link| !link.get().standing.get(py).is_taken() && !link.get().is_closed(py));
+        free.max_by_key(|link| link.get().standing.get(py).recency.get()).map(|link| link.bind(py).clone())
+    }
+
+    #[cold]
+    fn add_link(&self, py: Python, profile: &Profile) -> PyResult<bool> {
+        let has_room = || self.has_no_pool.get() && self.links.borrow().len() < MAX_BARE_LINKS;
+        let Some(engine) = self.engine.get().filter(|_| has_room()) else { return Ok(false) };
+        let Some(link) = profile.connect(engine.bind(py))?.filter(|_| has_room()) else { return Ok(false) };
+        self.links.borrow_mut().push(link.unbind());
+        Ok(true)
+    }
+}
+
+/// Whether a client has one connection of its own, which it shares under locks that only redis-py takes.
+fn has_single_connection(client: &Bound<PyDict>, kind: Kind) -> bool {
+    let py = client.py();
+    let has = |name| {
+        entry(client, name).is_some_and(|value| !value.is_none() && !value.is(&*PyBool::new(py, false)))
+    };
+    has(intern!(py, "connection")) || (kind.is_async && has(intern!(py, "single_connection_client")))
+}
+
+/// Runs one command for a client, redlet's or a stock one.
+pub fn run<'py>(
+    fast: &FastPath,
+    client: &Object<'py>,
+    kind: Kind,
+    request: Request<'_, 'py>,
+) -> PyResult<Outcome<'py>> {
+    run_for(fast, client, native(client), kind, request)
+}
+
+#[inline]
+pub fn native<'a, 'py>(client: &'a Object<'py>) -> Option<&'a Bound<'py, ClientBase>> {
+    // SAFETY: the type has just been checked.
+    client.is_instance_of::<ClientBase>().then(|| unsafe { client.cast_unchecked() })
+}
+
+#[inline(always)]
+fn run_for<'py>(
+    fast: &FastPath,
+    client: &Object<'py>,
+    native: Option<&Bound<'py, ClientBase>>,
+    kind: Kind,
+    request: Request<'_, 'py>,
+) -> PyResult<Outcome<'py>> {
+    let Some(attributes) = vars(client) else { return Ok(Outcome::StepAside) };
+    let Some(source) = Source::of(native, &attributes) else { return Ok(Outcome::StepAside) };
+    if matches!(source.pool, Pool::Made(_))
+        && (has_single_connection(&attributes, kind) || fast.is_mocked(client, &attributes)?)
+    {
+        return Ok(Outcome::StepAside);
+    }
+    let mut used = None;
+    let trip = Trip::begin(fast, &source.callbacks, kind)?;
+    let outcome = trip.run(request, || source.next(fast, trip.tasks_wait), &mut used);
+    if let Some(route) =
+        used.filter(|_| !matches!(outcome, Ok(Outcome::HandOver(_) | Outcome::Linger { .. })))
+    {
+        fast.put_back(&route.link)?;
+    }
+    outcome
+}
+
+/// Runs one command for a native method of `Client`.
+#[inline(never)]
+pub fn send<'py>(client: &Bound<'py, ClientBase>, kind: Kind, request: Request<'_, 'py>) -> Answer<'py> {
+    match run_for(client.get().fast.get(), client, Some(client), kind, request)? {
+        Outcome::Done(result) => Ok(Some(result)),
+        Outcome::StepAside => Ok(None),
+        outcome => {
+            let (py, [args, options]) = (client.py(), request.packed(client.py())?);
+            call(&client.getattr(intern!(py, "_finish"))?, [&outcome.into_object(py)?, &args, &options])
+                .map(Some)
+        }
+    }
+}
+
+/// The coroutine that a native method of an async client or pipeline returns.
+#[inline]
+pub fn later<'py>(sender: &Object<'py>, request: Request<'_, 'py>) -> Answer<'py> {
+    let (py, [args, options]) = (sender.py(), request.packed(sender.py())?);
+    call(&sender.get_type().getattr(intern!(py, "_send"))?, [sender, &args, &options]).map(Some)
+}
+
+pub fn run_shortcut<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
+    let (client, fast) = (call.client(), call.client().get().fast.get());
+    let Some(kind) = fast.kind_of(client, Some(call.method.number))? else { return Ok(None) };
+    if kind.is_async && vars(client).map_or(Ok(true), |attributes| fast.is_mocked(client, &attributes))? {
+        return Ok(None);
+    }
+    shortcuts::with_request(fast, call, |request| {
+        if kind.is_async { later(client, request) } else { send(client, kind, request) }
+    })
+}
+
+pub const METHODS: &[(&str, Native)] = &[
+    ("execute_command", execute_command),
+    ("pipeline", new_pipeline),
+    ("__del__", |call| Ok(call.client().get()._profile(call.py()).map(|_| none(call.py())))),
+];
+
+fn execute_command<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
+    let Some(kind) = call.client().get().fast.get().kind_of(call.receiver, None)? else { return Ok(None) };
+    let options = call.keywords()?;
+    send(call.client(), kind, Request { args: call.positional, options: options.as_ref() })
+}
+
+fn new_pipeline<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
+    let mut given = [None; 2];
+    let is_bound = call.bind(&["transaction", "shard_hint"], &mut given).is_some();
+    let transaction = given[0].map_or(Some(true), |flag| exactly::<PyBool>(flag).map(PyBoolMethods::is_true));
+    let kind = call.client().get().fast.get().kind_of(call.receiver, Some(call.method.number))?;
+    match transaction {
+        Some(transaction) if kind.is_some() && is_bound && given[1].is_none_or(PyAnyMethods::is_none) => {
+            pipeline::new(call.client(), transaction)
+        }
+        _ => Ok(None),
+    }
+}

@@ -1,0 +1,235 @@
+//! The fast path: a command goes straight to the dispatcher while nothing could tell that from the wire.
+//!
+//! `trip` holds the one predicate. Before a command runs, the fast path may *step aside* for redis-py. After it
+//! has run, it may *hand over*: redis-py sends the command to a link that knows not to run it twice, and deals
+//! with the reply as it always does.
+
+mod arguments;
+mod assumptions;
+mod client;
+mod methods;
+mod pipeline;
+mod pool;
+mod queue;
+mod replies;
+mod request;
+mod script;
+mod shapes;
+mod shortcuts;
+mod tasks;
+mod trip;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+
+pub use assumptions::Assumptions;
+pub use client::{ClientBase, Profile};
+pub use methods::{install, native_methods};
+pub use pipeline::PipelineBase;
+pub use pool::Standing;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyString, PyTuple, PyType};
+pub use script::ScriptBase;
+pub use shortcuts::signatures;
+pub use trip::Detour;
+
+use self::pool::Route;
+use self::request::Request;
+use self::shapes::Shape;
+use super::host::Host;
+use super::interpreter::{Object, UnderGil, call, next_item};
+use super::link::Link;
+
+type ByAddress<T> = UnderGil<RefCell<HashMap<usize, T, foldhash::fast::FixedState>>>;
+
+/// Tests make classes and callbacks without end, so a table of them is emptied when it is this full.
+const MAX_REMEMBERED: usize = 1024;
+
+/// One for each import of redlet, since each may have its own redis-py.
+#[pyclass(frozen, module = "redlet._native")]
+pub struct FastPath {
+    hooks: Hooks,
+    classes: ByAddress<ClassVerdict>,
+    /// The callback is held, so that no other object can come to have its address.
+    shapes: ByAddress<(Py<PyAny>, Shape)>,
+    event_loop: UnderGil<tasks::LastLoop>,
+    is_closed: UnderGil<Cell<bool>>,
+}
+
+/// What the fast path needs of Python. python/redlet/client/fast_path.py says what each is.
+#[derive(FromPyObject)]
+struct Hooks {
+    host: Py<Host>,
+    review_class: Py<PyAny>,
+    review_connection: Py<PyAny>,
+    hides_a_method: Py<PyAny>,
+    shape_of: Py<PyAny>,
+    error_for: Py<PyAny>,
+    watch_error: Py<PyType>,
+    no_script_error: Py<PyType>,
+    score_options: [Py<PyDict>; 2],
+    set_puts_condition_first: bool,
+    parser_makes_sets: bool,
+    idle_connections: Py<PyString>,
+    busy_connections: Py<PyString>,
+    asyncio: tasks::Hooks,
+}
+
+/// What Python made of the class of a client, pipeline or script.
+#[derive(FromPyObject)]
+struct ClassVerdict {
+    assumptions: Py<Assumptions>,
+    is_intact: bool,
+    is_async: bool,
+    is_pipeline: bool,
+    /// For each native method, whether redis-py's is one that it has been compared with.
+    methods: Vec<bool>,
+}
+
+/// A class in which nothing that a command passes through has been replaced.
+#[derive(Clone, Copy)]
+struct Kind {
+    is_async: bool,
+    is_pipeline: bool,
+}
+
+impl FastPath {
+    /// `None` if the fast path, or the native method of that number, would hide something of this class.
+    #[inline(always)]
+    fn kind_of(&self, object: &Object, method: Option<usize>) -> PyResult<Option<Kind>> {
+        let py = object.py();
+        let read = |verdict: &ClassVerdict| {
+            let is_usable = verdict.is_intact && method.is_none_or(|method| verdict.methods[method]);
+            let kind = Kind { is_async: verdict.is_async, is_pipeline: verdict.is_pipeline };
+            (is_usable && !self.is_closed.get(py).get()).then_some(kind)
+        };
+        if let Some(verdict) = self.classes.get(py).borrow().get(&(object.get_type_ptr() as usize))
+            && verdict.assumptions.get().hold(py, None)
+        {
+            return Ok(read(verdict));
+        }
+        self.review_class(&object.get_type(), &read)
+    }
+
+    #[cold]
+    fn review_class(
+        &self,
+        class: &Bound<PyType>,
+        read: &dyn Fn(&ClassVerdict) -> Option<Kind>,
+    ) -> PyResult<Option<Kind>> {
+        let verdict: ClassVerdict = call(self.hooks.review_class.bind(class.py()), [class])?.extract()?;
+        let kind = read(&verdict);
+        remember(&self.classes, class, verdict);
+        Ok(kind)
+    }
+
+    /// Whether a mock has been set on the instance whose attributes these are.
+    #[inline(always)]
+    fn is_mocked(&self, object: &Object, attributes: &Bound<PyDict>) -> PyResult<bool> {
+        let mut position = 0;
+        for _ in 0..attributes.len() {
+            // SAFETY: the value is alive, and asking runs no code.
+            let is_callable = |(_, value)| unsafe { pyo3::ffi::PyCallable_Check(value) } != 0;
+            if next_item(attributes, &mut position).is_some_and(is_callable) {
+                return call(self.hooks.hides_a_method.bind(object.py()), [object])?.is_truthy();
+            }
+        }
+        Ok(false)
+    }
+
+    /// `None` for a callback that is not redis-py's, which the fast path must not call.
+    #[inline]
+    fn shape_of(&self, callback: &Object) -> PyResult<Option<Shape>> {
+        let known =
+            self.shapes.get(callback.py()).borrow().get(&(callback.as_ptr() as usize)).map(|known| known.1);
+        known.map_or_else(|| self.review_callback(callback), |shape| Ok(Some(shape)))
+    }
+
+    #[cold]
+    fn review_callback(&self, callback: &Object) -> PyResult<Option<Shape>> {
+        let answer = call(self.hooks.shape_of.bind(callback.py()), [callback])?;
+        let Some((name, is_lasting)) = answer.extract::<Option<(String, bool)>>()? else { return Ok(None) };
+        let shape = Shape::named(&name);
+        if is_lasting {
+            remember(&self.shapes, callback, (callback.clone().unbind(), shape));
+        }
+        Ok(Some(shape))
+    }
+}
+
+/// What is replaced is dropped last, because that may run code that uses the table.
+fn remember<T>(table: &ByAddress<T>, key: &Object, value: T) {
+    let mut table = table.get(key.py()).borrow_mut();
+    let emptied = (table.len() == MAX_REMEMBERED).then(|| std::mem::take(&mut *table));
+    let replaced = table.insert(key.as_ptr() as usize, value);
+    drop((table, emptied, replaced));
+}
+
+#[pymethods]
+impl FastPath {
+    #[new]
+    fn new(hooks: Hooks) -> FastPath {
+        let (classes, shapes, event_loop, is_closed) = Default::default();
+        FastPath { hooks, classes, shapes, event_loop, is_closed }
+    }
+
+    /// A client's `execute_command` or a pipeline's `immediate_execute_command`: its result, or a `Detour`.
+    #[pyo3(signature = (sender, args, options, /))]
+    fn run<'py>(
+        &self,
+        sender: &Object<'py>,
+        args: &Bound<'py, PyTuple>,
+        options: &Object<'py>,
+    ) -> PyResult<Object<'py>> {
+        let outcome = Request::unpacked(args, options, |request| match self.kind_of(sender, None)? {
+            Some(kind) if kind.is_pipeline => {
+                pipeline::with(self, sender, kind, |pipeline| pipeline.run(request))
+            }
+            Some(kind) => client::run(self, sender, kind, request),
+            None => Ok(trip::Outcome::StepAside),
+        });
+        outcome?.into_object(sender.py())
+    }
+
+    /// A pipeline's `execute`: its result, or a `Detour`. `raise_on_error` matters only on the wire.
+    #[pyo3(signature = (sender, /))]
+    fn execute<'py>(&self, sender: &Object<'py>) -> PyResult<Object<'py>> {
+        let outcome = match self.kind_of(sender, None)? {
+            Some(kind) => pipeline::with(self, sender, kind, |pipeline| pipeline.execute())?,
+            None => trip::Outcome::StepAside,
+        };
+        outcome.into_object(sender.py())
+    }
+
+    /// Whether the object's class is still as redis-py and redlet wrote it.
+    #[pyo3(signature = (object, /))]
+    fn is_intact<'py>(&self, object: &Object<'py>) -> PyResult<Borrowed<'py, 'py, PyBool>> {
+        Ok(PyBool::new(object.py(), self.kind_of(object, None)?.is_some()))
+    }
+
+    /// Returns a link that a `Detour` had to its pool.
+    #[pyo3(name = "put_back")]
+    fn put_back_link(&self, link: &Bound<Link>) -> PyResult<()> {
+        self.put_back(link)
+    }
+
+    /// The connection of a link that a `Detour` had, which the caller must then release; None if it has none.
+    fn claim<'py>(&self, link: &Bound<'py, Link>) -> Option<Object<'py>> {
+        pool::claim(link).map(|(_, connection)| connection)
+    }
+
+    /// Adds a link's new connection to a pool.
+    fn adopt<'py>(
+        &self,
+        pool: Bound<'py, PyDict>,
+        connection: Object<'py>,
+        link: Bound<'py, Link>,
+    ) -> PyResult<()> {
+        self.add_to_pool(&Route { link, pooled: Some((pool, connection)) })
+    }
+
+    /// From now on it always steps aside.
+    fn close(&self, py: Python) {
+        self.is_closed.get(py).set(true);
+    }
+}

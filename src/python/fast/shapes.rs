@@ -1,0 +1,109 @@
+//! redis-py's commonest response callbacks, done in one step from the reply.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PySet};
+
+use super::replies::Reader;
+use crate::protocol::{Reply, number};
+use crate::python::interpreter::{Object, entry, intern, tuple};
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Truth,
+    IsOk,
+    IsPong,
+    OkOrNone,
+    Float,
+    FloatOrNone,
+    Count,
+    Dict,
+    Set,
+    ScoreTuples,
+    ScoreLists,
+    StreamEntries,
+    /// One of redis-py's own, to be called.
+    Other,
+}
+
+impl Shape {
+    pub fn named(name: &str) -> Shape {
+        match name {
+            "truth" => Shape::Truth,
+            "is_ok" => Shape::IsOk,
+            "is_pong" => Shape::IsPong,
+            "ok_or_none" => Shape::OkOrNone,
+            "float" => Shape::Float,
+            "float_or_none" => Shape::FloatOrNone,
+            "count" => Shape::Count,
+            "dict" => Shape::Dict,
+            "set" => Shape::Set,
+            "score_tuples" => Shape::ScoreTuples,
+            "score_lists" => Shape::ScoreLists,
+            "stream_entries" => Shape::StreamEntries,
+            _ => Shape::Other,
+        }
+    }
+
+    /// The callback's result, for the replies and options that it ordinarily gets.
+    #[inline]
+    pub fn apply<'py>(
+        self,
+        reader: Reader<'py>,
+        reply: &Reply,
+        options: Option<&Bound<PyDict>>,
+    ) -> Option<Object<'py>> {
+        let py = reader.py;
+        if let Shape::ScoreTuples | Shape::ScoreLists = self {
+            return self.scores(reader, reply, options?);
+        }
+        if options.is_some_and(|options| options.len() > entry(options, intern!(py, "keys")).iter().len()) {
+            return None;
+        }
+        match (self, reply) {
+            (Shape::Truth, Reply::Int(number)) => Some(reader.bool(*number != 0)),
+            (Shape::Truth | Shape::IsOk | Shape::OkOrNone, Reply::Status(text)) if **text == *b"OK" => {
+                Some(reader.bool(true))
+            }
+            (Shape::OkOrNone | Shape::FloatOrNone, Reply::Nil) | (Shape::Count, Reply::Int(_)) => {
+                reader.read(reply)
+            }
+            (Shape::Float | Shape::FloatOrNone, Reply::Double(number)) => Some(reader.float(*number)),
+            (Shape::Float | Shape::FloatOrNone, Reply::Bulk(text)) => {
+                number::parse_int(text).map(|whole| reader.float(whole as f64))
+            }
+            (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),
+            (Shape::Dict, Reply::Map(items)) => reader.dict(items),
+            (Shape::StreamEntries, Reply::Array(entries)) => reader.list(entries.iter().map(|entry| {
+                let Reply::Array(entry) = entry else { return None };
+                let [id, Reply::Array(fields)] = &entry[..] else { return None };
+                tuple(py, [reader.read(id)?, reader.dict(fields)?].into_iter()).ok()
+            })),
+            (Shape::Set, Reply::Set(members)) => {
+                let set = PySet::empty(py).ok()?;
+                members.iter().try_for_each(|member| set.add(reader.read(member)?).ok())?;
+                Some(set.into_any())
+            }
+            _ => None,
+        }
+    }
+
+    fn scores<'py>(self, reader: Reader<'py>, reply: &Reply, options: &Bound<PyDict>) -> Option<Object<'py>> {
+        let py = reader.py;
+        let with_scores = entry(options, intern!(py, "withscores"))?;
+        if with_scores.is(reader.bool(false)) {
+            return reader.read(reply);
+        }
+        let as_float = entry(options, intern!(py, "score_cast_func"))?.is(py.get_type::<PyFloat>());
+        let (Reply::Pairs(items), true) = (reply, as_float && with_scores.is(reader.bool(true))) else {
+            return None;
+        };
+        reader.list(items.chunks_exact(2).map(|pair| {
+            let Reply::Double(score) = pair[1] else { return None };
+            let pair = [reader.read(&pair[0])?, reader.float(score)];
+            match self {
+                Shape::ScoreLists => reader.list(pair.into_iter().map(Some)),
+                _ => tuple(py, pair.into_iter()).ok(),
+            }
+        }))
+    }
+}

@@ -1,0 +1,123 @@
+//! Whether an awaited command must let its event loop run, as a round trip would.
+
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering::Relaxed;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString};
+
+use super::FastPath;
+use crate::python::interpreter::{Object, call, entry, exactly, intern, vars};
+use crate::python::threads;
+use crate::python::waker::SIGNALLED;
+
+/// A task that is alone still yields this often, so that input and signals are looked at.
+const COMMANDS_BETWEEN_YIELDS: u32 = 1024;
+
+/// python/redlet/client/private.py says what each is.
+#[derive(FromPyObject)]
+pub struct Hooks {
+    running_loop: Py<PyAny>,
+    standard_loop: Py<PyAny>,
+    task_of: Py<PyAny>,
+    ready: Py<PyString>,
+    timers: Py<PyString>,
+    due_at: Py<PyString>,
+    run_marker: Py<PyString>,
+    cancellation: Py<PyString>,
+}
+
+/// Asking asyncio which loop is running costs a system call, so the last answer is kept.
+#[derive(Default)]
+pub struct LastLoop {
+    run: RefCell<Option<Run>>,
+    since_yield: Cell<u32>,
+}
+
+/// One run of a standard event loop.
+struct Run {
+    event_loop: Py<PyAny>,
+    attributes: Py<PyDict>,
+    ready: Py<PyAny>,
+    thread: u64,
+    /// An object that the loop makes anew for each run.
+    marker: Py<PyAny>,
+}
+
+impl FastPath {
+    /// Whether another task, a timer or a cancellation is waiting for its turn, or might be.
+    #[inline]
+    pub(super) fn tasks_wait(&self, py: Python) -> PyResult<bool> {
+        let (hooks, last) = (&self.hooks.asyncio, self.event_loop.get(py));
+        let look = || {
+            let run = last.run.borrow();
+            let run = run.as_ref().filter(|run| run.thread == threads::current())?;
+            let attributes = run.attributes.bind(py);
+            entry(attributes, hooks.run_marker.bind(py)).filter(|marker| marker.is(&run.marker))?;
+            let is_ready = run.ready.bind(py).len().ok()? > 0;
+            Some((run.event_loop.bind(py).clone(), is_ready, entry(attributes, hooks.timers.bind(py))?))
+        };
+        let (event_loop, is_ready, timers) = match look() {
+            Some(seen) => seen,
+            None => match self.note_running_loop(py)?.then(look) {
+                Some(Some(seen)) => seen,
+                // Other loops, such as uvloop, do not show their queues.
+                other => return Ok(other.is_some()),
+            },
+        };
+        let waits = is_ready
+            || last.since_yield.get() >= COMMANDS_BETWEEN_YIELDS
+            || hooks.is_due(&event_loop, &timers)?
+            || hooks.is_cancelled(&event_loop)?;
+        last.since_yield.set(if waits { 0 } else { last.since_yield.get() + 1 });
+        Ok(waits)
+    }
+
+    /// Returns whether a loop is running.
+    #[cold]
+    fn note_running_loop(&self, py: Python) -> PyResult<bool> {
+        let hooks = &self.hooks.asyncio;
+        let running = call(hooks.running_loop.bind(py), [])?;
+        if let Some(attributes) =
+            running.is_instance(hooks.standard_loop.bind(py))?.then(|| vars(&running)).flatten()
+            && let Some(ready) = entry(&attributes, hooks.ready.bind(py))
+            && let Some(marker) =
+                entry(&attributes, hooks.run_marker.bind(py)).filter(|marker| !marker.is_none())
+        {
+            self.event_loop.get(py).run.replace(Some(Run {
+                event_loop: running.clone().unbind(),
+                attributes: attributes.unbind(),
+                ready: ready.unbind(),
+                thread: threads::current(),
+                marker: marker.unbind(),
+            }));
+        }
+        Ok(!running.is_none())
+    }
+}
+
+impl Hooks {
+    #[inline]
+    fn is_due(&self, event_loop: &Object, timers: &Object) -> PyResult<bool> {
+        let py = event_loop.py();
+        let Some(timers) = exactly::<PyList>(timers) else { return Ok(true) };
+        if timers.is_empty() {
+            return Ok(false);
+        }
+        let due_at: f64 = timers.get_item(0)?.getattr(&self.due_at)?.extract()?;
+        Ok(due_at <= call(&event_loop.getattr(intern!(py, "time"))?, [])?.extract()?)
+    }
+
+    /// A task that is cancelled while it runs learns of that at its next real await.
+    #[inline]
+    fn is_cancelled(&self, event_loop: &Object) -> PyResult<bool> {
+        let task = call(self.task_of.bind(event_loop.py()), [event_loop])?;
+        task.getattr_opt(&self.cancellation)?.map_or(Ok(false), |is_cancelled| is_cancelled.is_truthy())
+    }
+}
+
+/// Whether a waiting task may have been woken since this was last asked.
+#[inline]
+pub fn has_woken_one() -> bool {
+    SIGNALLED.load(Relaxed) && SIGNALLED.swap(false, Relaxed)
+}

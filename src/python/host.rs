@@ -1,0 +1,109 @@
+//! What an engine needs of the Python program around it. Python hands it over, and no static keeps it.
+
+use std::cell::RefCell;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
+use pyo3::{IntoPyObjectExt, ffi};
+
+use super::interpreter::{Object, UnderGil, call, items, next_item};
+use crate::engine::LogRecord;
+
+#[pyclass(frozen, module = "redlet._native")]
+pub struct Host {
+    hooks: Hooks,
+    honest_time: UnderGil<RefCell<Option<HonestTime>>>,
+}
+
+/// python/redlet/_host.py says what each is.
+#[derive(FromPyObject)]
+struct Hooks {
+    live_threads: Py<PyDict>,
+    time_module: Py<PyDict>,
+    pretended_microseconds: Py<PyAny>,
+    log: Py<PyAny>,
+    explain: Py<PyAny>,
+    run_signal_handlers: Py<PyAny>,
+}
+
+/// `time.time` as last seen while it told the truth. freezegun swaps the object, time-machine its C function.
+struct HonestTime {
+    position: isize,
+    function: Py<PyAny>,
+    address: usize,
+}
+
+#[pymethods]
+impl Host {
+    #[new]
+    fn new(hooks: Hooks) -> Host {
+        Host { hooks, honest_time: UnderGil::default() }
+    }
+}
+
+impl Host {
+    #[inline]
+    pub fn thread_count(&self, py: Python) -> usize {
+        self.hooks.live_threads.bind(py).len()
+    }
+
+    /// The microseconds since the epoch that the program pretends it is, if it does. May run Python code.
+    #[inline]
+    pub fn pretended_time(&self, py: Python) -> PyResult<Option<i64>> {
+        let is_unchanged = |honest: &HonestTime| {
+            next_item(self.hooks.time_module.bind(py), &mut { honest.position })
+                .is_some_and(|(_, function)| function == honest.function.as_ptr())
+                && address_of(honest.function.bind(py)) == honest.address
+        };
+        if self.honest_time.get(py).borrow().as_ref().is_some_and(is_unchanged) {
+            return Ok(None);
+        }
+        self.ask_for_time(py)
+    }
+
+    #[cold]
+    fn ask_for_time(&self, py: Python) -> PyResult<Option<i64>> {
+        let ask = || call(self.hooks.pretended_microseconds.bind(py), [])?.extract::<Option<i64>>();
+        if let Some(pretended) = ask()? {
+            return Ok(Some(pretended));
+        }
+        let is_time = |name: &Object| name.cast::<PyString>().is_ok_and(|name| name == "time");
+        let found = items(self.hooks.time_module.bind(py)).into_iter().find(|(_, name, _)| is_time(name));
+        let seen = found.map(|(position, _, function)| HonestTime {
+            position,
+            address: address_of(&function),
+            function: function.unbind(),
+        });
+        // Another thread may have begun to pretend before the function was noted.
+        let pretended = ask()?;
+        self.honest_time.get(py).replace(seen.filter(|_| pretended.is_none()));
+        Ok(pretended)
+    }
+
+    #[cold]
+    pub fn log(&self, py: Python, records: impl IntoIterator<Item = LogRecord>) -> PyResult<()> {
+        for record in records {
+            let (level, message) = (record.level.into_bound_py_any(py)?, PyBytes::new(py, &record.message));
+            call(self.hooks.log.bind(py), [&level, &message])?;
+        }
+        Ok(())
+    }
+
+    pub fn explain(&self, py: Python, error: &PyErr, note: &str) {
+        drop(call(self.hooks.explain.bind(py), [error.value(py), &PyString::new(py, note)]));
+    }
+
+    /// Also raises an exception that another thread has set for this one.
+    pub fn run_signal_handlers(&self, py: Python) -> PyResult<()> {
+        call(self.hooks.run_signal_handlers.bind(py), []).map(drop)
+    }
+}
+
+#[inline]
+fn address_of(function: &Object) -> usize {
+    if !function.is_exact_instance_of::<PyCFunction>() {
+        return 0;
+    }
+    // SAFETY: the object is a built-in function.
+    unsafe { ffi::PyCFunction_GetFunction(function.as_ptr()) }.map_or(0, |code| code as usize)
+}

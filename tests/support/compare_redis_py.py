@@ -1,0 +1,54 @@
+"""Prints the code of the installed redis-py that the fast path has yet to be compared with.
+
+Read it beside src/python/fast. If they agree, run this again with --accept, with hiredis and without, and
+then run tests/client and tests/integrations on that release.
+"""
+
+import sys
+from pathlib import Path
+
+import redis
+import redis.asyncio
+
+import redlet
+from redlet.client import compared, private, review
+
+
+def relied_on():
+    own = [
+        redlet.Client,
+        redlet.Pipeline,
+        redlet.Script,
+        redlet.AsyncClient,
+        redlet.AsyncPipeline,
+        redlet.AsyncScript,
+    ]
+    for cls in own:
+        for group in review.relied_on(cls):
+            yield from group
+    for package in redis, redis.asyncio:
+        kinds = package.Connection, package.SSLConnection, package.UnixDomainSocketConnection
+        for kind, protocol in ((kind, protocol) for kind in kinds for protocol in (2, 3)):
+            pool = package.ConnectionPool(connection_class=kind, protocol=protocol)
+            connection = pool.make_connection()
+            private.use_protocols_parser(connection)
+            for cls in review.classes_of(pool, connection):
+                yield from review.members(cls, private.BELOW_A_CLIENT | private.HANDSHAKE)
+    yield from ((shape, callback) for callback, shape in private.callback_shapes().values() if shape)
+
+
+def unknown():
+    """The name and the text of each, by its fingerprint."""
+    known = set(Path(compared.LIST).read_text().split())
+    found = ((name, text) for name, member in relied_on() for text in compared.sources(member) if text)
+    return {mark: each for each in found if (mark := compared.fingerprint(*each)) not in known}
+
+
+if __name__ == "__main__":
+    new = unknown()
+    print(*(f"# {name}\n{text}\n" for name, text in new.values()), f"{len(new)} functions", sep="\n")
+    if "--accept" in sys.argv:
+        marks = sorted({*Path(compared.LIST).read_text().split(), *new})
+        Path(compared.LIST).write_text(
+            "".join(" ".join(marks[n : n + 12]) + "\n" for n in range(0, len(marks), 12))
+        )
