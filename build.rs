@@ -16,6 +16,8 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("lstring.c", "(l>>5)+1", "1"),
     // Endless recursion and endless tail calls make no jump.
     ("ldo.c", "if (!ttisfunction(func))", "tick(L); if (!ttisfunction(func))"),
+    // A script that is ended at a jump is then still on the line of that jump.
+    ("lvm.c", "(pc) += (i); luai_threadyield(L);", "luai_threadyield(L); (pc) += (i);"),
     // A function with `...` gets a second copy of its parameters, for which no room was made.
     ("ldo.c", "luaD_checkstack(L, p->maxstacksize)", "luaD_checkstack(L, p->maxstacksize + p->numparams)"),
     // A pattern can backtrack for ever, or recurse once for each of its items.

@@ -67,6 +67,26 @@ fn a_stopped_script_is_told_where_it_was() {
 }
 
 #[test]
+fn any_kind_of_loop_is_stopped_on_a_line_of_its_own() {
+    let loops = [
+        "repeat until false",
+        "for i = 1, 1e15 do end",
+        "for _ in function() return 1 end do end",
+        "local function again() return again() end again()",
+        "pcall(pcall, string.find, ('a'):rep(40), ('a?'):rep(40) .. ('a'):rep(40))",
+    ];
+    for (before, code) in loops.iter().flat_map(|code| [("", code), ("local n = 0", code)]) {
+        let stopped =
+            run(&mut runtime(), &format!("{before}\n{code}\nreturn 1"), Echo { pauses_left: 2, ..host() });
+        assert_eq!(
+            stopped.unwrap_err().to_string(),
+            "ERR stopped script: test, on @user_script:2.",
+            "{code}"
+        );
+    }
+}
+
+#[test]
 fn garbage_does_not_use_up_the_memory_limit() {
     let script = "for i = 1, 1e5 do local t = {('x'):rep(100) .. i} end return 1";
     assert_eq!(run(&mut runtime(), script, host()), Ok(1.into()));

@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use mlua::ffi::lua_State;
 
 use super::Lua;
-use super::debug::Step;
+use super::debug::{Frame, Step};
 use crate::lua::coverage::Branch;
 use crate::lua::number;
 use crate::protocol::Error;
@@ -70,7 +70,7 @@ pub extern "C-unwind" fn redlet_poll(lua: &Lua) {
             session.stop(session.memory_error(), || lua.frames(0));
         } else if !session.is_stopped() && guard.pace() {
             let paused = session.host().pause();
-            paused.unwrap_or_else(|error| session.stop(error, || lua.frames(0)));
+            paused.unwrap_or_else(|error| session.stop(error, || from_lua_code(lua.frames(0))));
             guard.resume();
         }
         session.is_stopped()
@@ -80,6 +80,12 @@ pub extern "C-unwind" fn redlet_poll(lua: &Lua) {
         // SAFETY: a session is set, so this is inside the protected call in `run`.
         unsafe { redlet_halt(lua.state()) }
     }
+}
+
+/// Redis can end a script only in its own code, so that is where the error says it was.
+fn from_lua_code(mut frames: Vec<Frame>) -> Vec<Frame> {
+    frames.drain(..frames.iter().position(|frame| frame.line > 0).unwrap_or(0));
+    frames
 }
 
 #[unsafe(no_mangle)]

@@ -92,7 +92,7 @@ typedef struct {
 #define luai_threadyield(L)                \
   if (--guard(L)->ticks < 0) {             \
     const Instruction *saved = L->savedpc; \
-    L->savedpc = pc + 1;                   \
+    L->savedpc = pc;                       \
     redlet_poll(L);                        \
     L->savedpc = saved;                    \
   }
