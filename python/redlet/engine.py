@@ -25,7 +25,7 @@ class Engine(Controls):
     """One Redis: its data, its scripts and its connections. Clients share data by sharing an engine.
 
     `version` (by default 8.8) refuses what that release lacks, `cluster_rules` what a cluster may refuse.
-    `seed` fixes every random choice. `config` holds settings as CONFIG SET takes them.
+    `seed` fixes every random choice. `config` is the path of a redis.conf, or a dict of its settings.
     `modules` says whether it has JSON, search and Redis's other modules; by default it does from 8.0 on.
     """
 

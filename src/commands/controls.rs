@@ -2,8 +2,8 @@
 
 use super::scripting;
 use crate::dispatch::tick;
+use crate::engine::Context;
 use crate::engine::stats::Stats;
-use crate::engine::{Context, DATABASES};
 use crate::protocol::Result;
 
 /// Moves the clock on, and does all that falls due.
@@ -21,7 +21,7 @@ pub fn restart(cx: &mut Context, keep_data: bool) -> Result<()> {
     if !keep_data {
         scripting::replace_libraries(cx, &[])?;
         cx.drop_modules();
-        cx.flush(0..DATABASES);
+        cx.flush(0..cx.state.databases());
     }
     let started_at = cx.now();
     let state = &mut *cx.state;

@@ -2,6 +2,7 @@
 
 pub mod controls;
 pub mod shared;
+pub mod start_up;
 
 mod acl;
 mod arrays;

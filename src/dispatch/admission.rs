@@ -23,6 +23,14 @@ pub fn resolve(cx: &Context, argv: Argv) -> Result<&'static Command> {
         .ok_or_else(|| unknown_subcommand(cx.state.options.version, command, argv))
 }
 
+/// The same for words that may have a name from `rename-command`.
+pub fn resolve_as_sent(cx: &Context, argv: Argv) -> Result<&'static Command> {
+    match cx.state.renames.translate(argv) {
+        Some(argv) => resolve(cx, &argv),
+        None => Err(unknown_command(cx.state.options.version, argv)),
+    }
+}
+
 #[cold]
 fn unknown_subcommand(version: Version, command: &Command, argv: Argv) -> Error {
     if !version.has(Version(7, 0, 0)) {

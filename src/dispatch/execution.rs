@@ -6,13 +6,13 @@ use super::table::flags::flag;
 use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
 use crate::engine::{Context, Hangup, ReplyMode};
-use crate::protocol::{Argv, OwnedArgv, Reply};
+use crate::protocol::{Argv, OwnedArgv, Reply, Result};
 
 /// The work that Redis does on a timer.
 ///
 /// There is no thread for it. Commands do it as they pass, and so must every caller that is waiting.
 pub fn tick(cx: &mut Context) {
-    timers::tick(cx, execute);
+    timers::tick(cx, execute_plain);
 }
 
 /// Runs or queues a command for `cx`'s client, which must not be blocked.
@@ -21,6 +21,29 @@ pub fn tick(cx: &mut Context) {
 /// replies off. Its `Client` tells which.
 #[inline]
 pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
+    if cx.state.renames.is_empty() { execute_plain(cx, argv) } else { execute_renamed(cx, argv) }
+}
+
+/// From here on a command has the table's name, which is the one that its handler knows.
+#[cold]
+fn execute_renamed(cx: &mut Context, argv: Argv) -> Option<Reply> {
+    match cx.state.renames.translate(argv) {
+        Some(argv) => execute_plain(cx, &argv),
+        None => execute_with(cx, argv, admission::resolve_as_sent),
+    }
+}
+
+#[inline]
+fn execute_plain(cx: &mut Context, argv: Argv) -> Option<Reply> {
+    execute_with(cx, argv, admission::resolve)
+}
+
+#[inline(always)]
+fn execute_with(
+    cx: &mut Context,
+    argv: Argv,
+    resolve: impl FnOnce(&Context, Argv) -> Result<&'static Command>,
+) -> Option<Reply> {
     cx.forget_time();
     if cx.tick_is_due() {
         tick(cx);
@@ -33,7 +56,7 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
     client.active_at = now;
     client.commands += 1;
     cx.db = client.db;
-    let mut reply = match admission::resolve(cx, argv) {
+    let mut reply = match resolve(cx, argv) {
         Ok(command) => queue_or_run(cx, command, argv),
         Err(error) => reject(cx, None, error),
     };
@@ -41,7 +64,7 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
         reply = Reply::TOO_LARGE.into();
     }
     if cx.state.blocking.has_ready_keys() || cx.state.tracking.is_on() || cx.state.pause.is_on() {
-        timers::after_command(cx, execute);
+        timers::after_command(cx, execute_plain);
     }
     let client = cx.client();
     if client.reply_mode != ReplyMode::On
@@ -53,7 +76,7 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
     Some(reply)
 }
 
-#[inline]
+#[inline(always)]
 fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
     cx.client_mut().last_command = Some(&command.called);
     if let Err(error) = admission::admit(cx, command, argv) {

@@ -106,6 +106,13 @@ pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
 /// `redis.call`. A command that is refused and one that fails are both an `Err`.
 #[inline]
 pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
+    let translated;
+    let argv = if cx.state.renames.is_empty() {
+        argv
+    } else {
+        translated = cx.state.renames.translate(argv).unwrap_or_default();
+        &translated
+    };
     let Ok(command) = admission::resolve(cx, argv) else {
         return Err(count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script")));
     };

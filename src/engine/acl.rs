@@ -91,6 +91,14 @@ impl Acl {
         if name == DEFAULT_USER { Some(&self.default) } else { self.others.get(name) }
     }
 
+    pub fn set_user(&mut self, name: &[u8], user: User) {
+        if name == DEFAULT_USER {
+            self.default = user;
+        } else {
+            self.others.insert(name.into(), user);
+        }
+    }
+
     /// Whether a new connection must authenticate before it may do anything.
     #[inline]
     pub fn requires_authentication(&self) -> bool {

@@ -5,6 +5,8 @@ pub struct Availability {
     /// How many callers are keeping the engine offline.
     offline: usize,
     shut_down: bool,
+    /// Whether that SHUTDOWN said NOSAVE.
+    discards_data: bool,
     restarts: u64,
 }
 
@@ -23,12 +25,16 @@ impl Availability {
     }
 
     /// Lasts until `restart`.
-    pub fn shut_down(&mut self) {
-        self.shut_down = true;
+    pub fn shut_down(&mut self, discards_data: bool) {
+        (self.shut_down, self.discards_data) = (true, discards_data);
     }
 
     pub fn is_shut_down(&self) -> bool {
         self.shut_down
+    }
+
+    pub fn discards_data(&self) -> bool {
+        self.shut_down && self.discards_data
     }
 
     pub fn restart(&mut self) {

@@ -8,6 +8,8 @@ pub struct Clock {
     pretended: Option<i64>,
     advanced_by: i64,
     frozen_at: Option<i64>,
+    /// While the host's time is set from this clock: how far the host's was from the wall clock before.
+    leading: Option<i64>,
 }
 
 /// The wall clock to within a few milliseconds, which on Linux is a fifth of the cost.
@@ -41,7 +43,21 @@ impl Clock {
     /// Takes the host's pretended time in place of the wall clock, or with `None` returns to it.
     #[inline]
     pub fn follow(&mut self, pretended: Option<i64>) {
-        self.pretended = pretended;
+        self.pretended = if self.leading.is_none() { pretended } else { None };
+    }
+
+    /// Starts or stops running on by itself from where it stands, whatever the host pretends.
+    pub fn lead(&mut self, leads: bool) {
+        self.advanced_by -= self.leading.take().unwrap_or(0);
+        if leads {
+            let ahead = self.pretended.take().map_or(0, |pretended| pretended - wall_time());
+            self.advanced_by += ahead;
+            self.leading = Some(ahead);
+        }
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.frozen_at.is_some()
     }
 
     pub fn advance(&mut self, microseconds: i64) {

@@ -1,6 +1,6 @@
 //! maxmemory: how keys' use is recorded, and which of them go when memory is short.
 
-use super::{Cause, Context, DATABASES, State};
+use super::{Cause, Context, State};
 
 /// What Redis itself holds before its first key, so that a given maxmemory has room for about as much.
 pub const STARTUP_MEMORY: usize = 700 << 10;
@@ -151,7 +151,8 @@ impl Context<'_> {
 
     #[cold]
     fn evict_one(&mut self) -> bool {
-        let candidates = (0..DATABASES).filter_map(|db| Some((self.in_db(db, Context::best_candidate)?, db)));
+        let candidates =
+            (0..self.state.databases()).filter_map(|db| Some((self.in_db(db, Context::best_candidate)?, db)));
         let Some(((_, slot), db)) = candidates.max() else { return false };
         self.state.stats.evicted_keys += 1;
         self.in_db(db, |cx| {

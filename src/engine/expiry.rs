@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Cause, Context, DATABASES, Event};
+use super::{Cause, Context, Event};
 use crate::types::{Hash, Kind};
 
 /// The longest that a waiting caller sleeps between ticks, which is also Redis's own period.
@@ -50,7 +50,7 @@ impl Context<'_> {
     }
 
     pub fn expire_due_everywhere(&mut self) {
-        for db in 0..DATABASES {
+        for db in 0..self.state.databases() {
             self.in_db(db, Context::expire_due);
         }
     }

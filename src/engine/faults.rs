@@ -16,8 +16,11 @@ pub struct Fault {
     /// Numbers in the command table; none for every command.
     pub commands: Vec<usize>,
     pub key_pattern: Option<Bytes>,
-    pub failure: Failure,
-    /// How many more times it strikes, if that is limited.
+    /// With none, it trips the client's watch as another client's write would.
+    pub failure: Option<Failure>,
+    /// How many more commands that it applies to are let through first.
+    pub skip: u64,
+    /// How many times it strikes, if that is limited.
     pub times: Option<u64>,
     /// Whether the command runs first, and only its reply is lost.
     pub after: bool,
@@ -46,10 +49,17 @@ impl Faults {
         self.0.try_remove(number)
     }
 
-    /// Counts a hit of the first fault that `applies` and is not spent, and returns it.
+    /// Counts a hit of the first fault that `applies` and is due, and returns it.
     pub fn strike(&mut self, applies: impl Fn(&Fault) -> bool) -> Option<&Fault> {
-        let is_live = |fault: &Fault| fault.times.is_none_or(|times| fault.hits < times);
-        let (_, fault) = self.0.iter_mut().find(|(_, fault)| is_live(fault) && applies(fault))?;
+        let mut due = None;
+        for (_, fault) in self.0.iter_mut().filter(|(_, fault)| applies(fault)) {
+            if fault.skip > 0 {
+                fault.skip -= 1;
+            } else if fault.times.is_none_or(|times| fault.hits < times) {
+                due = due.or(Some(fault));
+            }
+        }
+        let fault = due?;
         fault.hits += 1;
         Some(fault)
     }

@@ -24,6 +24,7 @@ mod order;
 mod pause;
 pub mod pubsub;
 pub mod recording;
+mod renames;
 mod script;
 pub mod scripting;
 mod sleep;
@@ -50,7 +51,7 @@ pub use order::Order;
 use parking_lot::{Mutex, MutexGuard};
 pub use script::{RunningScript, Stop};
 pub use snapshot::Snapshot;
-pub use state::{DATABASES, State};
+pub use state::State;
 pub use version::Version;
 
 use self::config::Setting;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Change, ChangeReader, Context, DATABASES};
+use super::{Change, ChangeReader, Context};
 use crate::protocol::{Args, Reply, Result};
 use crate::rdb::{self, Fault, Format, ModuleData, ModuleId, ModuleReader, ModuleWriter};
 
@@ -91,7 +91,7 @@ impl Context<'_> {
 
     fn start_module(&mut self, id: ModuleId, state: Shared) -> Shared {
         self.add_module(id, state.clone());
-        for db in 0..DATABASES {
+        for db in 0..self.state.databases() {
             self.in_db(db, |cx| state.lock().read(cx, &Change::Replaced { db }));
         }
         state

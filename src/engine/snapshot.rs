@@ -11,6 +11,13 @@ pub struct Snapshot {
     pub taken_at: i64,
 }
 
+impl Snapshot {
+    /// How many databases an engine needs to take it.
+    pub fn databases_used(&self) -> usize {
+        self.keyspaces.iter().rposition(|keyspace| !keyspace.table().is_empty()).map_or(0, |db| db + 1)
+    }
+}
+
 impl Context<'_> {
     /// Long strings and large collections are shared with the engine, and copied only if it changes them.
     pub fn snapshot(&mut self) -> Snapshot {
@@ -28,7 +35,9 @@ impl Context<'_> {
         let elapsed = self.now() - snapshot.taken_at;
         self.drop_modules();
         self.deliver_changes();
-        for (db, saved) in snapshot.keyspaces.iter().enumerate() {
+        let empty = Keyspace::default();
+        for db in 0..self.state.databases() {
+            let saved = snapshot.keyspaces.get(db).unwrap_or(&empty);
             let keyspace = &mut self.state.dbs[db].keyspace;
             keyspace.copy_from(saved);
             keyspace.postpone_deadlines(elapsed);

@@ -7,7 +7,7 @@ use super::availability::Availability;
 use super::blocking::{Blocking, Waiters};
 use super::changes::Changes;
 use super::clock::rough_wall_time;
-use super::config::{Config, Setting};
+use super::config::{Config, DEFAULT_DATABASES, Setting};
 use super::diagnostics::Diagnostics;
 use super::faults::{Failure, Faults};
 use super::log::Log;
@@ -16,14 +16,13 @@ use super::observers::Observers;
 use super::order::Order;
 use super::pause::Pause;
 use super::pubsub::PubSub;
+use super::renames::Renames;
 use super::scripting::Scripting;
 use super::stats::Stats;
 use super::tracking::Tracking;
 use super::{Client, ClientKey, Clients, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
 use crate::protocol::{Error, Reply, Result, request};
 use crate::types::Table;
-
-pub const DATABASES: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Db {
@@ -49,6 +48,7 @@ pub struct State {
     pub clients: Clients,
     pub availability: Availability,
     pub acl: Acl,
+    pub renames: Renames,
     pub pause: Pause,
     pub blocking: Blocking,
     pub pubsub: PubSub,
@@ -63,7 +63,7 @@ pub struct State {
     pub script: Option<RunningScript>,
     pub(super) scripting: Option<Box<Scripting>>,
     pub(super) modules: ModuleStates,
-    pub(super) dbs: Box<[Db; DATABASES]>,
+    pub(super) dbs: Vec<Db>,
     pub(super) rng: fastrand::Rng,
     pub(super) order: Order,
     pub(super) last_tick: i64,
@@ -75,11 +75,21 @@ impl State {
 
     pub(super) fn new(options: Options, module_settings: &'static [&'static Setting]) -> State {
         let mut state = State { options, ..State::default() };
+        state.set_databases(DEFAULT_DATABASES);
         state.config.module_settings = module_settings;
         options.seed.inspect(|&seed| state.rng.seed(seed));
         state.order = Order(state.rng.u64(..));
         state.stats.started_at = rough_wall_time() / 1000;
         state
+    }
+
+    pub(super) fn set_databases(&mut self, count: usize) {
+        self.dbs.resize_with(count, Db::default);
+    }
+
+    /// How many there are.
+    pub fn databases(&self) -> usize {
+        self.dbs.len()
     }
 
     pub fn keyspace(&self, db: usize) -> &Keyspace {

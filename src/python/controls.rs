@@ -44,14 +44,26 @@ impl Clock {
         self.engine.get().control(py, |cx| controls::advance_clock(cx, microseconds))
     }
 
-    /// Stops time, until `resume`. `advance` still moves it.
     fn freeze(&self, py: Python) -> PyResult<()> {
         self.engine.get().control(py, |cx| cx.state.clock.freeze())
     }
 
-    /// Lets time run on from where it stands.
     fn resume(&self, py: Python) -> PyResult<()> {
         self.engine.get().control(py, |cx| cx.state.clock.resume())
+    }
+
+    fn _lead(&self, py: Python, leads: bool) -> PyResult<()> {
+        self.engine.get().control(py, |cx| cx.state.clock.lead(leads))
+    }
+
+    /// The time in microseconds, and whether it is frozen.
+    fn _reading(&self, py: Python) -> PyResult<(i64, bool)> {
+        self.engine.get().control(py, |cx| (cx.now_micros(), cx.state.clock.is_frozen()))
+    }
+
+    #[getter]
+    fn _engine(&self) -> &Py<Engine> {
+        &self.engine
     }
 
     /// The engine's time, in seconds since the epoch.
@@ -80,6 +92,12 @@ impl Snapshot {
     }
 
     fn _restore_to(&self, py: Python, engine: &Engine) -> PyResult<()> {
+        let (used, there) = (self.core.databases_used(), engine.lock()?.databases());
+        if used > there {
+            return Err(PyValueError::new_err(format!(
+                "the snapshot needs {used} databases, and the engine has {there}"
+            )));
+        }
         with_data(py, engine, |cx| {
             if scripting::library_sources(cx) != self.libraries {
                 scripting::replace_libraries(cx, &self.libraries)?;
@@ -96,32 +114,50 @@ impl Snapshot {
     }
 }
 
-/// Adds a fault and returns its number. With no `reply`, the connection closes or, if `silent`, stalls.
-#[pyfunction]
-#[expect(clippy::too_many_arguments, reason = "they are those of Engine.fail")]
-pub fn add_fault(
-    py: Python,
-    engine: &Engine,
+/// The arguments of `Engine.fail`.
+#[derive(FromPyObject)]
+pub struct FaultPlan {
     commands: Vec<String>,
-    key: Option<&[u8]>,
-    reply: Option<&str>,
-    silent: bool,
+    key: Option<Vec<u8>>,
+    /// "close", "silence", "conflict" or "reply".
+    effect: String,
+    reply: String,
+    skip: u64,
     times: Option<u64>,
     after: bool,
-) -> PyResult<usize> {
-    let numbers = commands.iter().map(|name| {
-        faults::commands_named(name)
-            .ok_or_else(|| PyValueError::new_err(format!("unknown Redis command {name:?}")))
-    });
-    let hangup = Failure::Hangup(if silent { Hangup::Silent } else { Hangup::Closed });
-    let fault = Fault {
-        commands: numbers.collect::<PyResult<Vec<_>>>()?.concat(),
-        key_pattern: key.map(Bytes::from),
-        failure: reply.map_or(hangup, |text| Failure::Reply(Error::new(text))),
-        times,
-        after,
-        hits: 0,
-    };
+}
+
+impl FaultPlan {
+    fn for_engine(&self, state: &engine::State) -> PyResult<Fault> {
+        let numbers =
+            self.commands.iter().map(|name| faults::commands_named(state, name, self.key.is_some()));
+        Ok(Fault {
+            commands: numbers.collect::<Result<Vec<_>, _>>().map_err(PyValueError::new_err)?.concat(),
+            key_pattern: self.key.as_deref().map(Bytes::from),
+            failure: match &*self.effect {
+                "close" => Some(Failure::Hangup(Hangup::Closed)),
+                "silence" => Some(Failure::Hangup(Hangup::Silent)),
+                "conflict" => None,
+                _ => Some(Failure::Reply(Error::new(&*self.reply))),
+            },
+            skip: self.skip,
+            times: self.times,
+            after: self.after,
+            hits: 0,
+        })
+    }
+}
+
+/// Raises if the fault could never strike on this engine.
+#[pyfunction]
+pub fn check_fault(engine: &Engine, plan: FaultPlan) -> PyResult<()> {
+    plan.for_engine(&*engine.lock()?).map(drop)
+}
+
+/// Adds a fault and returns its number.
+#[pyfunction]
+pub fn add_fault(py: Python, engine: &Engine, plan: FaultPlan) -> PyResult<usize> {
+    let fault = plan.for_engine(&*engine.lock()?)?;
     engine.control(py, |cx| cx.state.faults.add(fault))
 }
 

@@ -9,12 +9,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyType};
+use pyo3::types::{PyDict, PyType};
 
 use super::call::{EngineCall, NAP};
 use super::fork::{self, Process};
 use super::host::Host;
 use super::interpreter::intern;
+use super::options;
+use crate::commands::start_up;
 use crate::engine::{self, Context, LogRecord, Options, State, Version};
 use crate::server::{self, Listen};
 
@@ -55,50 +57,32 @@ impl Engine {
             self.host.get().run_signal_handlers(py)?;
         }
     }
-
-    fn configure(&self, name: &str, value: &Bound<PyAny>) -> PyResult<()> {
-        let text = match value.cast::<PyBool>() {
-            Ok(flag) => if flag.is_true() { "yes" } else { "no" }.to_owned(),
-            Err(_) => value.str()?.to_string(),
-        };
-        let configured = self.core.lock().configure(&[[name.as_bytes(), text.as_bytes()]]);
-        configured.map_err(|error| PyValueError::new_err(format!("cannot set {name} to {text:?}: {error}")))
-    }
-}
-
-/// Takes 7.2 as well as "7.2".
-fn parse_version(version: &Bound<PyAny>) -> PyResult<Version> {
-    let text = version.str()?.to_string();
-    Version::supported(&text).ok_or_else(|| {
-        let supported = Version::SUPPORTED.join(", ");
-        PyValueError::new_err(format!("unknown Redis version {text:?}; redlet knows {supported}"))
-    })
 }
 
 #[pymethods]
 impl Engine {
     #[new]
     #[classmethod]
-    #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None, modules = None))]
+    #[pyo3(signature = (version = None, cluster_rules = false, seed = None, config = None, modules = None, **others))]
     fn new(
         class: &Bound<PyType>,
         version: Option<&Bound<PyAny>>,
         cluster_rules: bool,
         seed: Option<i128>,
-        config: Option<Bound<PyDict>>,
+        config: Option<&Bound<PyAny>>,
         modules: Option<bool>,
+        others: Option<&Bound<PyDict>>,
     ) -> PyResult<Engine> {
         let py = class.py();
         let host = class.getattr(intern!(py, "_host"))?.cast_into()?.unbind();
-        let version = version.map_or(Ok(Version::LATEST), parse_version)?;
+        options::refuse_others(others)?;
+        let version = version.map_or(Ok(Version::LATEST), options::version)?;
         let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules };
         let core = crate::catalog::new_engine(options);
-        let engine =
-            Engine { serial: fork::register(py, &core), owner: Process::current(), version, core, host };
-        for (name, value) in config.into_iter().flatten() {
-            engine.configure(name.extract()?, &value)?;
+        if let Some(directives) = config.map(options::directives).transpose()? {
+            start_up::configure(&mut core.lock(), directives).map_err(PyValueError::new_err)?;
         }
-        Ok(engine)
+        Ok(Engine { serial: fork::register(py, &core), owner: Process::current(), version, core, host })
     }
 
     #[getter]
@@ -108,6 +92,11 @@ impl Engine {
 
     fn _requires_password(&self, py: Python) -> PyResult<bool> {
         self.control(py, |cx| cx.state.acl.requires_authentication())
+    }
+
+    /// As CONFIG GET would give it, which may have been renamed or need a password.
+    fn _setting(&self, name: &str) -> PyResult<String> {
+        Ok(crate::protocol::text(&self.lock()?.config.get(name)).into())
     }
 
     /// The Redis release that this engine stands in for, such as "8.8.0".

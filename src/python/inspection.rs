@@ -117,3 +117,9 @@ pub fn connection_status(py: Python, link: &Link) -> Option<ConnectionStatus> {
 pub fn is_shut_down(engine: &Engine) -> bool {
     engine.core.lock().availability.is_shut_down()
 }
+
+/// Whether a client has sent SHUTDOWN NOSAVE.
+#[pyfunction]
+pub fn discards_data(engine: &Engine) -> bool {
+    engine.core.lock().availability.discards_data()
+}

@@ -17,6 +17,7 @@ mod host;
 mod inspection;
 mod interpreter;
 mod link;
+mod options;
 mod races;
 mod syntax;
 mod threads;
@@ -30,13 +31,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use super::{
-        controls::{Clock, Recording, Snapshot, add_fault, fault_hits, restart, set_offline},
+        controls::{Clock, Recording, Snapshot, add_fault, check_fault, fault_hits, restart, set_offline},
         engine::{Engine, Server},
         fast::{Assumptions, ClientBase, Detour, FastPath, PipelineBase, Profile, ScriptBase},
         fast::{install, native_methods, signatures},
         files::{load, save},
         inspection::{Change, ConnectionStatus, KeySummary},
-        inspection::{connection_status, is_shut_down, list_changes, list_keys, readable_word},
+        inspection::{
+            connection_status, discards_data, is_shut_down, list_changes, list_keys, readable_word,
+        },
         link::Link,
         syntax::{Answer, CommandSyntax, RequestCounter, command_syntax, read_answers, split_words},
     };
@@ -59,4 +62,7 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_export]
+    const RELEASES: &[&str] = &crate::engine::Version::SUPPORTED;
 }

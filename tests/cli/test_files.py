@@ -129,3 +129,42 @@ def test_a_place_that_cannot_be_saved_to_is_refused_before_anything_runs(run, tm
     code, out, error = run("--save", name, "PING")
     assert (code, out, (tmp_path / "notes.txt").read_text()) == (2, "", "mine")
     assert cause in error
+
+
+def test_shutdown_nosave_does_not_save(run, tmp_path):
+    assert run("--save", "out.rdb", stdin="SET k v\nSHUTDOWN NOSAVE")[0] == 0
+    assert not (tmp_path / "out.rdb").exists()
+
+
+def test_any_form_takes_a_redis_conf_and_settings_that_override_it(run, tmp_path):
+    (tmp_path / "redis.conf").write_text("databases 64\nhz 2")
+    options = ["--config", "hz=3", "--config", "redis.conf", "-n", "40"]
+    assert run(*options, "CONFIG", "GET", "hz") == (0, "hz\n3\n", "")
+
+
+def test_a_server_listens_where_its_file_says(redlet_command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("conf")
+    (folder / "redis.conf").write_text("port 0\r\nunixsocket r.sock\r\nrequirepass old\r\ndatabases 32\r\n")
+    command = [*redlet_command, "serve", "redis.conf", "--requirepass", "new"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as server:
+        try:
+            assert "redis://" not in server.stdout.readline()
+            with redis.Redis(unix_socket_path=str(folder / "r.sock"), password="new", db=31) as r:
+                assert r.ping()
+        finally:
+            server.terminate()
+
+
+def test_a_file_that_binds_every_address_without_a_password_gets_loopback(redlet_command, tmp_path):
+    (tmp_path / "redis.conf").write_text("bind 0.0.0.0\nprotected-mode no\n")
+    command, pipe = [*redlet_command, "serve", "redis.conf", "--port", "0"], subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, cwd=tmp_path) as server:
+        ready = server.stdout.readline()
+        server.terminate()
+        assert "redis://127.0.0.1:" in ready and "narrowed to 127.0.0.1" in server.stderr.read()
+
+
+def test_a_server_with_a_bad_file_does_not_start(run, tmp_path):
+    (tmp_path / "redis.conf").write_text("port 0\nhz often\n")
+    cause = "redlet: redis.conf, line 2: hz: argument couldn't be parsed into an integer\n"
+    assert run("serve", "redis.conf") == (2, "", cause)

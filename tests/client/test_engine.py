@@ -91,3 +91,23 @@ def test_a_server_without_a_password_stays_on_loopback(redlet_engine, monkeypatc
     monkeypatch.setattr("redlet._native.Server", lambda *args: pytest.fail("it would have listened"))
     with pytest.raises(ValueError, match="set requirepass"):
         redlet_engine.serve(bind="0.0.0.0")
+
+
+def test_a_version_may_be_a_tuple():
+    assert redlet.Engine(version=(7, 2)).version == "7.2.0"
+
+
+@pytest.mark.parametrize(
+    ("habit", "error", "advice"),
+    [
+        (lambda: redlet.Engine(version=7), ValueError, 'write version="7.0" or version="7.2" or'),
+        (lambda: redlet.Engine(version=(6,)), ValueError, 'write version="6.2"'),
+        (lambda: redlet.Engine(server_type="redis"), TypeError, "redlet.fakeredis.FakeServer"),
+        (lambda: redlet.Engine(lua_modules={"cjson"}), TypeError, "always there"),
+        (lambda: redlet.Engine(sead=1), TypeError, "no option sead"),
+        (lambda: setattr(redlet.Engine(), "connected", False), AttributeError, "with engine.offline"),
+    ],
+)
+def test_a_habit_from_fakeredis_is_told_what_to_write(habit, error, advice):
+    with pytest.raises(error, match=advice):
+        habit()

@@ -143,7 +143,7 @@ def test_a_blocked_pop_can_lose_the_element_it_took(redlet_engine, redlet_client
         (["SETT"], {}, "unknown Redis command"),
         ([], {"error": ConnectionError}, "error must be"),
         ([], {"error": ""}, "error must be"),
-        ([], {"times": -1}, "at least 0"),
+        ([], {"times": -1}, "at least 1"),
     ],
 )
 def test_a_fault_that_makes_no_sense_is_refused(redlet_engine, commands, options, cause):
@@ -186,3 +186,68 @@ def test_a_decorated_coroutine_function_runs_inside_the_block(redlet_engine, red
 
     with pytest.raises(redis.ConnectionError):
         asyncio.run(read())
+
+
+def test_skipped_commands_pass_before_the_fault_strikes(redlet_engine, redlet_client):
+    with redlet_engine.fail("INCR", error="ERR no", skip=2, times=1) as fault:
+        redlet_client.get("n")
+        replies = redlet_client.pipeline(transaction=False).incr("n").incr("n").incr("n").incr("n")
+        assert list(map(str, replies.execute(raise_on_error=False))) == ["1", "2", "no", "3"]
+    assert fault.hits == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("AuthenticationError", "BusyLoadingError", "ExecAbortError", "NoPermissionError", "NoScriptError"),
+        *("OutOfMemoryError", "ReadOnlyError", "ResponseError"),
+    ],
+)
+def test_an_error_class_is_raised_as_itself(redlet_engine, name):
+    r = redlet.Client(engine=redlet_engine, retry=Retry(NoBackoff(), 0))
+    error = getattr(redis.exceptions, name)
+    with redlet_engine.fail("SET", error=error), pytest.raises(error) as caught:
+        r.set("k", 1)
+    assert (caught.type, r.get("k")) == (error, None)
+
+
+def test_a_watch_error_makes_a_transaction_start_again(redlet_engine, redlet_client):
+    tries = []
+
+    def increment(pipeline):
+        tries.append(pipeline.get("n"))
+        pipeline.multi()
+        pipeline.incr("n")
+
+    with redlet_engine.fail(error=redis.WatchError, times=2):
+        assert redlet_client.transaction(increment, "n") == [1]
+    assert tries == [None] * 3
+
+
+@pytest.mark.parametrize("names", [["EVALSHA"], []])
+@pytest.mark.parametrize(("skip", "counts"), [(0, [2, 3]), (1, [1, 3])])
+def test_a_lost_reply_is_not_spent_on_loading_the_script(redlet_engine, names, skip, counts):
+    r = redlet.Client(engine=redlet_engine, retry=Retry(NoBackoff(), 3))
+    charge = r.register_script("return redis.call('incr', KEYS[1])")
+    with redlet_engine.fail(*names, after=True, skip=skip, times=1) as fault:
+        assert [charge(keys=["charged"]), charge(keys=["charged"])] == counts
+    assert fault.hits == 1
+
+
+@pytest.mark.parametrize(
+    ("commands", "options", "cause"),
+    [
+        (["GET"], {"times": 0}, "at least 1"),
+        (["GET"], {"skip": -1}, "at least 0"),
+        (["PUBLISH"], {"key": "news"}, "has no keys"),
+        (["SPUBLISH"], {"key": "news"}, "has no keys"),
+        (["SET", "EXEC"], {"key": "k"}, "EXEC has no keys"),
+        (["HEXPIRE"], {}, "this engine has no command"),
+        (["KEYS"], {}, "this engine has no command"),
+        (["GET"], {"error": redis.WatchError}, "place of EXEC"),
+        (["GET"], {"error": redis.DataError}, "error must be"),
+    ],
+)
+def test_a_fault_that_could_never_strike_is_refused(commands, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        redlet.Engine(version="7.2", config={"rename-command": 'KEYS ""'}).fail(*commands, **options)

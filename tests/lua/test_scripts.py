@@ -109,3 +109,13 @@ def test_log_goes_to_pythons_logging(r, caplog):
 def test_a_long_log_message_is_cut(r, caplog):
     r.eval("redis.log(redis.LOG_WARNING, ('x'):rep(1e6))", 0)
     assert caplog.messages == ["x" * 16384]
+
+
+def test_time_stands_still_in_a_script_a_function_and_a_transaction(r):
+    slow = "local start = os.clock() while os.clock() - start < 0.005 do end return redis.call('time')"
+    first, last = r.eval(f"return {{redis.call('time'), (function() {slow} end)()}}", 0)
+    assert first == last
+    r.function_load(f"#!lua name=clock\nredis.register_function('slow', function() {slow} end)")
+    first, in_script, in_function, last = r.pipeline().time().eval(slow, 0).fcall("slow", 0).time().execute()
+    assert first == tuple(map(int, in_script)) == tuple(map(int, in_function)) == last
+    assert r.time() > last

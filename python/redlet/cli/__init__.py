@@ -53,6 +53,8 @@ def _run_commands(given: argparse.Namespace) -> int:
         raise InputError("standard input or output is closed")
     single = _single_command(given)
     engine = options.make_engine(given)
+    if given.db >= (databases := int(engine._setting("databases"))):
+        raise InputError(f"-n: '{given.db}' is not a number from 0 to {databases - 1}")
     session = Session(engine, db=given.db, protocol=given.protocol)
     raw = not sys.stdout.isatty() if given.raw is None else given.raw
     console = Console(session, raw=raw, alone=given.listen is None)

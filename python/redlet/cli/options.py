@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -16,7 +17,7 @@ redlet [OPTIONS]                  a prompt, or commands from a pipe
        redlet [OPTIONS] COMMAND [ARG ...]
        redlet [OPTIONS] --eval FILE [KEY ...] [, ARG ...]
        redlet [OPTIONS] --pipe < FILE    mass insertion
-       redlet serve [OPTIONS]            a server; see redlet serve --help"""
+       redlet serve [FILE] [OPTIONS]     a server; see redlet serve --help"""
 
 _EXIT_CODES = """\
 exit codes:
@@ -45,7 +46,7 @@ def for_commands() -> argparse.ArgumentParser:
     add("--version", action="version", version=f"redlet {__version__}")
     add("--eval", metavar="FILE", help="run a Lua script; a lone comma parts its keys from its arguments")
     add("--pipe", action="store_true", help="send the input as it is, in RESP, and count the replies")
-    add("-n", dest="db", type=_number_up_to(15), default=0, help="start in this database")
+    add("-n", dest="db", type=_number_up_to(2**31 - 1), default=0, help="start in this database")
     add("-3", dest="protocol", action="store_const", const=3, default=2, help="speak RESP3")
     add("--raw", action=argparse.BooleanOptionalAction, help="print bare values, as is done when piped")
     add("--listen", metavar="PORT", type=_port, help="let other programs in, on this port of 127.0.0.1")
@@ -60,8 +61,9 @@ def for_serve() -> argparse.ArgumentParser:
         description="Serves RESP2 and RESP3 until SIGTERM, Ctrl-C or SHUTDOWN.",
     )
     add = parser.add_argument
+    add("file", metavar="FILE", nargs="?", help="a redis.conf; the options override it")
     add("--port", type=_port, help=f"0 picks a free one (default: {DEFAULT_PORT}, or none with --unixsocket)")
-    add("--bind", metavar="ADDRESS", default="127.0.0.1", help="any but loopback needs --requirepass")
+    add("--bind", metavar="ADDRESS", help="any but loopback needs --requirepass (default: 127.0.0.1)")
     add("--unixsocket", metavar="PATH", help="listen on a Unix socket that only this user can open")
     add("--requirepass", metavar="PASSWORD", help="make clients give this password")
     _add_engine_options(parser)
@@ -82,7 +84,7 @@ def _add_engine_options(parser: argparse.ArgumentParser) -> None:
         type=_setting,
         action="append",
         default=[],
-        help="a setting, as CONFIG SET takes it; may be repeated",
+        help="a setting, or the path of a redis.conf; may be repeated",
     )
 
 
@@ -100,18 +102,24 @@ _port = _number_up_to(65535)
 
 def _setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
+    if os.path.isfile(text):
+        return "include", text
     if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, nor a file")
     return name, value
 
 
 def make_engine(given: argparse.Namespace) -> Engine:
+    # Files come first, so that the other settings override them.
+    config: dict[str, list[str]] = {"include": []}
+    for name, value in given.config:
+        config.setdefault(name, []).append(value)
     settings = {
         "version": given.redis_version,
         "modules": given.modules,
         "cluster_rules": given.cluster_rules,
         "seed": given.seed,
-        "config": dict(given.config),
+        "config": config,
     }
     try:
         return Engine(**settings) if given.load is None else Engine.load(given.load, **settings)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from redlet import _native
 from redlet.cli.pasted import DUMP_START, InputError
 from redlet.engine import Engine
 
@@ -25,7 +26,8 @@ def saved_afterwards(engine: Engine, name: str | None) -> Iterator[None]:
     except BaseException:
         print(f"redlet: {name} was not written", file=sys.stderr)
         raise
-    engine.save(name)
+    if not _native.discards_data(engine):
+        engine.save(name)
 
 
 def _check(name: str) -> None:

@@ -4,30 +4,34 @@ from __future__ import annotations
 
 import argparse
 import signal
+import sys
 import time
 from contextlib import suppress
 
 from redlet import _native
-from redlet.cli.options import DEFAULT_PORT, make_engine
+from redlet.cli.options import make_engine
 from redlet.cli.pasted import InputError
 from redlet.cli.saving import saved_afterwards
 from redlet.engine import Engine, Server, __version__
 
 _SECONDS_BETWEEN_LOOKS = 0.1
+_LOOPBACK = "127.0.0.1"
+_EVERY_ADDRESS = {"*": "0.0.0.0", "::*": "::"}
 
 
 def serve(given: argparse.Namespace) -> None:
     """Returns after SIGTERM, Ctrl-C or SHUTDOWN."""
     if given.requirepass is not None:
         given.config.append(("requirepass", given.requirepass))
-    port = DEFAULT_PORT if given.port is None and given.unixsocket is None else given.port
+    if given.file is not None:
+        given.config.insert(0, ("include", given.file))
     for stop in signal.SIGTERM, signal.SIGINT:
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         engine = make_engine(given)
         with (
             saved_afterwards(engine, given.save),
-            listen(engine, port, given.bind, given.unixsocket) as server,
+            listen(engine, *_addresses(engine, given)) as server,
             suppress(KeyboardInterrupt),
         ):
             also = f" and unix://{server.unix_socket}" if server.port and server.unix_socket else ""
@@ -36,7 +40,33 @@ def serve(given: argparse.Namespace) -> None:
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def listen(engine: Engine, port: int | None, bind: str = "127.0.0.1", path: str | None = None) -> Server:
+def _addresses(engine: Engine, given: argparse.Namespace) -> tuple[int | None, str, str | None]:
+    """The port, the address and the Unix socket: those of the options, or else those of the settings."""
+    port = given.port
+    if port is None and (given.file or not given.unixsocket):
+        # In a redis.conf, 0 is no port.
+        port = int(engine._setting("port")) or None
+    return (
+        port,
+        given.bind or _bound_address(engine),
+        given.unixsocket or engine._setting("unixsocket") or None,
+    )
+
+
+def _bound_address(engine: Engine) -> str:
+    """The first address of `bind`. Redis's default, which is every address, is loopback here."""
+    setting = engine._setting("bind")
+    if setting in ("", "* -::*"):
+        return _LOOPBACK
+    first = setting.split()[0].removeprefix("-")
+    first = _EVERY_ADDRESS.get(first, first)
+    if first in _EVERY_ADDRESS.values() and not engine._requires_password():
+        print(f"redlet: with no password, bind {first} is narrowed to {_LOOPBACK}", file=sys.stderr)
+        return _LOOPBACK
+    return first
+
+
+def listen(engine: Engine, port: int | None, bind: str = _LOOPBACK, path: str | None = None) -> Server:
     """`engine.serve`, with errors that name the address."""
     try:
         return engine.serve(port, bind=bind, unix_socket=path)

@@ -10,31 +10,36 @@ use super::shared::subcommand_syntax;
 use crate::dispatch::{admission, permissions, table};
 use crate::engine::acl::{DEFAULT_USER, Selector, User};
 use crate::engine::pubsub::Topic;
-use crate::engine::{Client, Context, Hangup};
-use crate::protocol::{Args, Error, Reply, Result};
+use crate::engine::{Client, Context, Hangup, State};
+use crate::protocol::{Args, Argv, Error, Reply, Result};
 
 /// ACL SETUSER username [rule ...]
 pub fn acl_setuser(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let name = args.next()?;
-    if name.iter().any(|byte| *byte == 0 || byte.is_ascii_whitespace()) {
-        return Err(Error::fixed("ERR Usernames can't contain spaces or null characters"));
-    }
-    let all_channels = *cx.state.config.get("acl-pubsub-default") == *b"allchannels";
-    let blank = Selector { all_channels, ..Selector::default() };
-    let mut user =
-        cx.state.acl.user(name).cloned().unwrap_or(User { root: blank.clone(), ..User::default() });
-    rules::apply(&mut user, args.rest(), &blank, &cx.state.options)?;
+    let old = cx.state.acl.user(name).cloned();
+    let user = with_rules(&mut cx.state, name, old, args.rest())?;
     hang_up_on(cx, name, |client| {
         let lost =
             |topic| client.subscriptions.names(topic).any(|name| !permissions::may_hear(&user, topic, name));
         Topic::ALL.into_iter().any(lost)
     });
-    if name == DEFAULT_USER {
-        cx.state.acl.default = user;
-    } else {
-        cx.state.acl.others.insert(name.into(), user);
-    }
+    cx.state.acl.set_user(name, user);
     Ok(Reply::OK)
+}
+
+/// For a `user` line of a redis.conf, which starts from no rights even for the default user.
+pub fn declare_user(state: &mut State, name: &[u8], rules: Argv) -> Result<()> {
+    with_rules(state, name, None, rules).map(|user| state.acl.set_user(name, user))
+}
+
+fn with_rules(state: &mut State, name: &[u8], old: Option<User>, rules: Argv) -> Result<User> {
+    if name.iter().any(|byte| *byte == 0 || byte.is_ascii_whitespace()) {
+        return Err(Error::fixed("ERR Usernames can't contain spaces or null characters"));
+    }
+    let all_channels = *state.config.get("acl-pubsub-default") == *b"allchannels";
+    let blank = Selector { all_channels, ..Selector::default() };
+    let mut user = old.unwrap_or(User { root: blank.clone(), ..User::default() });
+    rules::apply(&mut user, rules, &blank, &state.options).map(|()| user)
 }
 
 fn hang_up_on(cx: &mut Context, user: &[u8], test: impl Fn(&Client) -> bool) {
@@ -116,8 +121,8 @@ pub fn acl_cat(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn acl_dryrun(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (name, argv) = (args.next()?, args.rest());
     let user = cx.state.acl.user(name).ok_or_else(|| Error::quoting("ERR User '", name, "' not found"))?;
-    let command =
-        admission::resolve(cx, argv).map_err(|_| Error::quoting("ERR Command '", argv[0], "' not found"))?;
+    let command = admission::resolve_as_sent(cx, argv)
+        .map_err(|_| Error::quoting("ERR Command '", argv[0], "' not found"))?;
     if !command.accepts(argv.len()) {
         return Err(Error::arity(command.name));
     }

@@ -37,7 +37,7 @@ pub fn select(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if index != 0 {
         cluster_rules::refuse(cx, "SELECT")?;
     }
-    cx.db = db_index(index)?;
+    cx.db = db_index(cx, index)?;
     if !cx.in_script {
         cx.client_mut().db = cx.db;
     }

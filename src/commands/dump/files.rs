@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{format, loading};
 use crate::commands::scripting::{library_sources, replace_libraries};
 use crate::dispatch::table;
-use crate::engine::{Context, DATABASES, Interrupted, Keyspace};
+use crate::engine::{Context, Interrupted, Keyspace};
 use crate::protocol::Bytes;
 use crate::rdb::file::{self, FileReader, FileWriter, Item};
 use crate::rdb::{Fault, Format, ModuleData};
@@ -60,7 +60,7 @@ impl Dataset {
     /// No data, to be filled by [`Dataset::read`] in the way that this engine would.
     pub fn empty_for(cx: &mut Context) -> Dataset {
         Dataset {
-            keyspaces: vec![Keyspace::default(); DATABASES],
+            keyspaces: vec![Keyspace::default(); cx.state.databases()],
             libraries: Vec::new(),
             modules: Vec::new(),
             release: cx.state.options.version.to_string(),
@@ -111,13 +111,14 @@ impl Dataset {
 
     #[inline]
     fn add(&mut self, item: Item<Value>, db: &mut usize) -> Result<(), FileError> {
+        let databases = self.keyspaces.len();
         let keyspace = &mut self.keyspaces[*db];
         match item {
             Item::Library(source) => self.libraries.push(source.into()),
-            Item::Database(index) if index < DATABASES as u64 => *db = index as usize,
+            Item::Database(index) if index < databases as u64 => *db = index as usize,
             Item::Database(index) => {
                 return Err(FileError::Refused(format!(
-                    "it uses database {index}, and redlet has {DATABASES}"
+                    "it uses database {index}, and the engine has {databases}; raise its setting `databases`"
                 )));
             }
             Item::Module(data) => self.modules.push(data),

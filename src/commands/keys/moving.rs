@@ -49,7 +49,7 @@ fn rename_key(cx: &mut Context, mut args: Args, replace: bool) -> Result<bool> {
 /// MOVE key db
 pub fn move_key(cx: &mut Context, mut args: Args) -> Result<Reply> {
     cluster_rules::refuse(cx, "MOVE")?;
-    let (key, db) = (args.next()?, db_index(args.int_in(DB_NUMBERS)?)?);
+    let (key, db) = (args.next()?, db_index(cx, args.int_in(DB_NUMBERS)?)?);
     if db == cx.db {
         return Err(SAME_KEY);
     }
@@ -71,7 +71,7 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
     while let Some(option) = args.keyword() {
         match &*option {
             b"REPLACE" => replace = true,
-            b"DB" => db = db_index(args.int_in(DB_NUMBERS)?)?,
+            b"DB" => db = db_index(cx, args.int_in(DB_NUMBERS)?)?,
             _ => return Err(Error::SYNTAX),
         }
     }

@@ -7,9 +7,9 @@ rows! { "scripting";
         "script numkeys [key [key ...]] [arg [arg ...]]", script_flags flags_of_source, older older::script_at::<1>;
     "eval_ro" -3 "7.0.0" [READONLY NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS SHARES_KEYS ALTERS_SCRIPTS] [SCRIPTING] [counted(2, 1, RO | ACCESS)] => eval::<true>,
         "script numkeys [key [key ...]] [arg [arg ...]]", script_flags flags_of_source;
-    "evalsha" -3 "2.6.0" [NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS SHARES_SCRIPTS] [SCRIPTING] [counted(2, 1, RW | ACCESS | UPDATE)] => evalsha::<false>,
+    "evalsha" -3 "2.6.0" [NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS NAMES_SCRIPT SHARES_SCRIPTS] [SCRIPTING] [counted(2, 1, RW | ACCESS | UPDATE)] => evalsha::<false>,
         "sha1 numkeys [key [key ...]] [arg [arg ...]]", script_flags flags_of_sha;
-    "evalsha_ro" -3 "7.0.0" [READONLY NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS SHARES_SCRIPTS] [SCRIPTING] [counted(2, 1, RO | ACCESS)] => evalsha::<true>,
+    "evalsha_ro" -3 "7.0.0" [READONLY NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS NAMES_SCRIPT SHARES_SCRIPTS] [SCRIPTING] [counted(2, 1, RO | ACCESS)] => evalsha::<true>,
         "sha1 numkeys [key [key ...]] [arg [arg ...]]", script_flags flags_of_sha;
     "fcall" -3 "7.0.0" [NOSCRIPT STALE SKIP_MONITOR NO_MANDATORY_KEYS SHARES_KEYS] [SCRIPTING] [counted(2, 1, RW | ACCESS | UPDATE)] => fcall::<false>,
         "function numkeys [key [key ...]] [arg [arg ...]]", script_flags flags_of_function;
@@ -33,12 +33,12 @@ rows! { "scripting";
     "script" -2 "2.6.0" [] [] [] => container, "";
     "script|debug" 3 "3.2.0" [NOSCRIPT] [SCRIPTING] [] => script_debug,
         "<YES|SYNC|NO>";
-    "script|exists" -3 "2.6.0" [NOSCRIPT SHARES_SCRIPTS] [SCRIPTING] [] => script_exists,
+    "script|exists" -3 "2.6.0" [NOSCRIPT SHARES_SCRIPTS LOADS_SCRIPT] [SCRIPTING] [] => script_exists,
         "sha1 [sha1 ...]", tips "request_policy:all_shards response_policy:agg_logical_and";
     "script|flush" -2 "2.6.0" [NOSCRIPT] [SCRIPTING] [] => script_flush,
         "[ASYNC|SYNC]", tips "request_policy:all_nodes response_policy:all_succeeded";
     "script|help" 2 "5.0.0" [LOADING STALE] [SCRIPTING] [] => help, "";
     "script|kill" 2 "2.6.0" [NOSCRIPT ALLOW_BUSY] [SCRIPTING] [] => script_kill, "", tips "request_policy:all_shards response_policy:one_succeeded";
-    "script|load" 3 "2.6.0" [NOSCRIPT STALE SHARES_KEYS ALTERS_SCRIPTS] [SCRIPTING] [] => script_load,
+    "script|load" 3 "2.6.0" [NOSCRIPT STALE SHARES_KEYS ALTERS_SCRIPTS LOADS_SCRIPT] [SCRIPTING] [] => script_load,
         "script", tips "request_policy:all_nodes response_policy:all_succeeded", older older::script_at::<2>;
 }

@@ -95,7 +95,7 @@ impl Host for Server<'_, '_> {
     }
 
     fn permits(&mut self, argv: Argv) -> Result<bool> {
-        let Ok(command) = admission::resolve(self.cx, argv) else {
+        let Ok(command) = admission::resolve_as_sent(self.cx, argv) else {
             return Err(Error::fixed("ERR Invalid command passed to redis.acl_check_cmd()"));
         };
         if !command.accepts(argv.len()) {

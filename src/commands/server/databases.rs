@@ -2,7 +2,7 @@
 
 use crate::commands::shared::{DB_NUMBERS, db_index};
 use crate::dispatch::cluster_rules;
-use crate::engine::{Context, DATABASES};
+use crate::engine::Context;
 use crate::protocol::{Args, Reply, Result};
 
 /// DBSIZE
@@ -18,7 +18,8 @@ pub fn flushdb(cx: &mut Context, args: Args) -> Result<Reply> {
 
 /// FLUSHALL [ASYNC | SYNC]
 pub fn flushall(cx: &mut Context, args: Args) -> Result<Reply> {
-    flush(cx, args, 0..DATABASES)
+    let all = 0..cx.state.databases();
+    flush(cx, args, all)
 }
 
 fn flush(cx: &mut Context, mut args: Args, dbs: std::ops::Range<usize>) -> Result<Reply> {
@@ -33,7 +34,7 @@ pub fn swapdb(cx: &mut Context, mut args: Args) -> Result<Reply> {
     cluster_rules::refuse(cx, "SWAPDB")?;
     let first = args.int_or(DB_NUMBERS, "ERR invalid first DB index")?;
     let second = args.int_or(DB_NUMBERS, "ERR invalid second DB index")?;
-    let (first, second) = (db_index(first)?, db_index(second)?);
+    let (first, second) = (db_index(cx, first)?, db_index(cx, second)?);
     if first != second {
         cx.swap_keyspaces(first, second);
     }

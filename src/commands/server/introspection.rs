@@ -4,11 +4,16 @@ use crate::dispatch::admission;
 use crate::dispatch::table::flags::{self, flag};
 use crate::dispatch::table::key_specs::{Extent, KeySpec, Start, key_flags};
 use crate::dispatch::table::{self, Command};
-use crate::engine::{Context, Options, Version};
+use crate::engine::{Context, Options, State, Version};
 use crate::protocol::{Args, Argv, Error, Reply, Result, glob};
 
-fn top_level(options: Options) -> impl Iterator<Item = &'static Command> {
-    table::all_in(options).filter(|command| command.depth == 1)
+/// Those that `rename-command` has not removed.
+fn present(state: &State) -> impl Iterator<Item = &'static Command> {
+    table::all_in(state.options).filter(|command| state.renames.current(command.name).is_some())
+}
+
+fn top_level(state: &State) -> impl Iterator<Item = &'static Command> {
+    present(state).filter(|command| command.depth == 1)
 }
 
 fn subcommands(command: &Command, options: Options) -> impl Iterator<Item = &'static Command> {
@@ -16,16 +21,20 @@ fn subcommands(command: &Command, options: Options) -> impl Iterator<Item = &'st
 }
 
 /// The commands with these names, or all of them.
-fn named(names: Argv, options: Options) -> Vec<Option<&'static Command>> {
-    let find = |name: &&[u8]| table::find_by_full_name(name).filter(|command| command.exists_in(&options));
-    if names.is_empty() { top_level(options).map(Some).collect() } else { names.iter().map(find).collect() }
+fn named(names: Argv, state: &State) -> Vec<Option<&'static Command>> {
+    let find = |name: &&[u8]| {
+        let (first, rest) = name.split_at(memchr::memchr(b'|', name).unwrap_or(name.len()));
+        let command = table::find_by_full_name(&[state.renames.original(first)?, rest].concat());
+        command.filter(|command| command.exists_in(&state.options))
+    };
+    if names.is_empty() { top_level(state).map(Some).collect() } else { names.iter().map(find).collect() }
 }
 
 /// COMMAND, and COMMAND INFO [command-name ...]
 pub fn command_info(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let options = cx.state.options;
     Ok(Reply::array(
-        named(args.rest(), options).into_iter().map(|found| found.map(|command| info(command, options))),
+        named(args.rest(), &cx.state).into_iter().map(|found| found.map(|command| info(command, options))),
     ))
 }
 
@@ -95,12 +104,12 @@ fn key_spec(spec: &KeySpec) -> Reply {
 
 /// COMMAND COUNT
 pub fn command_count(cx: &mut Context, _: Args) -> Result<Reply> {
-    Ok(top_level(cx.state.options).count().into())
+    Ok(top_level(&cx.state).count().into())
 }
 
 /// COMMAND LIST [FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern>]
 pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let mut commands = Vec::from_iter(table::all_in(cx.state.options));
+    let mut commands = Vec::from_iter(present(&cx.state));
     if args.eat("FILTERBY") {
         match (args.keyword().as_deref(), args.next()?) {
             (Some(b"MODULE"), name) => commands.retain(|command| {
@@ -122,7 +131,7 @@ pub fn command_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// COMMAND DOCS [command-name ...]. A command's summary is its syntax line.
 pub fn command_docs(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let options = cx.state.options;
-    Ok(docs(named(args.rest(), options).into_iter().flatten().collect(), options))
+    Ok(docs(named(args.rest(), &cx.state).into_iter().flatten().collect(), options))
 }
 
 fn docs(commands: Vec<&Command>, options: Options) -> Reply {
@@ -153,7 +162,8 @@ pub fn command_getkeysandflags(cx: &mut Context, mut args: Args) -> Result<Reply
 }
 
 fn keys_of<'a>(cx: &Context, argv: Argv<'a>) -> Result<Vec<(&'a [u8], u32)>> {
-    let command = admission::resolve(cx, argv).map_err(|_| Error::fixed("ERR Invalid command specified"))?;
+    let command =
+        admission::resolve_as_sent(cx, argv).map_err(|_| Error::fixed("ERR Invalid command specified"))?;
     if command.key_specs.iter().all(|spec| spec.flags & key_flags::NOT_KEY != 0) {
         return Err(Error::fixed("ERR The command has no key arguments"));
     }

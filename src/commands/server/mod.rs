@@ -26,8 +26,7 @@ use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 
 /// TIME
 pub fn time(cx: &mut Context, _: Args) -> Result<Reply> {
-    // The one command that sees time pass inside a script.
-    let now = cx.state.clock.now();
+    let now = cx.now_micros();
     Ok(Reply::array([now / 1_000_000, now % 1_000_000].map(Bytes::from_int)))
 }
 

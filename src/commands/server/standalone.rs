@@ -56,7 +56,7 @@ pub fn shutdown(cx: &mut Context, mut args: Args) -> Result<Reply> {
         }
         script.killed = true;
     }
-    cx.state.availability.shut_down();
+    cx.state.availability.shut_down(has("NOSAVE"));
     cx.state.hang_up_on_all();
     Ok(Reply::NONE)
 }

@@ -18,7 +18,7 @@ pub use sampling::{Sample, distinct_indexes};
 pub use scan::Scan;
 pub use timeouts::{deadline_after_milliseconds, deadline_after_seconds};
 
-use crate::engine::DATABASES;
+use crate::engine::Context;
 use crate::protocol::{Args, Argv, Error, Result};
 
 /// The positions from `start` to `stop` inclusive, negative ones counting from the end, as in LRANGE.
@@ -49,8 +49,8 @@ pub const DB_OUT_OF_RANGE: Error = Error::fixed("ERR DB index is out of range");
 /// What Redis reads a database's number as, before it looks at whether there is such a database.
 pub const DB_NUMBERS: RangeInclusive<i64> = i32::MIN as i64..=i32::MAX as i64;
 
-pub fn db_index(index: i64) -> Result<usize> {
-    usize::try_from(index).ok().filter(|&index| index < DATABASES).ok_or(DB_OUT_OF_RANGE)
+pub fn db_index(cx: &Context, index: i64) -> Result<usize> {
+    usize::try_from(index).ok().filter(|&index| index < cx.state.databases()).ok_or(DB_OUT_OF_RANGE)
 }
 
 pub fn invalid_expire_time(args: &Args) -> Error {

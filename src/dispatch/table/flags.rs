@@ -35,6 +35,10 @@ pub mod flag {
         SETS_UP
         /// It counts as a use of its keys even under CLIENT NO-TOUCH.
         ALWAYS_TOUCHES
+        /// Its first argument is a script's SHA-1.
+        NAMES_SCRIPT
+        /// A client library sends it by itself before it runs a script.
+        LOADS_SCRIPT
         /// It says how the next command is to be tracked.
         SETS_CACHING
         /// With other clients' commands it shares only the keys that it looks up. Every SHARES_ flag says

@@ -6,6 +6,8 @@ use crate::protocol::{Bytes, number, text};
 pub enum Kind {
     /// Cannot be set while running, being "immutable" or "protected".
     Fixed(&'static str),
+    /// Immutable, and of this kind in a redis.conf.
+    AtStart(&'static Kind),
     Bool,
     Int(i64, i64),
     /// Bytes, with a unit or without, from this many up.
@@ -16,6 +18,9 @@ pub enum Kind {
     /// Any number of these.
     Choices(&'static str),
     Any,
+    /// Any text, which a redis.conf gives without quotes.
+    Words,
+    Octal,
     Hz,
     EventClasses,
     SavePoints,
@@ -25,6 +30,22 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Redis's word for why CONFIG SET refuses it, if it does.
+    pub(super) fn why_fixed(&self) -> Option<&'static str> {
+        match self {
+            Kind::Fixed(why) => Some(why),
+            Kind::AtStart(_) => Some("immutable"),
+            _ => None,
+        }
+    }
+
+    pub(super) fn takes_words(&self) -> bool {
+        match self {
+            Kind::AtStart(kind) => kind.takes_words(),
+            _ => matches!(self, Kind::Words | Kind::Choices(_) | Kind::SavePoints | Kind::BufferLimits),
+        }
+    }
+
     /// The value as CONFIG GET will show it.
     pub fn parse(&self, value: &[u8], current: &[u8]) -> Result<Bytes, String> {
         let lower = text(value).to_ascii_lowercase();
@@ -38,7 +59,12 @@ impl Kind {
             found.ok_or_else(|| format!("argument(s) must be one of the following: {choices}"))
         };
         match *self {
-            Kind::Fixed(_) | Kind::Any => Ok(value.into()),
+            Kind::Fixed(_) | Kind::Any | Kind::Words => Ok(value.into()),
+            Kind::AtStart(kind) => kind.parse(value, current),
+            Kind::Octal => match u16::from_str_radix(&lower, 8) {
+                Ok(mode @ ..=0o777) => Ok(format!("{mode:o}").into()),
+                _ => Err("argument must be an octal number up to 777".into()),
+            },
             Kind::Checked(parse) => parse(value),
             Kind::Bool if lower == "yes" || lower == "no" => Ok(lower.into()),
             Kind::Bool => Err("argument must be 'yes' or 'no'".into()),

@@ -13,10 +13,13 @@ use super::{Classes, State};
 use crate::protocol::{Argv, Bytes, Error, Result, glob, number};
 use crate::types::Thresholds;
 
+pub(super) const DEFAULT_DATABASES: usize = 16;
+
 /// Each field is the setting of the same name.
 #[derive(Clone)]
 pub struct Config {
     pub thresholds: Thresholds,
+    databases: i64,
     pub notify_keyspace_events: Classes,
     pub busy_reply_threshold: i64,
     pub proto_max_bulk_len: i64,
@@ -51,6 +54,7 @@ impl Default for Config {
     fn default() -> Config {
         Config {
             thresholds: Thresholds::default(),
+            databases: DEFAULT_DATABASES as i64,
             notify_keyspace_events: Classes::default(),
             busy_reply_threshold: 5000,
             proto_max_bulk_len: 512 << 20,
@@ -124,7 +128,12 @@ impl Setting {
 
     /// Whether CONFIG SET accepts it and nothing changes.
     pub fn is_inert(&self) -> bool {
-        matches!((&self.home, &self.kind), (Home::Inert(_), kind) if !matches!(kind, Kind::Fixed(_)))
+        !self.takes_effect() && self.kind.why_fixed().is_none()
+    }
+
+    /// Whether its line in a redis.conf may have several values.
+    pub fn takes_words(&self) -> bool {
+        self.kind.takes_words()
     }
 }
 
@@ -133,7 +142,7 @@ impl Config {
         self.module_settings.iter().copied().chain(SETTINGS)
     }
 
-    fn find(&self, name: &[u8]) -> Option<&'static Setting> {
+    pub fn find(&self, name: &[u8]) -> Option<&'static Setting> {
         self.settings()
             .find(|setting| setting.names.split(' ').any(|own| own.as_bytes().eq_ignore_ascii_case(name)))
     }
@@ -181,6 +190,15 @@ impl Config {
         self.check_arrays(setting.name()).map_err(String::from)
     }
 
+    /// For a line of a redis.conf, where `save` adds to the earlier ones and nothing is immutable.
+    pub fn set_at_start(&mut self, setting: &Setting, value: &[u8]) -> Result<(), String> {
+        if matches!(setting.kind, Kind::SavePoints) && !value.is_empty() {
+            let points = [&self.read(setting), value].join(&b' ');
+            return self.set(setting, points.trim_ascii());
+        }
+        self.set(setting, value)
+    }
+
     fn apply(&mut self, name: &str, given: &[u8], shown: &[u8]) {
         match name {
             "notify-keyspace-events" => {
@@ -212,6 +230,12 @@ impl Config {
 }
 
 impl State {
+    /// Acts on what `set_at_start` has set.
+    pub fn apply_start_up_settings(&mut self) {
+        self.acl.require_password(&self.config.get("requirepass"));
+        self.set_databases(self.config.databases as usize);
+    }
+
     /// CONFIG SET: changes all of these settings, or none.
     pub fn configure(&mut self, pairs: &[[&[u8]; 2]]) -> Result<()> {
         let failed = |name: &[u8], cause: &str| {
@@ -226,7 +250,7 @@ impl State {
             let unknown =
                 || Error::quoting("ERR Unknown option or number of arguments for CONFIG SET - '", name, "'");
             let setting = self.config.find(name).ok_or_else(unknown)?;
-            if let Kind::Fixed(why) = setting.kind {
+            if let Some(why) = setting.kind.why_fixed() {
                 return Err(failed(name, &format!("can't set {why} config")));
             }
             if pairs[..index].iter().any(|[earlier, _]| earlier.eq_ignore_ascii_case(name)) {

@@ -5,6 +5,8 @@ use super::{Home, Setting};
 
 const MAX: i64 = i64::MAX;
 const INT_MAX: i64 = i32::MAX as i64;
+/// Each takes memory from the start, and a look in the periodic work.
+const MOST_DATABASES: i64 = 1 << 14;
 const IMMUTABLE: Kind = Fixed("immutable");
 const PROTECTED: Kind = Fixed("protected");
 
@@ -30,6 +32,7 @@ settings! {
         "array-sparse-kmin" Int(0, 256) => thresholds.array_sparse_kmin;
         "busy-reply-threshold lua-time-limit" Int(0, MAX) => busy_reply_threshold;
         "client-query-buffer-limit" Memory(1048576) => client_query_buffer_limit;
+        "databases" AtStart(&Int(1, MOST_DATABASES)) => databases;
         "hash-max-listpack-entries hash-max-ziplist-entries" Int(0, MAX) => thresholds.hash_max_listpack_entries;
         "hash-max-listpack-value hash-max-ziplist-value" Memory(0) => thresholds.hash_max_listpack_value;
         "hll-sparse-max-bytes" Memory(0) => thresholds.hll_sparse_max_bytes;
@@ -62,6 +65,7 @@ settings! {
         "zset-max-listpack-value zset-max-ziplist-value" Memory(0) => thresholds.zset_max_listpack_value;
     }
     texts {
+        "aclfile" IMMUTABLE => "";
         "acl-pubsub-default" Choice("allchannels, resetchannels") => "resetchannels";
         "client-output-buffer-limit" BufferLimits => "normal 0 0 0 slave 268435456 67108864 60 pubsub 33554432 8388608 60";
         "maxmemory-policy" Choice("volatile-lru, volatile-lfu, volatile-random, volatile-ttl, volatile-lrm, allkeys-lru, allkeys-lfu, allkeys-random, allkeys-lrm, noeviction") => "noeviction";
@@ -69,7 +73,6 @@ settings! {
         "requirepass" Any => "";
     }
     inert {
-        "aclfile" IMMUTABLE => "";
         "active-defrag-cycle-max" Int(1, 99) => "25";
         "active-defrag-cycle-min" Int(1, 99) => "1";
         "active-defrag-ignore-bytes" Memory(1) => "104857600";
@@ -79,7 +82,7 @@ settings! {
         "active-expire-effort" Int(1, 10) => "1";
         "activedefrag" Bool => "no";
         "activerehashing" Bool => "yes";
-        "always-show-logo" IMMUTABLE => "no";
+        "always-show-logo" AtStart(&Bool) => "no";
         "aof-load-corrupt-tail-max-size" Int(0, MAX) => "0";
         "aof-load-truncated" Bool => "yes";
         "aof-rewrite-cpulist aof_rewrite_cpulist" IMMUTABLE => "";
@@ -93,7 +96,7 @@ settings! {
         "auto-aof-rewrite-min-size" Memory(0) => "67108864";
         "auto-aof-rewrite-percentage" Int(0, INT_MAX) => "100";
         "bgsave-cpulist bgsave_cpulist" IMMUTABLE => "";
-        "bind" Any => "* -::*";
+        "bind" Words => "* -::*";
         "bind-source-addr" Any => "";
         "bio-cpulist bio_cpulist" IMMUTABLE => "";
         "cluster-allow-pubsubshard-when-down" Bool => "yes";
@@ -107,11 +110,11 @@ settings! {
         "cluster-announce-tls-port" Int(0, 65535) => "0";
         "cluster-compatibility-sample-ratio" Int(0, 100) => "0";
         "cluster-config-file" IMMUTABLE => "nodes.conf";
-        "cluster-enabled" IMMUTABLE => "no";
+        "cluster-enabled" AtStart(&Bool) => "no";
         "cluster-link-sendbuf-limit" Memory(0) => "0";
         "cluster-migration-barrier" Int(0, INT_MAX) => "1";
         "cluster-node-timeout" Int(0, MAX) => "15000";
-        "cluster-port" IMMUTABLE => "0";
+        "cluster-port" AtStart(&Int(0, 65535)) => "0";
         "cluster-preferred-endpoint-type" Choice("ip, hostname, unknown-endpoint") => "ip";
         "cluster-replica-no-failover cluster-slave-no-failover" Bool => "no";
         "cluster-replica-validity-factor cluster-slave-validity-factor" Int(0, INT_MAX) => "10";
@@ -121,23 +124,22 @@ settings! {
         "cluster-slot-stats-enabled" Choices("no, yes, cpu, net, mem") => "no";
         "crash-log-enabled" Bool => "yes";
         "crash-memcheck-enabled" Bool => "yes";
-        "daemonize" IMMUTABLE => "no";
-        "databases" IMMUTABLE => "16";
+        "daemonize" AtStart(&Bool) => "no";
         "dbfilename" PROTECTED => "dump.rdb";
         "dir" PROTECTED => ".";
-        "disable-thp" IMMUTABLE => "yes";
+        "disable-thp" AtStart(&Bool) => "yes";
         "dynamic-hz" Bool => "yes";
-        "enable-debug-command" IMMUTABLE => "no";
-        "enable-module-command" IMMUTABLE => "no";
-        "enable-protected-configs" IMMUTABLE => "no";
+        "enable-debug-command" AtStart(&Choice("no, yes, local")) => "no";
+        "enable-module-command" AtStart(&Choice("no, yes, local")) => "no";
+        "enable-protected-configs" AtStart(&Choice("no, yes, local")) => "no";
         "hide-user-data-from-log" Bool => "no";
         "hz" Hz => "10";
         "ignore-warnings" Any => "";
-        "io-threads" IMMUTABLE => "1";
+        "io-threads" AtStart(&Int(1, 128)) => "1";
         "jemalloc-bg-thread" Bool => "yes";
         "key-memory-histograms" Bool => "no";
         "latency-tracking" Bool => "yes";
-        "latency-tracking-info-percentiles" Any => "50 99 99.9";
+        "latency-tracking-info-percentiles" Words => "50 99 99.9";
         "lazyfree-lazy-eviction" Bool => "no";
         "lazyfree-lazy-expire" Bool => "no";
         "lazyfree-lazy-server-del" Bool => "no";
@@ -156,7 +158,7 @@ settings! {
         "maxmemory-eviction-tenacity" Int(0, 100) => "10";
         "no-appendfsync-on-rewrite" Bool => "no";
         "oom-score-adj" Choice("no, yes, relative, absolute") => "no";
-        "oom-score-adj-values" Any => "0 200 800";
+        "oom-score-adj-values" Words => "0 200 800";
         "pidfile" IMMUTABLE => "";
         "port" Int(0, 65535) => "6379";
         "proc-title-template" Any => "{title} {listen-addr} {server-mode}";
@@ -164,7 +166,7 @@ settings! {
         "protected-mode" Bool => "yes";
         "rdb-del-sync-files" Bool => "no";
         "rdb-save-incremental-fsync" Bool => "yes";
-        "rdbchecksum" IMMUTABLE => "yes";
+        "rdbchecksum" AtStart(&Bool) => "yes";
         "rdbcompression" Bool => "yes";
         "repl-backlog-size" Memory(0) => "1048576";
         "repl-backlog-ttl" Int(0, MAX) => "3600";
@@ -185,21 +187,21 @@ settings! {
         "replica-priority slave-priority" Int(0, INT_MAX) => "100";
         "replica-read-only slave-read-only" Bool => "yes";
         "replica-serve-stale-data slave-serve-stale-data" Bool => "yes";
-        "replicaof slaveof" IMMUTABLE => "";
+        "replicaof slaveof" AtStart(&Words) => "";
         "sanitize-dump-payload" Choice("no, yes, clients") => "no";
         "save" SavePoints => "";
         "server-cpulist server_cpulist" IMMUTABLE => "";
-        "set-proc-title" IMMUTABLE => "yes";
+        "set-proc-title" AtStart(&Bool) => "yes";
         "shutdown-on-sigint" Choices("default, save, nosave, now, force") => "default";
         "shutdown-on-sigterm" Choices("default, save, nosave, now, force") => "default";
         "shutdown-timeout" Int(0, INT_MAX) => "10";
-        "socket-mark-id" IMMUTABLE => "0";
+        "socket-mark-id" AtStart(&Int(0, 4294967295)) => "0";
         "stop-writes-on-bgsave-error" Bool => "yes";
-        "supervised" IMMUTABLE => "no";
-        "syslog-enabled" IMMUTABLE => "no";
-        "syslog-facility" IMMUTABLE => "local0";
+        "supervised" AtStart(&Choice("upstart, systemd, auto, no")) => "no";
+        "syslog-enabled" AtStart(&Bool) => "no";
+        "syslog-facility" AtStart(&Choice("user, local0, local1, local2, local3, local4, local5, local6, local7")) => "local0";
         "syslog-ident" IMMUTABLE => "redis";
-        "tcp-backlog" IMMUTABLE => "511";
+        "tcp-backlog" AtStart(&Int(0, INT_MAX)) => "511";
         "tcp-keepalive" Int(0, INT_MAX) => "300";
         "tls-auth-clients" Choice("no, yes, optional") => "yes";
         "tls-auth-clients-user" Choice("CN, off") => "off";
@@ -223,6 +225,6 @@ settings! {
         "tls-session-cache-timeout" Int(0, INT_MAX) => "300";
         "tls-session-caching" Bool => "yes";
         "unixsocket" IMMUTABLE => "";
-        "unixsocketperm" IMMUTABLE => "0";
+        "unixsocketperm" AtStart(&Octal) => "0";
     }
 }
