@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bench import calls
-from bench.modules import json, vector_sets
+from bench.modules import json, probabilistic, time_series, vector_sets
 from bench.report import Report
 
-FAMILIES = [json, vector_sets]
+FAMILIES = [json, probabilistic, time_series, vector_sets]
 
 
 def section() -> Iterator[Report]:

@@ -96,6 +96,11 @@ pub fn may_read_every_key(cx: &Context, argv: Argv) -> bool {
     user(cx).is_some_and(|user| selectors(user).any(|selector| reads_all(selector) && runs(selector)))
 }
 
+/// Whether `cx`'s client may use, as these key flags say, a key that the command does not name.
+pub fn may_use_key(cx: &Context, key: &[u8], flags: u32) -> bool {
+    user(cx).is_some_and(|user| selectors(user).any(|selector| allows_key(selector, key, flags)))
+}
+
 fn selectors(user: &User) -> impl Iterator<Item = &Selector> {
     [&user.root].into_iter().chain(&user.selectors)
 }

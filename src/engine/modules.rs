@@ -14,7 +14,7 @@ use crate::rdb::{self, Fault, Format, ModuleData, ModuleId, ModuleReader, Module
 ///
 /// A snapshot holds a clone, and puts a clone back without telling it of any change.
 pub trait ModuleState: ChangeReader + Handlers + Clone + Default + 'static {
-    /// The nine characters that its data carries in a file.
+    /// The nine characters that its data carries in a file. Loading a key of a type so named makes it too.
     const NAME: &str;
     /// The version of the encoding that `save` writes.
     const VERSION: u16;
@@ -56,13 +56,18 @@ impl<S: ModuleState> Kept for S {
 /// Names a module's state, and can make it.
 #[derive(Clone, Copy)]
 pub struct StateKind {
+    name: &'static str,
     id: ModuleId,
     new: fn() -> Shared,
 }
 
 impl StateKind {
     pub const fn of<S: ModuleState>() -> StateKind {
-        StateKind { id: ModuleId::new(S::NAME, S::VERSION), new: || Arc::new(Mutex::new(S::default())) }
+        StateKind {
+            name: S::NAME,
+            id: ModuleId::new(S::NAME, S::VERSION),
+            new: || Arc::new(Mutex::new(S::default())),
+        }
     }
 }
 
@@ -116,7 +121,10 @@ impl Context<'_> {
             return Err(Fault::Module);
         }
         self.deliver_changes();
-        for kind in kinds.iter().filter(|kind| data.iter().any(|part| is_for(part, kind))) {
+        for kind in kinds {
+            if !data.iter().any(|part| is_for(part, kind)) && !self.has_key_of_type(kind.name) {
+                continue;
+            }
             let state = (kind.new)();
             for part in data.iter().filter(|part| is_for(part, kind)) {
                 part.load(|input| state.lock().load(input, part.id.version()))?;
@@ -124,6 +132,11 @@ impl Context<'_> {
             self.start_module(kind.id, state);
         }
         Ok(())
+    }
+
+    fn has_key_of_type(&self, name: &str) -> bool {
+        let mut entries = self.state.dbs.iter().flat_map(|db| db.keyspace.table().entries());
+        entries.any(|(_, entry)| entry.value.stored().type_name() == name)
     }
 
     pub fn drop_modules(&mut self) {

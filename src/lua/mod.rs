@@ -18,6 +18,7 @@ mod to_reply;
 mod vm;
 
 pub use libraries::{Flags, Random, Registered, check_name};
+pub use number::general;
 pub use runtime::{Call, Outcome, Runtime};
 pub use sandbox::Kind;
 pub use vm::Handle;

@@ -105,6 +105,22 @@ impl<'a> Args<'a> {
         if self.remaining() == 0 { Ok(()) } else { Err(Error::SYNTAX) }
     }
 
+    /// The one argument that is left.
+    pub fn only(&mut self) -> Result<&'a [u8]> {
+        if self.remaining() == 1 { self.next() } else { Err(self.wrong_count()) }
+    }
+
+    /// A cursor past the first `keyword` anywhere in the command, which is how some modules find options.
+    pub fn after(&self, keyword: &str) -> Option<Args<'a>> {
+        let at = self.argv.iter().position(|word| word.eq_ignore_ascii_case(keyword.as_bytes()))?;
+        Some(Args::new(self.argv, at + 1))
+    }
+
+    /// The error for a wrong number of arguments.
+    pub fn wrong_count(&self) -> Error {
+        Error::arity(&self.name())
+    }
+
     /// The whole command, wherever the cursor is.
     #[inline]
     pub fn all(&self) -> Argv<'a> {

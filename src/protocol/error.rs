@@ -53,8 +53,7 @@ impl Error {
     /// Puts a user's bytes between two texts. Like Redis, it stops at a zero byte among them.
     #[cold]
     pub fn quoting(before: &str, word: &[u8], after: &str) -> Error {
-        let word = &word[..memchr::memchr(0, word).unwrap_or(word.len())];
-        Error::new([before.as_bytes(), word, after.as_bytes()].concat())
+        Error::new([before.as_bytes(), until_zero(word), after.as_bytes()].concat())
     }
 
     pub fn arity(command: &str) -> Error {
@@ -89,6 +88,11 @@ impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(&text(self.text()))
     }
+}
+
+/// What C sees of a word.
+pub fn until_zero(word: &[u8]) -> &[u8] {
+    &word[..memchr::memchr(0, word).unwrap_or(word.len())]
 }
 
 /// Bytes as text, for a message.

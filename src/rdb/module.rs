@@ -65,6 +65,11 @@ impl ModuleWriter<'_> {
         self.0.format
     }
 
+    /// Whether this is one value for DUMP, without the keys around it.
+    pub fn is_payload(&self) -> bool {
+        self.0.is_payload
+    }
+
     pub fn unsigned(&mut self, number: u64) {
         self.0.length(INTEGER);
         self.0.length(number);

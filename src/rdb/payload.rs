@@ -19,7 +19,7 @@ pub fn open(payload: &[u8], newest: Format) -> Option<Reader<'_>> {
 
 /// `write` writes the value, and returns its tag.
 pub fn of_value(format: Format, write: impl FnOnce(&mut Writer) -> u8) -> Bytes {
-    let mut writer = Writer::new(format);
+    let mut writer = Writer { is_payload: true, ..Writer::new(format) };
     writer.tagged(None, write);
     seal(writer)
 }

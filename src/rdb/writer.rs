@@ -7,11 +7,13 @@ pub struct Writer {
     pub(super) bytes: Vec<u8>,
     /// Only what a reader of this format knows may be written.
     pub format: Format,
+    /// Whether this is one value for DUMP, without the keys around it.
+    pub(super) is_payload: bool,
 }
 
 impl Writer {
     pub fn new(format: Format) -> Writer {
-        Writer { bytes: Vec::new(), format }
+        Writer { bytes: Vec::new(), format, is_payload: false }
     }
 
     pub fn bytes(&self) -> &[u8] {

@@ -39,6 +39,12 @@ fn keys_of(group: &str) -> &'static str {
         "stream" => "stream stream bigstream none",
         "array" => "array bigarray none",
         "json" => "document document numbers none",
+        "bf" => "bloom bloom none",
+        "cf" => "cuckoo cuckoo none",
+        "cms" => "counts counts none",
+        "topk" => "top top none",
+        "tdigest" => "digest digest none",
+        "ts" => "series series rollup weighted none",
         "vector-set" => "vectors vectors signs none",
         "hyperloglog" => "hll bighll none",
         _ => {

@@ -26,6 +26,11 @@ const POPULATE: &str = r#"
         xreadgroup group g a count 2 streams stream >; arset array 0 1 a 3; pfadd hll a b
         json.set document $ {"a":[1,[],{"a":0.5}],"s":"x","t":true}; json.set numbers $ [1,200]
         vadd vectors values 2 1 0 a setattr {"n":1}; vadd vectors values 2 0 1 b; vadd signs values 1 1 a bin
+        bf.insert bloom capacity 1 items a b; cf.insert cuckoo capacity 4 items a a a b; cms.initbydim counts 3 2
+        topk.reserve top 2; topk.add top a b c; tdigest.create digest compression 1; tdigest.add digest 1 2 2 3 9
+        ts.create series chunk_size 48 labels a b; ts.create rollup uncompressed; ts.create weighted labels a b
+        ts.createrule series rollup aggregation avg 2; ts.createrule series weighted aggregation twa 3 1
+        ts.madd series 0 1e308 series 1 1e308 series 2 nan series 7 0.1 series 100 0.7 series 5000 -0.3
         arset bigarray 18446744073709551614 z; pfadd bighll a
         pfdebug todense bighll]]):gmatch('[^;\n]+') do run(line) end
     for at = 1, 140 do

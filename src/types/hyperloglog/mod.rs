@@ -9,6 +9,8 @@ mod sparse;
 
 pub use estimate::estimate;
 
+/// The hash's seed, which Redis's format fixes.
+const SEED: u64 = 0xadc8_3b19;
 const INDEX_BITS: u32 = 14;
 pub const REGISTERS: usize = 1 << INDEX_BITS;
 const HEADER: usize = 16;
@@ -76,7 +78,7 @@ impl<T: AsRef<[u8]>> HyperLogLog<T> {
 impl HyperLogLog<&mut Vec<u8>> {
     /// Whether a register changed. The string turns dense rather than grow past `sparse_limit` bytes.
     pub fn add(&mut self, element: &[u8], sparse_limit: usize) -> Result<bool, Corrupt> {
-        let hash = murmur64a(element);
+        let hash = murmur2::murmur64a(element, SEED);
         let value = (hash >> INDEX_BITS).trailing_zeros().min(64 - INDEX_BITS) + 1;
         self.raise(hash as usize % REGISTERS, value as u8, sparse_limit)
     }
@@ -118,21 +120,6 @@ impl HyperLogLog<&mut Vec<u8>> {
     pub fn forget_count(&mut self) {
         self.0[HEADER - 1] |= STALE;
     }
-}
-
-/// Appleby's MurmurHash64A, with the seed that Redis's format fixes.
-fn murmur64a(data: &[u8]) -> u64 {
-    let scramble = |value: u64| value.wrapping_mul(0xc6a4_a793_5bd1_e995);
-    let fold = |value: u64| value ^ value >> 47;
-    let (words, tail) = data.as_chunks();
-    let mut hash = 0xadc8_3b19 ^ scramble(data.len() as u64);
-    for word in words {
-        hash = scramble(hash ^ scramble(fold(scramble(u64::from_le_bytes(*word)))));
-    }
-    if !tail.is_empty() {
-        hash = scramble(hash ^ tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)));
-    }
-    fold(scramble(fold(hash)))
 }
 
 /// Checks that the two encodings hold the same registers, and that counts are as close as theory says.

@@ -1,0 +1,71 @@
+"""A damaged payload or header of a filter, sketch or series is refused, or gives a value that can be used."""
+
+import random
+from contextlib import suppress
+
+import pytest
+import redis
+from rdb.contents import raw
+from rdb.test_fuzz import NO_CHECKSUM, ROUNDS, damaged
+
+import redlet
+
+NUMBERS = " ".join(str(n * n % 31) for n in range(40))
+SAMPLES = " ".join(f"k {n * n} {n / 7}" for n in range(12))
+SERIES_USES = (
+    "TS.INFO k DEBUG; TS.ADD k 5 1; TS.INCRBY k 1; TS.DEL k 3 50; TS.REVRANGE k - + AGGREGATION twa 9"
+)
+# What makes a value, and what uses it.
+VALUES = {
+    "bloom": ("BF.INSERT k CAPACITY 2 ITEMS a b c", "BF.MADD k a x y z w v; BF.INFO k; BF.DEBUG k"),
+    "cuckoo": ("CF.INSERT k CAPACITY 4 ITEMS a a a b", "CF.INSERT k ITEMS x y; CF.DEL k a; CF.COMPACT k"),
+    "count-min": ("CMS.INITBYDIM k 3 2; CMS.INCRBY k a 1", "CMS.INCRBY k a 1; CMS.MERGE k 2 k k"),
+    "top-k": ("TOPK.RESERVE k 2 2 1 0.9; TOPK.ADD k a b", "TOPK.INCRBY k a 9 c 99; TOPK.LIST k"),
+    "t-digest": (
+        f"TDIGEST.CREATE k COMPRESSION 5; TDIGEST.ADD k {NUMBERS}",
+        "TDIGEST.QUANTILE k 0 0.1 0.5 1; TDIGEST.RANK k 0 3 28; TDIGEST.BYREVRANK k 1; TDIGEST.ADD k 1; "
+        "TDIGEST.TRIMMED_MEAN k 0.1 0.9; TDIGEST.MERGE k 1 k",
+    ),
+    "compressed series": (f"TS.CREATE k CHUNK_SIZE 48 LABELS a b; TS.MADD {SAMPLES}", SERIES_USES),
+    "plain series": (f"TS.CREATE k CHUNK_SIZE 48 UNCOMPRESSED; TS.MADD {SAMPLES}", SERIES_USES),
+}
+
+
+def made(name):
+    call = raw(redlet.Client(protocol=3))
+    for command in VALUES[name][0].split(";"):
+        call(*command.split())
+    return call
+
+
+def outcome(call, name, *loading):
+    try:
+        call("DEL", "k")
+        call(*loading)
+    except redis.ResponseError:
+        return "refused"
+    for use in VALUES[name][1].split(";"):
+        with suppress(redis.ResponseError):
+            call(*use.split())
+    if call("MEMORY", "USAGE", "k") < 2**20:
+        call("RESTORE", "k", 0, call("DUMP", "k"), "REPLACE")
+    return "used"
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_damaged_payloads(name):
+    call, draw = made(name), random.Random(1)
+    payload = call("DUMP", "k")[:-10]
+    payloads = (damaged(draw, payload) + b"\x0e\x00" + NO_CHECKSUM for _ in range(ROUNDS // 8))
+    assert {outcome(call, name, "RESTORE", "k", 0, each) for each in payloads} == {"refused", "used"}
+
+
+@pytest.mark.parametrize(("name", "family"), [("bloom", "BF"), ("cuckoo", "CF")])
+def test_damaged_headers(name, family):
+    call, draw = made(name), random.Random(1)
+    _, header = call(f"{family}.SCANDUMP", "k", 0)
+    headers = (damaged(draw, header) for _ in range(ROUNDS // 8))
+    assert {outcome(call, name, f"{family}.LOADCHUNK", "k", 1, each) for each in headers} == {
+        "refused",
+        "used",
+    }
