@@ -24,3 +24,5 @@ pub mod types;
 pub mod rdb;
 
 pub mod protocol;
+
+pub mod memory;

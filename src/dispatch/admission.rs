@@ -2,9 +2,10 @@
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{cluster_rules, faults, permissions};
+use super::{cluster_rules, faults, permissions, room};
 use crate::engine::faults::Failure;
 use crate::engine::{Context, Version};
+use crate::memory;
 use crate::protocol::{Argv, Error, Protocol, Result, text};
 
 /// The row for a command, whatever its number of words.
@@ -99,6 +100,9 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
         if cx.state.admitted.out_of_memory && effective_flags(cx, command, argv) & flag::DENYOOM != 0 {
             return Err(Error::OUT_OF_MEMORY);
         }
+    }
+    if memory::is_limited() {
+        room::admit(cx, command, argv, effective_flags(cx, command, argv))?;
     }
     if lacks_replicas(cx) && effective_flags(cx, command, argv) & flag::WRITE != 0 {
         return Err(NO_REPLICAS);

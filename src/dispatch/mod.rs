@@ -16,6 +16,8 @@ mod diagnostics;
 
 pub mod admission;
 
+mod room;
+
 pub mod faults;
 
 pub mod cluster_rules;

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{admission, observers};
+use super::{admission, observers, room};
 use crate::engine::{Context, Stopwatch, Version};
+use crate::memory;
 use crate::protocol::{Args, Argv, Error, Reply, Result, text};
 
 /// A command's first calls are timed exactly; after that, a rough clock is right on average.
@@ -76,8 +77,8 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
 
 #[inline(always)]
 fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
-    let handler =
-        if cx.state.options.version.has(Version::LATEST) { command.handler } else { as_older_release };
+    let is_plain = cx.state.options.version.has(Version::LATEST) && !memory::is_limited();
+    let handler = if is_plain { command.handler } else { call_with_checks };
     let result = handler(cx, Args::new(argv, command.depth));
     cx.finish_command();
     result.unwrap_or_else(|error| {
@@ -86,10 +87,15 @@ fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
     })
 }
 
-fn as_older_release(cx: &mut Context, args: Args) -> Result<Reply> {
+/// For an older release, or where memory is limited.
+fn call_with_checks(cx: &mut Context, args: Args) -> Result<Reply> {
     let command = admission::resolve(cx, args.all())?;
-    if let Some(check) = command.older {
-        check(cx.state.options.version, args.all())?;
+    let version = cx.state.options.version;
+    if let Some(check) = command.older.filter(|_| !version.has(Version::LATEST)) {
+        check(version, args.all())?;
+    }
+    if memory::is_limited() {
+        room::check(cx, command, args.all())?;
     }
     (command.handler)(cx, args)
 }

@@ -1,6 +1,6 @@
 //! A connection that sends RESP bytes, whether over a socket or within the process.
 
-use super::execute;
+use super::{execute, room};
 use crate::engine::{Context, Hangup};
 use crate::protocol::request::Requests;
 use crate::protocol::{Protocol, Reply};
@@ -25,7 +25,7 @@ pub fn run_buffered(
         }
         let reply = match requests.next(limits) {
             Ok(None) => return,
-            Ok(Some(argv)) => execute(cx, &argv),
+            Ok(Some(argv)) => execute(cx, &argv).map(room::sendable),
             Err(malformed) => {
                 cx.state.hang_up(client, Hangup::Closed);
                 Some(malformed.into())

@@ -5,6 +5,7 @@ use super::running::run_again;
 use super::table::Command;
 use super::table::flags::flag;
 use crate::engine::{Context, Hangup};
+use crate::memory;
 use crate::protocol::{Argv, OwnedArgv, Reply};
 
 /// How to run a command that a pause has held back.
@@ -14,6 +15,7 @@ pub(super) fn tick(cx: &mut Context, execute: Execute) {
     if cx.is_busy() {
         return;
     }
+    memory::review_if_due(cx.wall_time);
     cx.expire_on_tick();
     finish_departed(cx, execute);
     if cx.state.config.timeout > 0 {

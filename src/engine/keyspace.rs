@@ -93,6 +93,23 @@ impl Keyspace {
             + self.size_in(self.open)
     }
 
+    /// The most that adding so many keys allocates for the table and the deadlines.
+    pub fn growth(&self, keys: usize) -> usize {
+        let timers = self.heap.len().saturating_add(keys);
+        let doubled = if timers > self.heap.capacity() { 2 * size_of_val(&self.heap[..]) } else { 0 };
+        self.table.growth(keys).saturating_add(doubled)
+    }
+
+    /// About what a clone allocates. It shares strings and large collections, and copies packed ones.
+    pub fn size_of_copy(&self) -> usize {
+        const LARGEST_PACKED: usize = 16 << 10;
+        let values = self.table.entries().iter().map(|entry| &entry.1.value);
+        let copied = values
+            .filter(|value| Bytes::of(value).is_none())
+            .map(|value| value.stored().heap_size().min(LARGEST_PACKED));
+        self.table.heap_size() + size_of_val(&self.heap[..]) + copied.sum::<usize>() * 5 / 4
+    }
+
     /// Becomes a copy of `other` in the memory that it already has, which is several times quicker.
     pub fn copy_from(&mut self, other: &Keyspace) {
         self.table.copy_from(&other.table);

@@ -50,7 +50,7 @@ pub use modules::{Handlers, ModuleState, StateKind};
 pub use order::Order;
 use parking_lot::{Mutex, MutexGuard};
 pub use script::{RunningScript, Stop};
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, can_copy};
 pub use state::State;
 pub use version::Version;
 

@@ -2,6 +2,7 @@
 
 use super::modules::ModuleStates;
 use super::{Change, Context, Keyspace};
+use crate::memory;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -47,4 +48,10 @@ impl Context<'_> {
         self.state.invalidate_everything();
         elapsed
     }
+}
+
+/// Whether the process has the memory for a copy of these.
+pub fn can_copy<'a>(keyspaces: impl IntoIterator<Item = &'a Keyspace>) -> bool {
+    memory::review();
+    !memory::is_limited() || memory::fits(keyspaces.into_iter().map(Keyspace::size_of_copy).sum())
 }

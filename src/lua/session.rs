@@ -5,6 +5,7 @@ use std::ffi::CStr;
 
 use super::coverage::Counts;
 use super::failure::Failure;
+use super::vm::Exhausted;
 use super::vm::Frame;
 use super::{Host, Kind, Registered};
 use crate::protocol::{Error, Protocol};
@@ -67,13 +68,18 @@ impl<'a> Session<'a> {
         self.failure.take()
     }
 
-    pub fn memory_error(&self) -> Error {
+    pub fn memory_error(&self, whose: Exhausted) -> Error {
         let limit = self.memory_limit;
-        Error::new(format!("ERR Script exceeded redlet's lua-memory-limit of {limit} bytes"))
+        match whose {
+            Exhausted::Script => {
+                Error::new(format!("ERR Script exceeded redlet's lua-memory-limit of {limit} bytes"))
+            }
+            Exhausted::Process => Error::NO_ROOM,
+        }
     }
 
-    pub fn run_out_of_memory(&self) {
-        self.stop(self.memory_error(), Vec::new);
+    pub fn run_out_of_memory(&self, whose: Exhausted) {
+        self.stop(self.memory_error(whose), Vec::new);
     }
 
     /// Chunks made by `loadstring` are not part of the script.

@@ -4,8 +4,9 @@ use std::ffi::CStr;
 
 use super::libraries::ALREADY_COUNTED;
 use super::session::Session;
-use super::vm::{Lua, Type};
+use super::vm::{Exhausted, Lua, Type};
 use super::{Outcome, number, until_zero};
+use crate::memory::Growing;
 use crate::protocol::{Bytes, Error, Protocol, Reply};
 
 /// What a level of nesting takes of the caller's stack when the reply is dropped.
@@ -17,11 +18,17 @@ pub fn convert(lua: &mut Lua, session: &Session, callers_stack: usize) -> Outcom
     let mut converter = Converter {
         protocol: session.protocol.get(),
         levels_left: callers_stack / STACK_PER_LEVEL,
-        bytes_left: Some(session.memory_limit),
+        bytes: 0,
+        limit: session.memory_limit,
+        growing: Growing::default(),
+        exhausted: None,
         counted: false,
     };
-    match converter.value(lua) {
-        _ if converter.bytes_left.is_none() => Outcome { reply: Err(session.memory_error()), counted: false },
+    let reply = converter.value(lua);
+    if let Some(whose) = converter.exhausted {
+        return Outcome { reply: Err(session.memory_error(whose)), counted: false };
+    }
+    match reply {
         Reply::Error(error) => Outcome { reply: Err(error), counted: converter.counted },
         reply => Outcome { reply: Ok(reply), counted: false },
     }
@@ -30,8 +37,11 @@ pub fn convert(lua: &mut Lua, session: &Session, callers_stack: usize) -> Outcom
 struct Converter {
     protocol: Protocol,
     levels_left: usize,
-    /// A small table that holds itself twice makes an endless reply. `None` once the limit is passed.
-    bytes_left: Option<usize>,
+    /// A small table that holds itself twice makes an endless reply.
+    bytes: usize,
+    limit: usize,
+    growing: Growing,
+    exhausted: Option<Exhausted>,
     counted: bool,
 }
 
@@ -51,8 +61,13 @@ impl Converter {
     }
 
     fn spend(&mut self, bytes: usize) -> bool {
-        self.bytes_left = self.bytes_left.and_then(|left| left.checked_sub(bytes));
-        self.bytes_left.is_some()
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > self.limit {
+            self.exhausted.get_or_insert(Exhausted::Script);
+        } else if self.exhausted.is_none() && !self.growing.may_reach(self.bytes) {
+            self.exhausted = Some(Exhausted::Process);
+        }
+        self.exhausted.is_none()
     }
 
     fn copy(&mut self, data: &[u8]) -> Bytes {

@@ -74,6 +74,16 @@ impl Bytes {
         Arc::make_mut(vector)
     }
 
+    /// The most that is allocated by `make_mut` and then growing to `length`.
+    #[inline]
+    pub fn growth_to(&self, length: usize) -> usize {
+        let (copied, capacity) = match &self.0 {
+            Repr::Growable(vector) if vector.is_unique() => (0, vector.capacity()),
+            _ => (self.len(), self.len()),
+        };
+        copied + if length > capacity { length.max(2 * capacity) } else { 0 }
+    }
+
     /// Whether this string has been changed in place, which Redis calls the raw encoding.
     pub fn is_growable(&self) -> bool {
         matches!(self.0, Repr::Growable(_))

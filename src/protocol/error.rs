@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::memory;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// An error reply. Its text starts with the code, as in "ERR syntax error".
@@ -36,6 +38,7 @@ impl Error {
     pub const NO_SUCH_KEY: Error = Error::fixed("ERR no such key");
     pub const BAD_PAYLOAD: Error = Error::fixed("ERR DUMP payload version or checksum are wrong");
     pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
+    pub const NO_ROOM: Error = Error::fixed("OOM command not allowed when the process is out of memory.");
 
     pub const fn fixed(text: &'static str) -> Error {
         Error(Repr::Fixed(text))
@@ -58,6 +61,12 @@ impl Error {
 
     pub fn arity(command: &str) -> Error {
         Error::new(format!("ERR wrong number of arguments for '{command}' command"))
+    }
+
+    /// Refuses a command that needs this many bytes, if the process cannot have them.
+    #[inline]
+    pub fn check_room(bytes: usize) -> Result<()> {
+        if memory::fits(bytes) { Ok(()) } else { Err(Error::NO_ROOM) }
     }
 
     pub fn acl_rule(rule: &[u8], cause: &str) -> Error {

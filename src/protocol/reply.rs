@@ -50,6 +50,9 @@ impl Reply {
     /// The most elements that a reply may have beyond what is stored, as with a negative SRANDMEMBER count.
     pub const MAX_GENERATED: u64 = 1 << 25;
 
+    /// Enough for an element and what is made on the way to it, beside its data.
+    pub const ELEMENT_ROOM: usize = 4 * size_of::<Reply>();
+
     pub fn status(text: impl Into<Bytes>) -> Reply {
         Reply::Status(text.into())
     }
@@ -99,6 +102,7 @@ impl Reply {
             let limit = Reply::MAX_GENERATED;
             return Err(Error::new(format!("ERR reply would exceed redlet's limit of {limit} elements")));
         }
+        Error::check_room(elements as usize * Reply::ELEMENT_ROOM)?;
         Ok(elements as usize)
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::{Error, Result, number, quoting};
+use crate::memory;
 
 const MAX_LINE: usize = 64 * 1024;
 /// What a client may send before it has logged in.
@@ -48,6 +49,8 @@ pub struct Requests {
     at: usize,
     words: Vec<Range<usize>>,
     missing_words: usize,
+    /// Whether input has been dropped for lack of memory.
+    overflowed: bool,
 }
 
 impl Requests {
@@ -58,7 +61,21 @@ impl Requests {
             self.input.drain(..self.start);
             (self.start, self.at) = (0, self.at - self.start);
         }
-        self.input.extend_from_slice(data);
+        let length = self.input.len() + data.len();
+        self.overflowed |=
+            length > self.input.capacity() && !memory::fits(length.max(2 * self.input.capacity()));
+        if !self.overflowed {
+            self.input.extend_from_slice(data);
+        }
+    }
+
+    #[inline]
+    fn wait_for_more<T>(&mut self) -> Result<Option<T>> {
+        if self.overflowed {
+            self.start_afresh();
+            return Err(Error::NO_ROOM);
+        }
+        Ok(None)
     }
 
     /// Also gives back the memory that a large request took.
@@ -89,7 +106,7 @@ impl Requests {
                 Some(_) => self.read_inline()?,
             };
             if !complete {
-                return Ok(None);
+                return self.wait_for_more();
             }
             if !self.words.is_empty() {
                 break;
@@ -97,7 +114,7 @@ impl Requests {
         }
         while self.missing_words > 0 {
             if !self.read_word(limits)? {
-                return Ok(None);
+                return self.wait_for_more();
             }
         }
         let request = &self.input[std::mem::replace(&mut self.start, self.at)..];
@@ -122,7 +139,9 @@ impl Requests {
         if count > MAX_UNAUTHENTICATED_WORDS as i64 && !limits.authenticated {
             return Err(malformed("unauthenticated multibulk length"));
         }
-        (self.missing_words, self.at) = (count.max(0) as usize, after);
+        let count = count.max(0) as usize;
+        Error::check_room(count * 4 * size_of::<&[u8]>())?;
+        (self.missing_words, self.at) = (count, after);
         Ok(true)
     }
 

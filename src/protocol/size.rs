@@ -9,13 +9,22 @@ impl Reply {
 
     /// For a command that copies: refuses a reply with elements of these lengths, before it is built.
     pub fn check_lengths(lengths: impl Iterator<Item = usize>) -> Result<()> {
-        Allowance::default().spend(lengths.map(|length| length + size_of::<Reply>()).sum())
+        let size = lengths.map(|length| length + size_of::<Reply>()).sum();
+        Allowance::default().spend(size)?;
+        Error::check_room(2 * size)
     }
 
     /// A single string never is: `proto-max-bulk-len` governs that.
     #[inline]
     pub fn is_too_large(&self) -> bool {
         self.items().is_some_and(|items| Allowance::default().count(items).is_err())
+    }
+
+    /// About how many bytes it takes as RESP.
+    pub fn size(&self) -> usize {
+        let mut allowance = Allowance::default();
+        _ = allowance.count(std::slice::from_ref(self));
+        allowance.0
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use pyo3::exceptions::{PyIndexError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyIndexError, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
@@ -25,7 +25,14 @@ fn with_data<T>(
 ) -> PyResult<T> {
     let result = engine
         .control(py, |cx| if cx.is_busy() { Err(Error::fixed("a script is running")) } else { work(cx) })?;
-    result.map_err(|error| PyRuntimeError::new_err(error.to_string()))
+    result.map_err(|error| match error == Error::NO_ROOM {
+        true => no_room_for_copy(),
+        false => PyRuntimeError::new_err(error.to_string()),
+    })
+}
+
+pub fn no_room_for_copy() -> PyErr {
+    PyMemoryError::new_err("the process has no memory left for a copy of the keys")
 }
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
@@ -86,8 +93,12 @@ pub struct Snapshot {
 impl Snapshot {
     #[new]
     fn new(py: Python, engine: Py<Engine>) -> PyResult<Snapshot> {
-        let (core, libraries) =
-            with_data(py, engine.get(), |cx| Ok((cx.snapshot(), scripting::library_sources(cx))))?;
+        let (core, libraries) = with_data(py, engine.get(), |cx| {
+            if !engine::can_copy(cx.state.keyspaces()) {
+                return Err(Error::NO_ROOM);
+            }
+            Ok((cx.snapshot(), scripting::library_sources(cx)))
+        })?;
         Ok(Snapshot { core, libraries, engine, postponed_by: AtomicI64::new(0) })
     }
 
@@ -99,6 +110,9 @@ impl Snapshot {
             )));
         }
         with_data(py, engine, |cx| {
+            if !engine::can_copy(&self.core.keyspaces) {
+                return Err(Error::NO_ROOM);
+            }
             if scripting::library_sources(cx) != self.libraries {
                 scripting::replace_libraries(cx, &self.libraries)?;
             }

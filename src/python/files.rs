@@ -10,10 +10,11 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::call::internal_error;
+use super::controls::no_room_for_copy;
 use super::engine::Engine;
 use super::interpreter::{Object, call};
 use crate::commands::dump::files::{Dataset, FileError, Progress};
-use crate::engine::Interrupted;
+use crate::engine::{Interrupted, can_copy};
 
 /// Taking the interpreter lock can mean waiting for another thread, so it is not done more often.
 const REPORT_PERIOD: Duration = Duration::from_millis(50);
@@ -21,7 +22,9 @@ const REPORT_PERIOD: Duration = Duration::from_millis(50);
 /// Writes the engine's data to `path`, calling `report(done, total)` now and then.
 #[pyfunction]
 pub fn save(engine: &Engine, path: PathBuf, report: Object) -> PyResult<()> {
-    let dataset = engine.control(report.py(), Dataset::of)?;
+    let dataset = engine
+        .control(report.py(), |cx| can_copy(cx.state.keyspaces()).then(|| Dataset::of(cx)))?
+        .ok_or_else(no_room_for_copy)?;
     reporting(&report, |progress| dataset.write(&path, progress))?
         .map_err(|error| exception("save", &path, error))
 }

@@ -4,6 +4,7 @@
 //! past redis-py.
 #![allow(unsafe_code)]
 
+mod allocator;
 mod call;
 #[cfg(unix)]
 mod children;
@@ -23,9 +24,6 @@ mod syntax;
 mod threads;
 mod waker;
 mod wire;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Format;
+use crate::memory;
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -17,6 +18,7 @@ pub enum Fault {
     Cut,
     Checksum,
     Module,
+    NoRoom,
     /// What is wrong, as in "a set has the same member twice".
     Corrupt(&'static str),
 }
@@ -25,6 +27,12 @@ pub enum Fault {
 #[inline]
 pub fn ensure(sound: bool, otherwise: &'static str) -> Result<()> {
     if sound { Ok(()) } else { Err(Fault::Corrupt(otherwise)) }
+}
+
+/// Fails unless the process has room for `count` more things of up to `each` bytes.
+#[inline]
+pub fn ensure_room(count: usize, each: usize) -> Result<()> {
+    if memory::fits_one_more(count.saturating_mul(each)) { Ok(()) } else { Err(Fault::NoRoom) }
 }
 
 impl fmt::Display for Fault {
@@ -41,6 +49,7 @@ impl fmt::Display for Fault {
             Fault::Cut => write!(f, "it is cut short"),
             Fault::Checksum => write!(f, "it is corrupt or cut short: the checksum does not match"),
             Fault::Module => write!(f, "it holds the data of a Redis module that this engine does not have"),
+            Fault::NoRoom => write!(f, "the process is out of memory"),
             Fault::Corrupt(what) => write!(f, "it is corrupt: {what}"),
         }
     }

@@ -1,8 +1,8 @@
 //! The listpack: a string that holds a sequence of integers and strings.
 
-use super::fault::{Fault, Result, ensure};
+use super::fault::{Fault, Result, ensure, ensure_room};
 use super::reader::Word;
-use super::{Reader, Writer};
+use super::{ELEMENT_ROOM, Reader, Writer};
 use crate::protocol::{Bytes, number};
 
 const HEADER: usize = 6;
@@ -38,6 +38,7 @@ impl<'a> Entry<'a> {
 
 /// The entries of a listpack, all of which has been checked.
 pub fn entries(listpack: &[u8]) -> Result<Vec<Entry<'_>>> {
+    ensure_room(listpack.len() / 2, ELEMENT_ROOM)?;
     let mut reader = Reader::new(listpack);
     let mut read = || {
         let (size, count) = (u32::from_le_bytes(reader.array()?), u16::from_le_bytes(reader.array()?).into());

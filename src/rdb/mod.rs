@@ -12,7 +12,7 @@ mod reader;
 mod writer;
 
 use crc::{CRC_64_REDIS, Crc, Table};
-pub use fault::{Fault, Result, ensure};
+pub use fault::{Fault, Result, ensure, ensure_room};
 pub use module::{ModuleData, ModuleId, ModuleReader, ModuleWriter};
 pub use reader::{Reader, Word};
 pub use writer::Writer;
@@ -31,6 +31,9 @@ pub fn format_of(major: u8, minor: u8) -> Format {
         _ => 14,
     }
 }
+
+/// The most memory that an element takes while it is read, beside its data.
+pub const ELEMENT_ROOM: usize = 128;
 
 static CHECKSUM: Crc<u64, Table<16>> = Crc::<u64, Table<16>>::new(&CRC_64_REDIS);
 

@@ -1,8 +1,8 @@
 //! The packed forms that came before the listpack. They are read and never written.
 
-use super::Reader;
-use super::fault::{Fault, Result, ensure};
+use super::fault::{Fault, Result, ensure, ensure_room};
 use super::listpack::Entry;
+use super::{ELEMENT_ROOM, Reader};
 
 const END: u8 = 0xff;
 /// In place of a one-byte length, this says that a four-byte one follows.
@@ -18,6 +18,7 @@ fn length(reader: &mut Reader) -> Result<usize> {
 /// The entries of a ziplist, which Redis wrote up to 6.2.
 pub fn ziplist(data: &[u8]) -> Result<Vec<Entry<'_>>> {
     const DAMAGED: &str = "a ziplist is malformed";
+    ensure_room(data.len() / 2, ELEMENT_ROOM)?;
     let (mut reader, mut entries) = (Reader::new(data), Vec::new());
     let read = || {
         let size = u32::from_le_bytes(reader.array()?);
@@ -27,7 +28,7 @@ pub fn ziplist(data: &[u8]) -> Result<Vec<Entry<'_>>> {
             let _previous_entrys_size = length(&mut reader)?;
             entries.push(match reader.rest().first() {
                 Some(..0x81) => {
-                    let length = reader.count()?;
+                    let length = reader.size()?;
                     Entry::Text(reader.take(length)?)
                 }
                 _ => Entry::Int(match reader.byte()? {
@@ -52,6 +53,7 @@ pub fn ziplist(data: &[u8]) -> Result<Vec<Entry<'_>>> {
 
 /// The fields and values of a zipmap, which Redis wrote up to 2.4 and still restores.
 pub fn zipmap(data: &[u8]) -> Result<Vec<Entry<'_>>> {
+    ensure_room(data.len() / 2, ELEMENT_ROOM)?;
     let (mut reader, mut entries) = (Reader::new(data), Vec::new());
     let read = || {
         let _count = reader.byte()?;

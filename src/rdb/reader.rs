@@ -2,7 +2,8 @@
 
 use std::ops::Deref;
 
-use super::fault::{Fault, Result, ensure};
+use super::ELEMENT_ROOM;
+use super::fault::{Fault, Result, ensure, ensure_room};
 use crate::protocol::Bytes;
 
 /// Three bytes of LZF stand for 264 at most.
@@ -92,6 +93,14 @@ impl<'a> Reader<'a> {
     /// A length that counts things of at least a byte each, and so cannot exceed what is left.
     #[inline]
     pub fn count(&mut self) -> Result<usize> {
+        let count = self.size()?;
+        ensure_room(count, ELEMENT_ROOM)?;
+        Ok(count)
+    }
+
+    /// A length in bytes.
+    #[inline]
+    pub(super) fn size(&mut self) -> Result<usize> {
         usize::try_from(self.length()?).ok().filter(|&count| count <= self.0.len()).ok_or(Fault::Cut)
     }
 
@@ -107,17 +116,19 @@ impl<'a> Reader<'a> {
                 self.compressed().map(Word::Expanded)
             }
             _ => {
-                let count = self.count()?;
-                self.take(count).map(Word::Borrowed)
+                let size = self.size()?;
+                ensure_room(size, 1)?;
+                self.take(size).map(Word::Borrowed)
             }
         }
     }
 
     fn compressed(&mut self) -> Result<Vec<u8>> {
         const DAMAGED: &str = "a compressed string does not expand to its stated length";
-        let (stored, expanded) = (self.count()?, self.length()?);
+        let (stored, expanded) = (self.size()?, self.length()?);
         // The decompressor counts in 32 bits.
         ensure(expanded <= stored.saturating_mul(MAX_EXPANSION).min(i32::MAX as usize) as u64, DAMAGED)?;
+        ensure_room(expanded as usize, 2)?;
         let found = lzf::decompress(self.take(stored)?, expanded as usize).ok();
         found.filter(|bytes| bytes.len() as u64 == expanded).ok_or(Fault::Corrupt(DAMAGED))
     }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use super::sockets::Socket;
 use crate::dispatch::session::run_buffered;
 use crate::engine::{ClientKey, Context, Hangup};
+use crate::memory;
 use crate::protocol::encode;
 use crate::protocol::request::Requests;
 
@@ -80,7 +81,8 @@ impl Connection {
         }
         // Pushes that the peer is not reading stay in the outbox, which has a limit.
         let has_work = self.requests.buffered() > 0 || self.ending.is_some();
-        if self.unsent() < if has_work { MAX_UNSENT } else { MAX_UNSENT_PUSHES } {
+        let most = if has_work { MAX_UNSENT } else { MAX_UNSENT_PUSHES };
+        if self.unsent() < most && memory::fits(4 * self.unsent()) {
             let (output, enough) = (&mut self.output, MAX_UNSENT + self.sent);
             // A turn takes the whole outbox, or a subscriber would fall behind a busy publisher.
             let enough = enough.min(output.len() + TURN + cx.client().backlog().1);

@@ -125,6 +125,10 @@ impl ModuleValue {
     pub(super) fn stored(&self) -> &dyn Stored {
         &*self.0
     }
+
+    pub(super) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
 }
 
 impl<T: ModuleType> From<T> for Value {

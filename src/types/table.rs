@@ -164,6 +164,16 @@ impl<V> Table<V> {
         self.seed = other.seed.clone();
     }
 
+    /// The most that adding so many entries allocates for the table itself.
+    pub fn growth(&self, more: usize) -> usize {
+        let length = self.len().saturating_add(more);
+        let doubled = |capacity: usize, each: usize| {
+            if length > capacity { length.saturating_mul(2 * each) } else { 0 }
+        };
+        doubled(self.entries.capacity(), size_of::<(Bytes, V)>())
+            .saturating_add(doubled(self.slots.capacity(), 8))
+    }
+
     /// Memory of the table itself, without what long keys and the values hold.
     pub fn heap_size(&self) -> usize {
         self.entries.len() * size_of::<(Bytes, V)>() + self.slots.allocation_size()

@@ -27,6 +27,11 @@ pub trait Stored {
         true
     }
 
+    /// Whether a clone shares its contents, which a change would then copy. An `Arc` around it is not meant.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     /// Reads the stored form that follows `tag`, unless it is another type's. It may come out empty.
     fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Self>>
     where
@@ -83,6 +88,10 @@ fn read_as<T: Stored + Kind>(reader: &mut Reader, tag: u8, loading: &Loading) ->
 /// How a `Value` holds a type: in place, or behind an `Arc`.
 trait Holder<T>: From<T> + Borrow<T> {
     fn to_change(&mut self) -> &mut T;
+
+    fn has_other_holders(&self) -> bool {
+        false
+    }
 }
 
 impl<T> Holder<T> for T {
@@ -96,6 +105,10 @@ impl<T: Clone> Holder<T> for Arc<T> {
     #[inline]
     fn to_change(&mut self) -> &mut T {
         Arc::make_mut(self)
+    }
+
+    fn has_other_holders(&self) -> bool {
+        !self.is_unique()
     }
 }
 
@@ -116,6 +129,14 @@ macro_rules! types {
                 match self {
                     $(Value::$variant(held) => Borrow::<$type>::borrow(held),)*
                     Value::Module(held) => held.stored(),
+                }
+            }
+
+            /// Whether changing it would first copy it.
+            pub fn is_shared(&self) -> bool {
+                self.stored().is_shared() || match self {
+                    $(Value::$variant(held) => Holder::<$type>::has_other_holders(held),)*
+                    Value::Module(held) => held.is_shared(),
                 }
             }
 

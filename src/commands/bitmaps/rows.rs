@@ -10,7 +10,7 @@ rows! { "bitmap";
         "key [GET encoding offset|[OVERFLOW <WRAP|SAT|FAIL>] <SET encoding offset value|INCRBY encoding offset increment> [GET encoding offset|[OVERFLOW <WRAP|SAT|FAIL>] <SET encoding offset value|INCRBY encoding offset increment> ...]]", key_flags bitfield_flags;
     "bitfield_ro" -2 "6.0.0" [READONLY FAST SHARES_KEYS] [BITMAP] [key(1, RO | ACCESS)] => bitfield_ro,
         "key [GET encoding offset [GET encoding offset ...]]";
-    "bitop" -4 "2.6.0" [WRITE DENYOOM SHARES_KEYS] [BITMAP] [key(2, OW | UPDATE), keys(3, -1, 1, RO | ACCESS)] => bitop,
+    "bitop" -4 "2.6.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [BITMAP] [key(2, OW | UPDATE), keys(3, -1, 1, RO | ACCESS)] => bitop,
         "<AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE> destkey key [key ...]", older older::bitop;
     "bitpos" -3 "2.8.7" [READONLY SHARES_KEYS] [BITMAP] [key(1, RO | ACCESS)] => bitpos,
         "key bit [start [end [BYTE|BIT]]]", older older::bitpos;

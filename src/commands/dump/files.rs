@@ -8,9 +8,10 @@ use super::{format, loading};
 use crate::commands::scripting::{library_sources, replace_libraries};
 use crate::dispatch::table;
 use crate::engine::{Context, Interrupted, Keyspace};
+use crate::memory;
 use crate::protocol::Bytes;
 use crate::rdb::file::{self, FileReader, FileWriter, Item};
-use crate::rdb::{Fault, Format, ModuleData};
+use crate::rdb::{Fault, Format, ModuleData, ensure_room};
 use crate::types::{Loading, Value};
 
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
@@ -34,7 +35,10 @@ impl From<io::Error> for FileError {
 
 impl From<Fault> for FileError {
     fn from(fault: Fault) -> FileError {
-        FileError::Refused(fault.to_string())
+        match fault {
+            Fault::NoRoom => io::Error::new(io::ErrorKind::OutOfMemory, fault.to_string()).into(),
+            _ => FileError::Refused(fault.to_string()),
+        }
     }
 }
 
@@ -95,6 +99,7 @@ impl Dataset {
         // The wrong file may be a very large one.
         (&mut input).take(file::HEADER as u64).read_to_end(&mut bytes)?;
         file::format(&bytes, self.format)?;
+        memory::review();
         input.read_to_end(&mut bytes)?;
 
         let mut reader = FileReader::new(&bytes, self.format)?;
@@ -113,6 +118,9 @@ impl Dataset {
     fn add(&mut self, item: Item<Value>, db: &mut usize) -> Result<(), FileError> {
         let databases = self.keyspaces.len();
         let keyspace = &mut self.keyspaces[*db];
+        if memory::is_limited() {
+            ensure_room(keyspace.growth(if let Item::Expect(keys) = item { keys } else { 1 }), 1)?;
+        }
         match item {
             Item::Library(source) => self.libraries.push(source.into()),
             Item::Database(index) if index < databases as u64 => *db = index as usize,
@@ -163,6 +171,9 @@ impl Dataset {
             for (slot, (key, entry)) in keyspace.table().entries().iter().enumerate() {
                 done += 1;
                 let deadline = keyspace.deadline(slot);
+                if memory::is_limited() {
+                    ensure_room(entry.value.stored().heap_size(), 3)?;
+                }
                 let live = deadline.is_none_or(|deadline| deadline >= self.loading.now);
                 if live
                     && writer

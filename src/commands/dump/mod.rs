@@ -8,7 +8,7 @@ use std::mem::discriminant;
 use crate::dispatch::table;
 use crate::engine::{Context, Event, Ttl};
 use crate::protocol::{Args, Error, Reply, Result, number};
-use crate::rdb::{self, Format, Reader, ensure, payload};
+use crate::rdb::{self, Fault, Format, Reader, ensure, payload};
 use crate::types::{Loading, Value};
 
 fn format(cx: &Context) -> Format {
@@ -83,8 +83,10 @@ pub fn restore(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::fixed("ERR Invalid TTL value, must be >= 0"));
     }
     let data = payload::open(stored, format(cx)).ok_or(Error::BAD_PAYLOAD)?;
-    let value = read_payload(data, &loading(cx))
-        .map_err(|fault| Error::fixed("ERR Bad data format").with_note(format!("The payload: {fault}.")))?;
+    let value = read_payload(data, &loading(cx)).map_err(|fault| match fault {
+        Fault::NoRoom => Error::NO_ROOM,
+        _ => Error::fixed("ERR Bad data format").with_note(format!("The payload: {fault}.")),
+    })?;
 
     let type_changed = cx.remove(key).map(|old| discriminant(&old) != discriminant(&value));
     // As in Redis, a time to live so long that it overflows has already run out.

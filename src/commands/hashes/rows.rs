@@ -15,7 +15,7 @@ rows! { "hash";
         "key FIELDS numfields field [field ...]";
     "hget" 3 "2.0.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hget,
         "key field";
-    "hgetall" 2 "2.0.0" [READONLY SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hgetall,
+    "hgetall" 2 "2.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hgetall,
         "key", tips "nondeterministic_output_order";
     "hgetdel" -5 "8.0.0" [WRITE FAST SHARES_KEYS] [HASH] [key(1, RW | ACCESS | DELETE)] => hgetdel,
         "key FIELDS numfields field [field ...]";
@@ -25,7 +25,7 @@ rows! { "hash";
         "key field increment";
     "hincrbyfloat" 4 "2.6.0" [WRITE DENYOOM FAST SHARES_KEYS] [HASH] [key(1, RW | ACCESS | UPDATE)] => hincrbyfloat,
         "key field increment";
-    "hkeys" 2 "2.0.0" [READONLY SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hkeys,
+    "hkeys" 2 "2.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hkeys,
         "key", tips "nondeterministic_output_order";
     "hlen" 2 "2.0.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO)] => hlen,
         "key";
@@ -57,6 +57,6 @@ rows! { "hash";
         "key field";
     "httl" -5 "7.4.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => httl,
         "key FIELDS numfields field [field ...]", tips "nondeterministic_output";
-    "hvals" 2 "2.0.0" [READONLY SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hvals,
+    "hvals" 2 "2.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hvals,
         "key", tips "nondeterministic_output_order";
 }

@@ -22,6 +22,7 @@ fn readable(string: &Bytes) -> Result<HyperLogLog<&[u8]>> {
 fn writable<'a>(cx: &'a mut Context, key: &[u8]) -> Result<HyperLogLog<&'a mut Vec<u8>>> {
     let string = cx.get_mut::<Bytes>(key)?.ok_or(Error::fixed("ERR The specified key does not exist"))?;
     readable(string)?;
+    Error::check_room(string.growth_to(0))?;
     HyperLogLog::new(string.make_mut()).ok_or(NOT_A_HYPERLOGLOG)
 }
 

@@ -11,7 +11,8 @@ pub use object::*;
 
 use super::shared::{Scan, replies};
 use crate::engine::{Context, Event};
-use crate::protocol::{Args, Reply, Result, glob};
+use crate::memory;
+use crate::protocol::{Args, Error, Reply, Result, glob};
 
 /// DEL key [key ...]
 pub fn del(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -41,8 +42,17 @@ pub fn type_of(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let pattern = args.next()?;
     cx.expire_due();
-    let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
-    Ok(cx.order().scramble::<1>(replies(keys.filter(|key| glob::selects(pattern, key)))).into())
+    let keys = cx
+        .keyspace()
+        .table()
+        .entries()
+        .iter()
+        .map(|entry| &entry.0)
+        .filter(|key| glob::selects(pattern, key));
+    if memory::is_limited() {
+        Error::check_room(keys.clone().count() * Reply::ELEMENT_ROOM)?;
+    }
+    Ok(cx.order().scramble::<1>(replies(keys)).into())
 }
 
 /// SCAN cursor [MATCH pattern] [COUNT count] [TYPE type]

@@ -57,7 +57,9 @@ pub fn lindex(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn lrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, start, stop) = (args.next()?, args.int()?, args.int()?);
     let Some(list) = cx.get::<List>(key)? else { return Ok(Reply::EMPTY) };
-    Ok(Reply::Array(list.range(index_range(start, stop, list.len()))))
+    let range = index_range(start, stop, list.len());
+    Error::check_room(range.len() * size_of::<Reply>())?;
+    Ok(Reply::Array(list.range(range)))
 }
 
 /// LSET key index element

@@ -7,19 +7,19 @@ rows! { "set";
         "key member [member ...]";
     "scard" 2 "1.0.0" [READONLY FAST SHARES_KEYS] [SET] [key(1, RO)] => scard,
         "key";
-    "sdiff" -2 "1.0.0" [READONLY SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sdiff,
+    "sdiff" -2 "1.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sdiff,
         "key [key ...]", tips "nondeterministic_output_order";
-    "sdiffstore" -3 "1.0.0" [WRITE DENYOOM SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sdiffstore,
+    "sdiffstore" -3 "1.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sdiffstore,
         "destination key [key ...]";
-    "sinter" -2 "1.0.0" [READONLY SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sinter,
+    "sinter" -2 "1.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sinter,
         "key [key ...]", tips "nondeterministic_output_order";
     "sintercard" -3 "7.0.0" [READONLY SHARES_KEYS] [SET] [counted(1, 1, RO | ACCESS)] => sintercard,
         "numkeys key [key ...] [LIMIT limit]";
-    "sinterstore" -3 "1.0.0" [WRITE DENYOOM SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sinterstore,
+    "sinterstore" -3 "1.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sinterstore,
         "destination key [key ...]";
     "sismember" 3 "1.0.0" [READONLY FAST SHARES_KEYS] [SET] [key(1, RO)] => sismember,
         "key member";
-    "smembers" 2 "1.0.0" [READONLY SHARES_KEYS] [SET] [key(1, RO | ACCESS)] => smembers,
+    "smembers" 2 "1.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SET] [key(1, RO | ACCESS)] => smembers,
         "key", tips "nondeterministic_output_order";
     "smismember" -3 "6.2.0" [READONLY FAST SHARES_KEYS] [SET] [key(1, RO | ACCESS)] => smismember,
         "key member [member ...]";
@@ -33,8 +33,8 @@ rows! { "set";
         "key member [member ...]";
     "sscan" -3 "2.8.0" [READONLY SHARES_KEYS] [SET] [key(1, RO | ACCESS)] => sscan,
         "key cursor [MATCH pattern] [COUNT count]", tips "nondeterministic_output", older older::scan_from::<3>;
-    "sunion" -2 "1.0.0" [READONLY SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sunion,
+    "sunion" -2 "1.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SET] [keys(1, -1, 1, RO | ACCESS)] => sunion,
         "key [key ...]", tips "nondeterministic_output_order";
-    "sunionstore" -3 "1.0.0" [WRITE DENYOOM SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sunionstore,
+    "sunionstore" -3 "1.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SET] [key(1, OW | UPDATE), keys(2, -1, 1, RO | ACCESS)] => sunionstore,
         "destination key [key ...]";
 }

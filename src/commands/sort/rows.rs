@@ -4,9 +4,9 @@ use crate::dispatch::table::prelude::*;
 use crate::protocol::Argv;
 
 rows! { "generic";
-    "sort" -2 "1.0.0" [WRITE DENYOOM SHARES_KEYS] [SET SORTEDSET LIST DANGEROUS] [key(1, RO | ACCESS), unknown(RO | ACCESS), unknown(OW | UPDATE)] => sort,
+    "sort" -2 "1.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SET SORTEDSET LIST DANGEROUS] [key(1, RO | ACCESS), unknown(RO | ACCESS), unknown(OW | UPDATE)] => sort,
         "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA] [STORE destination]", find_keys sorted_keys;
-    "sort_ro" -2 "7.0.0" [READONLY SHARES_KEYS] [SET SORTEDSET LIST DANGEROUS] [key(1, RO | ACCESS), unknown(RO | ACCESS)] => sort_ro,
+    "sort_ro" -2 "7.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SET SORTEDSET LIST DANGEROUS] [key(1, RO | ACCESS), unknown(RO | ACCESS)] => sort_ro,
         "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA]";
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::bounds::{Bounds, By};
 use super::{changed_members, entries_reply, store};
 use crate::engine::{Context, Event};
+use crate::memory;
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::SortedSet;
 
@@ -94,6 +95,11 @@ fn read(cx: &mut Context, mut args: Args, implied: Option<(By, bool)>) -> Result
     let (key, query) = (args.next()?, Query::parse(args, implied, false)?);
     let Some(set) = cx.get::<SortedSet>(key)? else { return Ok(Reply::EMPTY) };
     let entries = set.range(query.ranks(set));
+    if memory::is_limited() {
+        Error::check_room(
+            set.range(query.ranks(set)).map(|(member, _)| member.len() + Reply::ELEMENT_ROOM).sum(),
+        )?;
+    }
     Ok(match query.reverse {
         true => entries_reply(entries.rev(), query.with_scores),
         false => entries_reply(entries, query.with_scores),

@@ -15,17 +15,17 @@ rows! { "sorted-set";
         "key";
     "zcount" 4 "2.0.0" [READONLY FAST SHARES_KEYS] [SORTEDSET] [key(1, RO | ACCESS)] => zcount,
         "key min max";
-    "zdiff" -3 "6.2.0" [READONLY SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zdiff,
+    "zdiff" -3 "6.2.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zdiff,
         "numkeys key [key ...] [WITHSCORES]";
-    "zdiffstore" -4 "6.2.0" [WRITE DENYOOM SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zdiffstore,
+    "zdiffstore" -4 "6.2.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zdiffstore,
         "destination numkeys key [key ...]";
     "zincrby" 4 "1.2.0" [WRITE DENYOOM FAST SHARES_KEYS] [SORTEDSET] [key(1, RW | ACCESS | UPDATE)] => zincrby,
         "key increment member";
-    "zinter" -3 "6.2.0" [READONLY SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zinter,
+    "zinter" -3 "6.2.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zinter,
         "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM|MIN|MAX|COUNT>] [WITHSCORES]", older older::combination_at::<1>;
     "zintercard" -3 "7.0.0" [READONLY SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zintercard,
         "numkeys key [key ...] [LIMIT limit]";
-    "zinterstore" -4 "2.0.0" [WRITE DENYOOM SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zinterstore,
+    "zinterstore" -4 "2.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zinterstore,
         "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM|MIN|MAX|COUNT>]", older older::combination_at::<2>;
     "zlexcount" 4 "2.8.9" [READONLY FAST SHARES_KEYS] [SORTEDSET] [key(1, RO | ACCESS)] => zlexcount,
         "key min max";
@@ -45,7 +45,7 @@ rows! { "sorted-set";
         "key min max [LIMIT offset count]";
     "zrangebyscore" -4 "1.0.5" [READONLY SHARES_KEYS] [SORTEDSET] [key(1, RO | ACCESS)] => zrangebyscore,
         "key min max [WITHSCORES] [LIMIT offset count]";
-    "zrangestore" -5 "6.2.0" [WRITE DENYOOM SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), key(2, RO | ACCESS)] => zrangestore,
+    "zrangestore" -5 "6.2.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), key(2, RO | ACCESS)] => zrangestore,
         "dst src min max [BYSCORE|BYLEX] [REV] [LIMIT offset count]";
     "zrank" -3 "2.0.0" [READONLY FAST SHARES_KEYS] [SORTEDSET] [key(1, RO | ACCESS)] => zrank,
         "key member [WITHSCORE]", widened "7.2.0";
@@ -69,8 +69,8 @@ rows! { "sorted-set";
         "key cursor [MATCH pattern] [COUNT count]", tips "nondeterministic_output", older older::scan_from::<3>;
     "zscore" 3 "1.2.0" [READONLY FAST SHARES_KEYS] [SORTEDSET] [key(1, RO | ACCESS)] => zscore,
         "key member";
-    "zunion" -3 "6.2.0" [READONLY SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zunion,
+    "zunion" -3 "6.2.0" [READONLY WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [counted(1, 1, RO | ACCESS)] => zunion,
         "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM|MIN|MAX|COUNT>] [WITHSCORES]", older older::combination_at::<1>;
-    "zunionstore" -4 "2.0.0" [WRITE DENYOOM SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zunionstore,
+    "zunionstore" -4 "2.0.0" [WRITE DENYOOM WHOLE_VALUES SHARES_KEYS] [SORTEDSET] [key(1, OW | UPDATE), counted(2, 1, RO | ACCESS)] => zunionstore,
         "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM|MIN|MAX|COUNT>]", older older::combination_at::<2>;
 }

@@ -6,6 +6,7 @@ use super::groups::report_new_consumer;
 use super::{bookkeeping_changed, count_or_all, ids, no_key_or_group, read_to_change};
 use crate::commands::shared::deadline_after_milliseconds;
 use crate::engine::{Context, Version, Wait};
+use crate::memory;
 use crate::protocol::{Allowance, Args, Argv, Bytes, Error, Reply, Result};
 use crate::types::Stream;
 use crate::types::stream::{Census, Entry, Group, Id, Log};
@@ -36,7 +37,19 @@ fn range(cx: &mut Context, mut args: Args, reversed: bool) -> Result<Reply> {
         count = args.int()?.max(0) as usize;
     }
     args.end()?;
-    Ok(match cx.get::<Stream>(key)?.map(|stream| stream.log.range(start, end)) {
+    let stream = cx.get::<Stream>(key)?;
+    if let Some(stream) = stream.filter(|_| memory::is_limited()) {
+        let room = |entry: Entry| {
+            Reply::ELEMENT_ROOM + entry.map(|word| word.len() + 2 * size_of::<Reply>()).sum::<usize>()
+        };
+        let entries = stream.log.range(start, end);
+        Error::check_room(if reversed {
+            entries.rev().take(count).map(room).sum()
+        } else {
+            entries.take(count).map(room).sum()
+        })?;
+    }
+    Ok(match stream.map(|stream| stream.log.range(start, end)) {
         None => Reply::EMPTY,
         Some(_) if count == 0 => Reply::NilArray,
         Some(entries) if reversed => Reply::array(entries.rev().take(count)),

@@ -31,6 +31,7 @@ pub fn lcs(cx: &mut Context, mut args: Args) -> Result<Reply> {
         ));
     }
 
+    Error::check_room((first.len() + 1) * second.len().div_ceil(64) * 2 * size_of::<u64>())?;
     let runs = common_runs(&first, &second);
     let length: usize = runs.iter().map(|run| run.length).sum();
     if indexes {

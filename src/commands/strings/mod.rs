@@ -16,6 +16,7 @@ pub use storing::*;
 use self::conditions::Comparison;
 use self::expiry::Expiry;
 use crate::engine::{Context, Event, Ttl};
+use crate::memory;
 use crate::protocol::{Args, Bytes, Error, Reply, Result};
 use crate::types::Kind;
 
@@ -81,6 +82,7 @@ pub fn getrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let value = cx.get::<Bytes>(key)?.filter(|_| !counts_backwards(start, end));
     let value = value.map_or(&[][..], |value| value);
     let Range { start, end } = clamped_range(start, end, value.len() as u64);
+    Error::check_room((end - start) as usize)?;
     Ok(value[start as usize..end as usize].into())
 }
 
@@ -90,6 +92,7 @@ pub fn append(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let length = match cx.get_mut::<Bytes>(key)? {
         Some(value) => {
             let length = checked_length(value.len() as i64, more, limit)?;
+            Error::check_room(value.growth_to(length))?;
             value.make_mut().extend_from_slice(more);
             length
         }
@@ -120,7 +123,16 @@ pub fn setrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// The string at `key`, made or filled out with zeros to at least `length` bytes; and whether it grew.
 pub(super) fn padded<'a>(cx: &'a mut Context, key: &[u8], length: usize) -> Result<(&'a mut [u8], bool)> {
-    let data = cx.get_or_create::<Bytes>(key)?.make_mut();
+    // A refusal must not leave a new, empty key.
+    let is_new = length >= memory::SMALL && cx.find(key).is_none();
+    if is_new {
+        Error::check_room(length)?;
+    }
+    let string = cx.get_or_create::<Bytes>(key)?;
+    if !is_new {
+        Error::check_room(string.growth_to(length))?;
+    }
+    let data = string.make_mut();
     let grows = length > data.len();
     if data.is_empty() {
         // Fresh zeroed pages cost nothing until they are written.

@@ -41,6 +41,8 @@ pub mod flag {
         LOADS_SCRIPT
         /// It says how the next command is to be tracked.
         SETS_CACHING
+        /// It may need memory for all of each value that it reads.
+        WHOLE_VALUES
         /// With other clients' commands it shares only the keys that it looks up. Every SHARES_ flag says
         /// that, and adds to it. A row with none shares everything.
         SHARES_KEYS

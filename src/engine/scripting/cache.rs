@@ -8,10 +8,13 @@ use slab::Slab;
 use super::{Interpreter, Program, shebang};
 use crate::engine::{State, Version};
 use crate::lua::{self, Kind, Sha};
-use crate::protocol::{Bytes, Result};
+use crate::memory;
+use crate::protocol::{Bytes, Error, Result};
 
 /// Redis keeps this many of the scripts that came by EVAL, and all that came by SCRIPT LOAD.
 const MOST_EVALUATED: usize = 500;
+/// How many times the size of its source a cached script may take.
+const COMPILED_SIZE: usize = 8;
 const EVICTS_SINCE: Version = Version::of("7.4.0");
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +72,9 @@ impl ScriptCache {
     }
 
     fn add(&mut self, source: &[u8], version: Version) -> Result<usize> {
+        if !memory::fits_one_more(source.len() * COMPILED_SIZE) {
+            return Err(Error::NO_ROOM);
+        }
         let flags = shebang::script_flags(source)?;
         let runtime = self.interpreter.get(Kind::Scripts, version);
         let (function, source) = (runtime.lock().compile(source)?, Bytes::from(source));

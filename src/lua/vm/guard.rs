@@ -7,6 +7,8 @@ use std::ffi::c_void;
 use std::ptr;
 use std::time::{Duration, Instant};
 
+use crate::memory::{self, Growing};
+
 /// A script that ends within these ticks never reads the clock.
 const FIRST_TICKS: isize = 256;
 const MOST_TICKS: isize = 1024;
@@ -21,11 +23,20 @@ pub struct Guard {
     stack_floor: Cell<usize>,
     used: Cell<usize>,
     ceiling: Cell<usize>,
-    exhausted: Cell<bool>,
+    exhausted: Cell<Option<Exhausted>>,
+    /// What a library builds outside Lua.
+    output: Growing,
     session: Cell<*const ()>,
     pace: Cell<Option<Pace>>,
     /// A panic in a command or library, held while Lua's frames are left in order.
     pub panic: Cell<Option<Box<dyn Any + Send>>>,
+}
+
+/// Whose memory ran out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exhausted {
+    Script,
+    Process,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +53,8 @@ impl Guard {
             stack_floor: Cell::new(0),
             used: Cell::new(0),
             ceiling: Cell::new(usize::MAX),
-            exhausted: Cell::new(false),
+            exhausted: Cell::new(None),
+            output: Growing::default(),
             session: Cell::new(ptr::null()),
             pace: Cell::new(None),
             panic: Cell::new(None),
@@ -59,7 +71,8 @@ impl Guard {
 
     /// Lifts the limits. Returns whether the script ran out of memory.
     #[inline]
-    pub fn end(&self) -> bool {
+    pub fn end(&self) -> Option<Exhausted> {
+        self.output.forget();
         self.session.set(ptr::null());
         self.ticks.set(isize::MAX);
         self.ceiling.set(usize::MAX);
@@ -76,18 +89,33 @@ impl Guard {
         self.used.get()
     }
 
-    pub fn is_exhausted(&self) -> bool {
+    pub fn exhausted(&self) -> Option<Exhausted> {
         self.exhausted.get()
     }
 
     #[inline]
-    pub fn admits(&self, bytes: usize) -> bool {
-        self.used().saturating_add(bytes) <= self.ceiling.get() || self.exhaust()
+    fn admits(&self, bytes: usize) -> bool {
+        self.used().saturating_add(bytes) <= self.ceiling.get() || self.exhaust(Exhausted::Script)
+    }
+
+    /// For what a library builds outside Lua.
+    #[inline]
+    pub fn admits_output(&self, bytes: usize) -> bool {
+        self.admits(bytes) && (self.output.may_reach(bytes) || self.exhaust(Exhausted::Process))
+    }
+
+    /// Only a running script can be ended for lack of room.
+    #[inline]
+    fn has_room(&self, block: usize) -> bool {
+        !memory::is_limited()
+            || self.session().is_null()
+            || memory::fits_one_more(block)
+            || self.exhaust(Exhausted::Process)
     }
 
     #[cold]
-    fn exhaust(&self) -> bool {
-        self.exhausted.set(true);
+    fn exhaust(&self, whose: Exhausted) -> bool {
+        self.exhausted.set(Some(whose));
         self.poll_at_once();
         false
     }
@@ -150,7 +178,7 @@ pub unsafe extern "C" fn allocate(
     // SAFETY: by this function's contract.
     let guard = unsafe { &*guard.cast::<Guard>() };
     if new > old {
-        if new > isize::MAX as usize - ALIGN || !guard.admits(new - old) {
+        if new > isize::MAX as usize - ALIGN || !guard.admits(new - old) || !guard.has_room(new) {
             return ptr::null_mut();
         }
         guard.spend((new / BYTES_PER_TICK) as isize);

@@ -66,8 +66,8 @@ pub extern "C-unwind" fn redlet_poll(lua: &Lua) {
         return;
     }
     let stopped = lua.session(|session| {
-        if guard.is_exhausted() {
-            session.stop(session.memory_error(), || lua.frames(0));
+        if let Some(whose) = guard.exhausted() {
+            session.stop(session.memory_error(whose), || lua.frames(0));
         } else if !session.is_stopped() && guard.pace() {
             let paused = session.host().pause();
             paused.unwrap_or_else(|error| session.stop(error, || from_lua_code(lua.frames(0))));

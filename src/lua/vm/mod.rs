@@ -16,6 +16,7 @@ use std::ptr::{self, NonNull};
 use mlua::ffi;
 
 use super::session::Session;
+pub use guard::Exhausted;
 use guard::Guard;
 
 /// Lua's deepest nesting of calls fits in this. A thread with less left runs scripts on a stack of their own.
@@ -115,11 +116,10 @@ impl Lua {
         self.guard().begin(ptr::from_ref(session).cast(), session.memory_limit);
         // This catches all unwinding, so `end` always withdraws the session.
         let returned = self.protected_call(arguments, 1, handler);
-        let guard = self.guard();
-        if guard.end() {
-            session.run_out_of_memory();
+        if let Some(whose) = self.guard().end() {
+            session.run_out_of_memory(whose);
         }
-        if let Some(panic) = guard.panic.take() {
+        if let Some(panic) = self.guard().panic.take() {
             std::panic::resume_unwind(panic);
         }
         returned
@@ -143,7 +143,7 @@ impl Lua {
     /// Ends the script if `bytes` more would take it past its memory limit.
     #[inline]
     pub fn check_memory(&self, bytes: usize) {
-        if !self.guard().admits(bytes) {
+        if !self.guard().admits_output(bytes) {
             hooks::redlet_poll(self);
         }
     }

@@ -1,7 +1,9 @@
 //! Lists: a sequence of nodes, each a packed run of elements or one large element.
 
+use crate::memory;
+use crate::protocol::Bytes;
 use crate::rdb::listpack::{self, Entry};
-use crate::rdb::{Fault, Reader, Result, Writer, older, tag};
+use crate::rdb::{Fault, Reader, Result, Writer, ensure_room, older, tag};
 use crate::types::forms::LISTPACKS;
 use crate::types::list::End;
 use crate::types::{List, Thresholds};
@@ -27,6 +29,9 @@ pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Lis
             (_, None) => older::ziplist(&node)?,
             _ => return Err(Fault::Corrupt("a list has a node of an unknown kind")),
         };
+        if memory::is_limited() {
+            ensure_room(list.len() + entries.len(), 2 * size_of::<Bytes>())?;
+        }
         let words = Vec::from_iter(entries.into_iter().map(Entry::word));
         list.push(End::Right, &Vec::from_iter(words.iter().map(|word| &**word)), thresholds);
     }

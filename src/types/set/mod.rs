@@ -251,6 +251,10 @@ impl Stored for Set {
         self.len()
     }
 
+    fn is_shared(&self) -> bool {
+        matches!(&self.0, Repr::Large(large) if !large.is_unique())
+    }
+
     #[inline]
     fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<Set>> {
         stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, &loading.thresholds))

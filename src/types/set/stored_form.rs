@@ -1,7 +1,7 @@
 //! Sets: packed integers, a listpack, or one member after another.
 
 use crate::protocol::{Bytes, number};
-use crate::rdb::{Fault, Format, Reader, Result, Writer, ensure, listpack, tag};
+use crate::rdb::{ELEMENT_ROOM, Fault, Format, Reader, Result, Writer, ensure, ensure_room, listpack, tag};
 use crate::types::forms::{for_listpack, is_listpack};
 use crate::types::{Set, Stored, Thresholds};
 
@@ -15,7 +15,11 @@ pub fn read(reader: &mut Reader, tag: u8, thresholds: &Thresholds) -> Result<Set
         tag::SET_LISTPACK => {
             listpack::entries(&reader.string()?)?.iter().map(|entry| entry.word().into()).collect()
         }
-        _ => integers(&reader.string()?).map_err(|_| Fault::Corrupt("a set of integers is malformed"))?,
+        _ => {
+            let packed = reader.string()?;
+            ensure_room(packed.len() / 2, ELEMENT_ROOM)?;
+            integers(&packed).map_err(|_| Fault::Corrupt("a set of integers is malformed"))?
+        }
     };
     let count = members.len();
     let set = match tag {

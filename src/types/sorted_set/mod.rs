@@ -275,6 +275,10 @@ impl Stored for SortedSet {
         self.len()
     }
 
+    fn is_shared(&self) -> bool {
+        matches!(&self.0, Form::Large(large) if !large.is_unique())
+    }
+
     #[inline]
     fn read(reader: &mut Reader, tag: u8, loading: &Loading) -> Option<rdb::Result<SortedSet>> {
         stored_form::TAGS.contains(&tag).then(|| stored_form::read(reader, tag, &loading.thresholds))
