@@ -3,9 +3,11 @@
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
+use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use parking_lot::Mutex;
 
 use crate::protocol::Bytes;
 
@@ -18,6 +20,55 @@ pub struct Table<V> {
     entries: Vec<(Bytes, V)>,
     slots: HashTable<u32>,
     seed: RandomState,
+    last_scan: LastScan,
+}
+
+/// Keeps the latest scan from visiting again the entries that a removal has moved into its way.
+///
+/// Redis may repeat an entry too, but only when its table is resized. A copy of a table starts with none.
+#[derive(Debug, Default)]
+struct LastScan(Mutex<Option<Box<Progress>>>);
+
+#[derive(Debug, Default)]
+struct Progress {
+    cursor: usize,
+    /// Slots below the cursor whose entries came from above it.
+    passed: HashSet<usize>,
+}
+
+impl Clone for LastScan {
+    fn clone(&self) -> LastScan {
+        LastScan::default()
+    }
+}
+
+impl Progress {
+    #[cold]
+    fn follow_move(&mut self, from: usize, to: usize) {
+        self.passed.remove(&to);
+        if from != to && (from >= self.cursor || self.passed.remove(&from)) && to < self.cursor {
+            self.passed.insert(to);
+        }
+    }
+}
+
+/// One step of a scan.
+pub struct ScanStep {
+    pub next_cursor: usize,
+    slots: Range<usize>,
+    passed: Vec<usize>,
+}
+
+impl ScanStep {
+    /// For a collection that is small enough to be returned at once.
+    pub fn whole(len: usize) -> ScanStep {
+        ScanStep { next_cursor: 0, slots: 0..len, passed: Vec::new() }
+    }
+
+    /// Those of the collection's entries that it visits.
+    pub fn of<'a, T>(&self, entries: &'a [T]) -> impl Iterator<Item = &'a T> {
+        self.slots.clone().filter(|slot| self.passed.binary_search(slot).is_err()).map(|slot| &entries[slot])
+    }
 }
 
 #[inline]
@@ -38,13 +89,18 @@ fn release_outgrown(entries: usize) {
 
 impl<V> Default for Table<V> {
     fn default() -> Self {
-        Table { entries: Vec::new(), slots: HashTable::new(), seed: RandomState::default() }
+        Table {
+            entries: Vec::new(),
+            slots: HashTable::new(),
+            seed: RandomState::default(),
+            last_scan: LastScan::default(),
+        }
     }
 }
 
 impl<V> Table<V> {
     pub fn reserve(&mut self, more: usize) {
-        let Table { entries, slots, seed } = self;
+        let Table { entries, slots, seed, .. } = self;
         entries.reserve(more);
         slots.reserve(more, |&slot| hash(seed, &entries[slot as usize].0));
     }
@@ -92,7 +148,7 @@ impl<V> Table<V> {
         if self.slots.len() == self.slots.capacity() {
             self.make_room();
         }
-        let Table { entries, slots, seed } = self;
+        let Table { entries, slots, seed, .. } = self;
         let key_at = |slot: &u32| &*entries[*slot as usize].0;
         match slots.entry(hash(seed, key), |slot| key_at(slot) == key, |slot| hash(seed, key_at(slot))) {
             Entry::Occupied(found) => (*found.get() as usize, false),
@@ -111,7 +167,7 @@ impl<V> Table<V> {
 
     #[cold]
     fn make_room(&mut self) {
-        let Table { entries, slots, seed } = self;
+        let Table { entries, slots, seed, .. } = self;
         slots.reserve(1, |&slot| hash(seed, &entries[slot as usize].0));
         release_outgrown(entries.len());
     }
@@ -129,8 +185,11 @@ impl<V> Table<V> {
 
     /// The last entry moves into the freed slot.
     pub fn remove_slot(&mut self, slot: usize) -> (Bytes, V) {
-        let Table { entries, slots, seed } = self;
+        let Table { entries, slots, seed, .. } = self;
         let removed = entries.swap_remove(slot);
+        if let Some(progress) = self.last_scan.0.get_mut() {
+            progress.follow_move(entries.len(), slot);
+        }
         if let Ok(found) = slots.find_entry(hash(seed, &removed.0), |&at| at as usize == slot) {
             found.remove();
         }
@@ -146,12 +205,21 @@ impl<V> Table<V> {
         removed
     }
 
-    /// The slots that one SCAN step visits; the range's start is the next cursor.
-    ///
     /// A scan walks down from the top, and removal only moves an entry down, so none is missed.
-    pub fn scan(&self, cursor: u64, count: usize) -> Range<usize> {
+    ///
+    /// Another scan that has waited at the same cursor has passed the same entries, so it can take over.
+    pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
         let end = if cursor == 0 { self.len() } else { cursor.min(self.len() as u64) as usize };
-        end.saturating_sub(count)..end
+        let slots = end.saturating_sub(count)..end;
+        let mut last = self.last_scan.0.lock();
+        let mut progress = last.take().filter(|last| last.cursor as u64 == cursor).unwrap_or_default();
+        let passed = match progress.passed.is_empty() {
+            true => Vec::new(),
+            false => slots.clone().filter(|slot| progress.passed.remove(slot)).collect(),
+        };
+        progress.cursor = slots.start;
+        *last = (slots.start > 0).then_some(progress);
+        ScanStep { next_cursor: slots.start, slots, passed }
     }
 
     /// Becomes a copy of `other` in the memory that it already has.
@@ -162,6 +230,7 @@ impl<V> Table<V> {
         self.entries.clone_from(&other.entries);
         self.slots.clone_from(&other.slots);
         self.seed = other.seed.clone();
+        self.last_scan = LastScan::default();
     }
 
     /// The most that adding so many entries allocates for the table itself.
@@ -182,7 +251,7 @@ impl<V> Table<V> {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::{HashMap, HashSet};
+    use std::collections::HashMap;
 
     use super::*;
 
@@ -200,22 +269,40 @@ mod tests {
         assert_eq!(table.len(), model.len());
     }
 
-    #[test]
-    fn a_scan_sees_every_key_that_stays_throughout() {
-        let (mut rng, mut table, mut seen) = (fastrand::Rng::with_seed(2), Table::default(), HashSet::new());
-        for number in 0..1000 {
+    /// Scans while odd keys come and go. Gives how often each scan has seen each even key.
+    fn visits(rng: &mut fastrand::Rng, scans: usize) -> Vec<usize> {
+        let (mut table, mut seen) = (Table::default(), vec![HashMap::<Bytes, usize>::new(); scans]);
+        for number in 0..60 {
             table.insert(&Bytes::from_int(number), ());
         }
-        let mut cursor = 0;
-        loop {
-            let slots = table.scan(cursor, 7);
-            cursor = slots.start as u64;
-            seen.extend(table.entries()[slots].iter().map(|entry| entry.0.clone()));
-            table.remove(&Bytes::from_int(rng.i64(0..500) * 2 + 1));
-            if cursor == 0 {
-                break;
+        let mut cursors = vec![Some(0); scans];
+        while cursors.iter().any(Option::is_some) {
+            let scan = rng.usize(..scans);
+            if let Some(cursor) = cursors[scan] {
+                let step = table.scan(cursor, 2);
+                step.of(table.entries())
+                    .for_each(|(key, ())| *seen[scan].entry(key.clone()).or_default() += 1);
+                cursors[scan] = Some(step.next_cursor as u64).filter(|&cursor| cursor > 0);
+            }
+            for _ in 0..rng.usize(..4) {
+                let odd = Bytes::from_int(rng.i64(0..30) * 2 + 1);
+                if rng.usize(..4) == 0 {
+                    table.insert(&odd, ())
+                } else {
+                    table.remove(&odd)
+                };
             }
         }
-        assert!((0..500).all(|number| seen.contains(&Bytes::from_int(number * 2))));
+        let evens = || (0..30).map(|number| Bytes::from_int(number * 2));
+        seen.iter().flat_map(|seen| evens().map(|key| seen.get(&key).copied().unwrap_or(0))).collect()
+    }
+
+    #[test]
+    fn a_scan_sees_every_key_that_stays_and_a_lone_one_sees_it_once() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            assert_eq!(visits(&mut rng, 1), [1; 30]);
+            assert!(!visits(&mut rng, 3).contains(&0));
+        }
     }
 }

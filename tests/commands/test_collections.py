@@ -130,3 +130,14 @@ def test_cluster_rules_keep_sort_patterns_in_the_slot_of_the_key(pattern):
     assert r.sort("{a}", by="{a}:*", get="#") == [b"2", b"1"]
     with pytest.raises(redis.ResponseError, match="BY option of SORT denied in Cluster mode"):
         r.sort("{a}", by=pattern)
+
+
+def test_deleting_a_key_that_a_scan_has_yet_to_reach_repeats_no_other(r):
+    r.mset(dict.fromkeys(range(600), ""))
+    cursor, seen = r.scan()
+    gone = next(key for key in r.keys() if key not in seen)
+    r.delete(gone)
+    while cursor:
+        cursor, more = r.scan(cursor)
+        seen += more
+    assert sorted(seen) == sorted(r.keys())

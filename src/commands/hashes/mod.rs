@@ -9,7 +9,7 @@ use super::shared::{Sample, Scan, in_order_of, replies};
 use crate::engine::{Context, Event};
 use crate::protocol::number::{self, LongDouble};
 use crate::protocol::{Args, Argv, Error, Reply, Result};
-use crate::types::Hash;
+use crate::types::{Hash, ScanStep};
 
 const HSET: Event = Event::hash("hset");
 const HDEL: Event = Event::hash("hdel");
@@ -178,11 +178,11 @@ pub fn hscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(hash) = cx.get::<Hash>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let (scan, entries, mut items) = (Scan::options(args)?, hash.entries(), Vec::new());
-    let slots = hash.table().map_or(0..hash.len(), |table| table.scan(cursor, scan.count));
-    for (field, value) in entries[slots.clone()].iter().filter(|(field, _)| scan.selects(field)) {
+    let step = hash.table().map_or(ScanStep::whole(hash.len()), |table| table.scan(cursor, scan.count));
+    for (field, value) in step.of(&entries).filter(|(field, _)| scan.selects(field)) {
         items.push(field.into());
         items.extend((!scan.no_values).then(|| value.into()));
     }
     let arrange = if scan.no_values { in_order_of::<1> } else { in_order_of::<2> };
-    Ok(Scan::reply(slots.start, arrange(hash, order, items)))
+    Ok(Scan::reply(step.next_cursor, arrange(hash, order, items)))
 }

@@ -60,12 +60,12 @@ pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (cursor, scan) = (Scan::cursor(&mut args)?, Scan::options(args)?);
     cx.expire_due();
     let table = cx.keyspace().table();
-    let slots = table.scan(cursor, scan.count);
-    let selected = table.entries()[slots.clone()].iter().filter(|(key, entry)| {
+    let step = table.scan(cursor, scan.count);
+    let selected = step.of(table.entries()).filter(|(key, entry)| {
         let type_name = entry.value.type_name().as_bytes();
         scan.selects(key) && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
     });
-    Ok(Scan::reply(slots.start, cx.order().scramble::<1>(replies(selected.map(|entry| &entry.0)))))
+    Ok(Scan::reply(step.next_cursor, cx.order().scramble::<1>(replies(selected.map(|entry| &entry.0)))))
 }
 
 /// RANDOMKEY

@@ -7,7 +7,7 @@ pub use self::algebra::*;
 use super::shared::{Sample, Scan, distinct_indexes, in_order_of, pop_count, replies};
 use crate::engine::{Context, Event};
 use crate::protocol::{Args, Error, Reply, Result};
-use crate::types::Set;
+use crate::types::{ScanStep, Set};
 
 /// SADD key member [member ...]
 pub fn sadd(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -120,7 +120,7 @@ pub fn sscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(set) = cx.get::<Set>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let (scan, entries) = (Scan::options(args)?, set.entries());
-    let slots = set.table().map_or(0..set.len(), |table| table.scan(cursor, scan.count));
-    let selected = entries[slots.clone()].iter().filter(|(member, ())| scan.selects(member));
-    Ok(Scan::reply(slots.start, in_order_of::<1>(set, order, replies(selected.map(|entry| &entry.0)))))
+    let step = set.table().map_or(ScanStep::whole(set.len()), |table| table.scan(cursor, scan.count));
+    let selected = step.of(&entries).filter(|(member, ())| scan.selects(member));
+    Ok(Scan::reply(step.next_cursor, in_order_of::<1>(set, order, replies(selected.map(|entry| &entry.0)))))
 }

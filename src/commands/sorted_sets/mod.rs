@@ -102,10 +102,10 @@ pub fn zscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
             Reply::flatten(found.map(|(member, score)| (member, number::format_double(score)))),
         ));
     };
-    let slots = table.scan(cursor, scan.count);
-    let found = table.entries()[slots.clone()].iter().filter(|(member, _)| scan.selects(member));
+    let step = table.scan(cursor, scan.count);
+    let found = step.of(table.entries()).filter(|(member, _)| scan.selects(member));
     let found = found.map(|(member, score)| (member, number::format_double_17(*score)));
-    Ok(Scan::reply(slots.start, order.scramble::<2>(Reply::flatten(found))))
+    Ok(Scan::reply(step.next_cursor, order.scramble::<2>(Reply::flatten(found))))
 }
 
 #[inline]
