@@ -25,7 +25,9 @@ fn document(input: &mut &[u8], depth: usize) -> Result<(Vec<Text>, Vec<Json>)> {
 
 fn value(kind: u8, input: &mut &[u8], depth: usize) -> Result<Json> {
     Ok(match kind {
-        0x01 => Json::Float(Some(f64::from_le_bytes(fixed(input)?)).filter(|x| x.is_finite()).ok_or(MALFORMED)?),
+        0x01 => {
+            Json::Float(Some(f64::from_le_bytes(fixed(input)?)).filter(|x| x.is_finite()).ok_or(MALFORMED)?)
+        }
         0x02 => {
             let length = u32::from_le_bytes(fixed(input)?);
             Json::String(text(input, length as usize)?)

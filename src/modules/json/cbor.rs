@@ -83,10 +83,13 @@ impl Reader<'_> {
             Header::Positive(number) => number.into(),
             Header::Negative(number) => Json::Int(!i64::try_from(number).ok()?),
             Header::Float(number) if number.is_finite() => Json::Float(number),
-            Header::Text(Some(length)) => Json::String(str::from_utf8(self.input.split_off(..length)?).ok()?.into()),
+            Header::Text(Some(length)) => {
+                Json::String(str::from_utf8(self.input.split_off(..length)?).ok()?.into())
+            }
             _ if depth == MAX_DEPTH => return None,
             Header::Tag(tag) => {
-                let lane = Lane::INTEGERS.into_iter().chain(Lane::FLOATS).find(|&lane| tag_of(lane) == tag)?;
+                let lane =
+                    Lane::INTEGERS.into_iter().chain(Lane::FLOATS).find(|&lane| tag_of(lane) == tag)?;
                 let Header::Bytes(Some(length)) = self.header()? else { return None };
                 Array::from(Packed::from_bytes(lane, self.input.split_off(..length)?)?).into()
             }

@@ -47,8 +47,14 @@ impl ModuleType for Document {
     fn load(input: &mut ModuleReader, version: u16) -> rdb::Result<Document> {
         let root = match version {
             CBOR => cbor::read(&input.string()?),
-            TEXT | TEXT_AND_INDEX => str::from_utf8(&input.string()?).ok().and_then(|text| parse(text, None).ok()),
-            _ => return Err(Fault::Corrupt("a JSON document is in an encoding that RedisJSON 2 to 8.8 never wrote")),
+            TEXT | TEXT_AND_INDEX => {
+                str::from_utf8(&input.string()?).ok().and_then(|text| parse(text, None).ok())
+            }
+            _ => {
+                return Err(Fault::Corrupt(
+                    "a JSON document is in an encoding that RedisJSON 2 to 8.8 never wrote",
+                ));
+            }
         };
         if version == TEXT_AND_INDEX && input.unsigned()? > 0 {
             input.string()?;
@@ -65,9 +71,9 @@ impl ModuleType for Document {
 /// Each value that holds no other, after its path: `items[0].sku: "pen"`.
 fn leaves(path: String, value: Cow<Json>) -> Elements {
     match value {
-        Cow::Borrowed(Json::Array(array)) if !array.is_empty() => {
-            Box::new(array.iter().enumerate().flat_map(move |(at, element)| leaves(format!("{path}[{at}]"), element)))
-        }
+        Cow::Borrowed(Json::Array(array)) if !array.is_empty() => Box::new(
+            array.iter().enumerate().flat_map(move |(at, element)| leaves(format!("{path}[{at}]"), element)),
+        ),
         Cow::Borrowed(Json::Object(object)) if !object.values().is_empty() => {
             Box::new(object.iter().flat_map(move |(name, member)| {
                 let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';

@@ -59,7 +59,9 @@ impl Printer<'_> {
                 Some(packed) => self.packed(packed),
                 None => self.values(value.nested()),
             },
-            Json::Object(object) => self.members(object.iter().map(|(name, value)| (&**name, value)), Self::value),
+            Json::Object(object) => {
+                self.members(object.iter().map(|(name, value)| (&**name, value)), Self::value)
+            }
         }
     }
 
@@ -67,7 +69,11 @@ impl Printer<'_> {
         self.sequence(*b"[]", values, |printer, value| printer.value(value.borrow()));
     }
 
-    pub fn members<'n, T>(&mut self, members: impl Iterator<Item = (&'n [u8], T)>, write: impl Fn(&mut Self, T)) {
+    pub fn members<'n, T>(
+        &mut self,
+        members: impl Iterator<Item = (&'n [u8], T)>,
+        write: impl Fn(&mut Self, T),
+    ) {
         self.sequence(*b"{}", members, |printer, (name, value)| {
             printer.string(name);
             printer.out.push(b':');
@@ -82,13 +88,20 @@ impl Printer<'_> {
         let lane = packed.lane();
         self.sequence(*b"[]", packed.iter(), |printer, value| match (lane, value) {
             (Lane::F32, Json::Float(number)) => printer.raw(ryu::Buffer::new().format_finite(number as f32)),
-            (Lane::F16 | Lane::BF16, Json::Float(number)) => printer.value(&Json::Float(shortest(number, lane))),
+            (Lane::F16 | Lane::BF16, Json::Float(number)) => {
+                printer.value(&Json::Float(shortest(number, lane)))
+            }
             (_, value) => printer.value(&value),
         });
     }
 
     #[inline]
-    fn sequence<T>(&mut self, brackets: [u8; 2], items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+    fn sequence<T>(
+        &mut self,
+        brackets: [u8; 2],
+        items: impl IntoIterator<Item = T>,
+        write: impl Fn(&mut Self, T),
+    ) {
         self.out.push(brackets[0]);
         self.depth += 1;
         let mut is_empty = true;
@@ -144,6 +157,7 @@ fn shortest(number: f64, lane: Lane) -> f64 {
         return number;
     }
     let magnitude = number.abs().log10().floor() as i32;
-    let rounded = (0..5).map(|decimals| 10f64.powi(decimals - magnitude)).map(|scale| (number * scale).round() / scale);
+    let rounded =
+        (0..5).map(|decimals| 10f64.powi(decimals - magnitude)).map(|scale| (number * scale).round() / scale);
     rounded.into_iter().find(|&near| lane.round(near) == number).unwrap_or(number)
 }

@@ -19,10 +19,14 @@ impl Projection {
     pub fn new(inputs: usize, outputs: usize) -> Result<Projection> {
         let count = inputs.saturating_mul(outputs);
         if count > MAX_CELLS {
-            return Err(Error::new(format!("ERR projection would exceed redlet's limit of {MAX_CELLS} cells")));
+            return Err(Error::new(format!(
+                "ERR projection would exceed redlet's limit of {MAX_CELLS} cells"
+            )));
         }
+        Error::check_room(count * size_of::<f32>())?;
         let size = (1.0 / (inputs as f64).sqrt()) as f32;
-        let cell = |at: usize| if ((at / inputs) & (at % inputs)).count_ones() & 1 == 0 { size } else { -size };
+        let cell =
+            |at: usize| if ((at / inputs) & (at % inputs)).count_ones() & 1 == 0 { size } else { -size };
         Ok(Projection { inputs, cells: (0..count).map(cell).collect() })
     }
 
@@ -37,7 +41,8 @@ impl Projection {
         const TOGETHER: usize = 8;
         let mut reduced = Vec::with_capacity(self.cells.len() / inputs);
         for block in self.cells.chunks(TOGETHER * inputs) {
-            let rows: [&[f32]; TOGETHER] = std::array::from_fn(|row| &block[row * inputs % block.len()..][..inputs]);
+            let rows: [&[f32]; TOGETHER] =
+                std::array::from_fn(|row| &block[row * inputs % block.len()..][..inputs]);
             let mut sums = [0.0; TOGETHER];
             for (at, component) in vector.iter().enumerate() {
                 sums.iter_mut().zip(rows).for_each(|(sum, row)| *sum += component * row[at]);

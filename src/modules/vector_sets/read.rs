@@ -7,6 +7,7 @@ use super::similar::score;
 use super::vectors::Quantisation;
 use crate::commands::shared::Sample;
 use crate::engine::Context;
+use crate::modules::facts;
 use crate::modules::neighbours::{Neighbour, Node};
 use crate::protocol::{Args, Error, Reply, Result};
 
@@ -39,7 +40,7 @@ pub fn vinfo(cx: &mut Context, mut args: Args) -> Result<Reply> {
         ("vset-uid", set.uid.into()),
         ("hnsw-max-node-uid", set.last_id.into()),
     ];
-    Ok(Reply::map(fields.map(|(name, value)| (Reply::status(name), value))))
+    Ok(facts(fields))
 }
 
 /// VISMEMBER key element
@@ -63,7 +64,8 @@ pub fn vemb(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Ok(Reply::array(vectors.restored(node).into_iter().map(f64::from)));
     }
     let (quantisation, scale) = (vectors.quantisation(), vectors.scale(node));
-    let mut parts = vec![Reply::status(quantisation.name()), vectors.raw(node).into(), f64::from(scale.length).into()];
+    let mut parts =
+        vec![Reply::status(quantisation.name()), vectors.raw(node).into(), f64::from(scale.length).into()];
     if quantisation == Quantisation::Int8 {
         parts.push(f64::from(scale.range).into());
     }
@@ -130,6 +132,7 @@ pub fn vrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::fixed("ERR '-' can only be used as first argument, '+' only as second"));
     }
     let Some(set) = cx.get::<VectorSet>(key)? else { return Ok(Reply::EMPTY) };
-    let within = set.names_from(start).take_while(|name| RangeBounds::<[u8]>::contains(&(start, end), &name[..]));
+    let within =
+        set.names_from(start).take_while(|name| RangeBounds::<[u8]>::contains(&(start, end), &name[..]));
     Ok(Reply::array(within.take(count.try_into().unwrap_or(usize::MAX))))
 }

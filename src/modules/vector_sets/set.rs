@@ -51,7 +51,12 @@ pub struct VectorSet {
 }
 
 impl VectorSet {
-    pub fn new(quantisation: Quantisation, dimensions: usize, m: usize, projection: Option<Projection>) -> VectorSet {
+    pub fn new(
+        quantisation: Quantisation,
+        dimensions: usize,
+        m: usize,
+        projection: Option<Projection>,
+    ) -> VectorSet {
         VectorSet {
             uid: SETS_MADE.fetch_add(1, Ordering::Relaxed),
             m,
@@ -170,7 +175,13 @@ impl VectorSet {
     }
 
     /// At least the `effort` nearest that the graph leads to, in at most `max_visits` steps.
-    pub fn walk(&self, vector: &[f32], effort: usize, wanted: impl FnMut(Node) -> bool, max_visits: usize) -> Vec<Neighbour> {
+    pub fn walk(
+        &self,
+        vector: &[f32],
+        effort: usize,
+        wanted: impl FnMut(Node) -> bool,
+        max_visits: usize,
+    ) -> Vec<Neighbour> {
         let query = self.vectors.query(vector);
         let distance = |node| query.distance(0, &self.vectors, node);
         self.graph().search(effort.saturating_add(EXTRA_SEARCH_EFFORT), distance, wanted, max_visits)
@@ -184,7 +195,8 @@ impl VectorSet {
 
     fn described(&self, node: Node) -> Bytes {
         let vector = self.vectors.restored(node);
-        let shown = vector.iter().take(COMPONENTS_SHOWN).map(|part| ((part * 100.0).round() / 100.0).to_string());
+        let shown =
+            vector.iter().take(COMPONENTS_SHOWN).map(|part| ((part * 100.0).round() / 100.0).to_string());
         let parts = Vec::from_iter(shown.chain((vector.len() > COMPONENTS_SHOWN).then(|| "...".into())));
         let attributes = self.member(node).attributes.as_ref().map(|json| format!(" {}", text(json)));
         format!("[{}]{}", parts.join(","), attributes.unwrap_or_default()).into()
@@ -227,7 +239,8 @@ impl ModuleType for VectorSet {
     }
 
     fn equals(&self, other: &VectorSet) -> bool {
-        let form = |set: &VectorSet| (set.members.len(), set.m, set.vectors.dimensions, set.vectors.quantisation());
+        let form =
+            |set: &VectorSet| (set.members.len(), set.m, set.vectors.dimensions, set.vectors.quantisation());
         let mut pairs = self.by_name.iter().zip(&other.by_name);
         form(self) == form(other)
             && self.projection == other.projection

@@ -36,7 +36,8 @@ impl<'a> Options<'a> {
                 // No search here has a thread of its own.
                 (b"NOTHREAD", _) => {}
                 (b"COUNT", 1..) => {
-                    options.count = args.int_or(1..=i64::MAX, "ERR invalid COUNT")?.try_into().unwrap_or(usize::MAX);
+                    options.count =
+                        args.int_or(1..=i64::MAX, "ERR invalid COUNT")?.try_into().unwrap_or(usize::MAX);
                 }
                 (b"EPSILON", 1..) => {
                     let epsilon = args.double().ok().filter(|&epsilon| epsilon > 0.0);
@@ -99,7 +100,8 @@ pub fn vsim(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(set) = cx.get::<VectorSet>(args.next()?)? else { return Ok(Reply::EMPTY) };
     let (vector, options) = (query(set, &mut args)?, Options::parse(args)?);
     let nearest = options.search(set, &vector);
-    let is_too_far = |found: &Neighbour| options.epsilon.is_some_and(|epsilon| found.distance / 2.0 > epsilon);
+    let is_too_far =
+        |found: &Neighbour| options.epsilon.is_some_and(|epsilon| found.distance / 2.0 > epsilon);
     let found = nearest.iter().take(options.count).take_while(|found| !is_too_far(found));
     let found = found.map(|found| {
         let member = set.member(found.node);
@@ -112,8 +114,8 @@ pub fn vsim(cx: &mut Context, mut args: Args) -> Result<Reply> {
         (true, true, Protocol::Resp3) => {
             Reply::map(found.map(|(name, score, json)| (name, vec![Reply::from(score), json.into()])))
         }
-        (true, true, Protocol::Resp2) => {
-            Reply::Array(found.flat_map(|(name, score, json)| [name.into(), score.into(), json.into()]).collect())
-        }
+        (true, true, Protocol::Resp2) => Reply::Array(
+            found.flat_map(|(name, score, json)| [name.into(), score.into(), json.into()]).collect(),
+        ),
     })
 }

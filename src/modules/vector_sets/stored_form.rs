@@ -31,7 +31,9 @@ pub fn save(set: &VectorSet, out: &mut ModuleWriter) {
     out.unsigned(set.vectors.dimensions as u64);
     out.unsigned(set.members().len() as u64);
     out.unsigned(set.vectors.quantisation() as u64 | (set.m as u64) << 8);
-    out.unsigned(HAS_PROJECTION * u64::from(set.projection.is_some()) + HAS_ATTRIBUTES * u64::from(has_attributes));
+    out.unsigned(
+        HAS_PROJECTION * u64::from(set.projection.is_some()) + HAS_ATTRIBUTES * u64::from(has_attributes),
+    );
     if let Some(projection) = &set.projection {
         out.unsigned(projection.inputs as u64);
         out.string(&Vec::from_iter(projection.cells.iter().flat_map(|cell| cell.to_le_bytes())));
@@ -59,12 +61,14 @@ pub fn save(set: &VectorSet, out: &mut ModuleWriter) {
 pub fn load(input: &mut ModuleReader) -> Result<VectorSet> {
     let (dimensions, count) = (dimensions(input)?, input.count()?);
     let (settings, flags) = (input.unsigned()?, input.unsigned()?);
-    let quantisation = *Quantisation::ALL.get(settings as usize & 0xff).ok_or(Fault::Corrupt(UNKNOWN_FORM))?;
+    let quantisation =
+        *Quantisation::ALL.get(settings as usize & 0xff).ok_or(Fault::Corrupt(UNKNOWN_FORM))?;
     let m = Some(usize::from((settings >> 8) as u16)).filter(|&m| m > 0).unwrap_or(DEFAULT_M);
     let projection = if flags & HAS_PROJECTION == 0 { None } else { Some(projection(input, dimensions)?) };
     let mut set = VectorSet::new(quantisation, dimensions, m, projection);
 
-    let (mut nodes_by_id, mut links_by_id) = (HashMap::<u64, Node, foldhash::fast::RandomState>::default(), Vec::new());
+    let (mut nodes_by_id, mut links_by_id) =
+        (HashMap::<u64, Node, foldhash::fast::RandomState>::default(), Vec::new());
     for _ in 0..count {
         let name = input.string()?;
         ensure(set.node(&name).is_none(), "a vector set has the same member twice")?;

@@ -77,7 +77,8 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     match a.len() {
         ..8 => sum_of_products(a, b),
         8..16 => {
-            let first = a[8..].iter().zip(&b[8..]).fold(sum_of_products(&a[..4], b), |sum, (a, b)| sum + a * b);
+            let first =
+                a[8..].iter().zip(&b[8..]).fold(sum_of_products(&a[..4], b), |sum, (a, b)| sum + a * b);
             first + sum_of_products(&a[4..8], &b[4..])
         }
         16.. => distance::dot(a, b),
@@ -113,6 +114,12 @@ impl Vectors {
         self.stride * [size_of::<f32>(), size_of::<i8>(), size_of::<u64>()][self.quantisation() as usize]
     }
 
+    /// The bytes that one more vector will ask for at once.
+    pub fn growth(&self) -> usize {
+        let is_full = with_any!(&self.components, all => all.capacity() - all.len() < self.stride);
+        if is_full { 2 * self.scales.len() * self.bytes_each() } else { 0 }
+    }
+
     pub fn scale(&self, node: Node) -> Scale {
         self.scales[node as usize]
     }
@@ -135,7 +142,8 @@ impl Vectors {
                 bytes.extend(unit.iter().map(|component| rounded(component * factor)));
             }
             Components::Signs(signs) => {
-                let word = |part: &[f32]| part.iter().rfold(0, |word, &next| word << 1 | u64::from(next > 0.0));
+                let word =
+                    |part: &[f32]| part.iter().rfold(0, |word, &next| word << 1 | u64::from(next > 0.0));
                 signs.extend(unit.chunks(64).map(word));
             }
         }
@@ -192,7 +200,8 @@ impl Vectors {
                 let dot = distance::dot_i8(&a[here], &b[there]) as f32;
                 let step = (self.scale(node).range / 127.0) * (others.scale(other).range / 127.0);
                 // From 32 dimensions on, Redis rounds once where it otherwise rounds twice.
-                let product = if self.stride < 32 { (dot * step).into() } else { f64::from(dot) * f64::from(step) };
+                let product =
+                    if self.stride < 32 { (dot * step).into() } else { f64::from(dot) * f64::from(step) };
                 ((1.0 - product) as f32).clamp(0.0, 2.0)
             }
             (Components::Signs(a), Components::Signs(b)) => {

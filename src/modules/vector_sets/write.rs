@@ -7,6 +7,7 @@ use super::projection::Projection;
 use super::set::{DEFAULT_BUILD_EFFORT, DEFAULT_M, VectorSet};
 use super::vectors::Quantisation;
 use crate::engine::{Context, Ttl};
+use crate::modules::opening::writing;
 use crate::protocol::{Args, Error, Reply, Result};
 
 struct Addition<'a> {
@@ -58,7 +59,8 @@ impl<'a> Addition<'a> {
     }
 
     fn new_set(&self) -> Result<VectorSet> {
-        let projection = self.reduced.map(|outputs| Projection::new(self.vector.len(), outputs)).transpose()?;
+        let projection =
+            self.reduced.map(|outputs| Projection::new(self.vector.len(), outputs)).transpose()?;
         Ok(VectorSet::new(self.quantisation, self.reduced.unwrap_or(self.vector.len()), self.m, projection))
     }
 
@@ -72,7 +74,9 @@ impl<'a> Addition<'a> {
         }
         let (given, own) = (self.vector.len(), set.vectors.dimensions);
         match (&set.projection, self.reduced) {
-            (Some(projection), reduced) if reduced == Some(own) => projection.apply(&self.vector).map(Cow::Owned),
+            (Some(projection), reduced) if reduced == Some(own) => {
+                projection.apply(&self.vector).map(Cow::Owned)
+            }
             (None, None) if given == own => Ok(Cow::Borrowed(&self.vector)),
             (None, Some(_)) if given == own => {
                 Err(Error::fixed("ERR cannot add projection to existing set without projection"))
@@ -81,47 +85,44 @@ impl<'a> Addition<'a> {
         }
     }
 
-    /// Returns whether the member is new.
-    fn add_to(&self, set: &mut VectorSet) -> Result<bool> {
+    /// Answers whether the member is new.
+    fn add_to(&self, set: &mut VectorSet) -> Result<Reply> {
+        Error::check_room(set.vectors.growth())?;
         let (node, is_new) = set.insert(self.name, &self.fitted(set)?, self.effort);
         if let Some(attributes) = self.attributes {
             set.set_attributes(node, Some(attributes).filter(|json| is_new || !json.is_empty()));
         }
-        Ok(is_new)
+        Ok(Reply::Bool(is_new))
     }
-}
-
-/// Reports a write that did something or did not. Redis trips WATCH either way, and sends no event.
-fn report(cx: &mut Context, key: &[u8], done: Result<bool>) -> Result<Reply> {
-    cx.changed_quietly(key);
-    done.map(Reply::Bool)
 }
 
 /// VADD key [REDUCE dim] <FP32 blob | VALUES num value [value ...]> element [CAS] [NOQUANT | Q8 | BIN]
 /// [EF effort] [SETATTR attributes] [M numlinks]
 pub fn vadd(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, addition) = (args.next()?, Addition::parse(args)?);
-    let added = match cx.get_mut::<VectorSet>(key).transpose() {
-        Some(set) => set.and_then(|set| addition.add_to(set)),
-        None => {
-            let mut set = addition.new_set()?;
-            let added = addition.add_to(&mut set);
-            cx.set(key, set, Ttl::Clear);
-            added
+    writing(cx, key, |cx| {
+        if let Some(set) = cx.get_mut::<VectorSet>(key)? {
+            return addition.add_to(set);
         }
-    };
-    report(cx, key, added)
+        let mut set = addition.new_set()?;
+        let added = addition.add_to(&mut set)?;
+        cx.set(key, set, Ttl::Clear);
+        Ok(added)
+    })
 }
 
 /// VREM key element
 pub fn vrem(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, name) = (args.next()?, args.next()?);
-    let found = cx.get_mut::<VectorSet>(key).map(|set| set.map(|set| (set.remove(name), set.members().len())));
-    // Unlike Redis's own types, an emptied vector set goes without a `del` event.
-    if let Ok(Some((_, 0))) = found {
-        cx.remove(key);
-    }
-    report(cx, key, found.map(|found| found.is_some_and(|(removed, _)| removed)))
+    writing(cx, key, |cx| {
+        let Some(set) = cx.get_mut::<VectorSet>(key)? else { return Ok(Reply::Bool(false)) };
+        let removed = set.remove(name);
+        // Unlike Redis's own types, an emptied vector set goes without a `del` event.
+        if set.members().is_empty() {
+            cx.remove(key);
+        }
+        Ok(Reply::Bool(removed))
+    })
 }
 
 /// VSETATTR key element attributes
@@ -129,6 +130,5 @@ pub fn vsetattr(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, name, attributes) = (args.next()?, args.next()?, args.next()?);
     let attributes = Some(attributes).filter(|json| !json.is_empty());
     let update = |set: &mut VectorSet| set.node(name).map(|node| set.set_attributes(node, attributes));
-    let found = cx.get_mut::<VectorSet>(key).map(|set| set.and_then(update).is_some());
-    report(cx, key, found)
+    writing(cx, key, |cx| Ok(Reply::Bool(cx.get_mut::<VectorSet>(key)?.and_then(update).is_some())))
 }

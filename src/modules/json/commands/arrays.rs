@@ -31,7 +31,9 @@ fn each_array<T>(
     check_growth(root, locations.iter().flatten().count(), added)?;
     let depth = 1 + added.iter().map(Json::depth).max().unwrap_or(0);
     let change = |root: &mut Json, location: &[_]| {
-        root.edit(location, |value| change(value.as_array_mut().ok_or(NOT_AN_ARRAY)?, check_depth(location, depth)))
+        root.edit(location, |value| {
+            change(value.as_array_mut().ok_or(NOT_AN_ARRAY)?, check_depth(location, depth))
+        })
     };
     if sequence == Sequence::AsFound || locations.len() < 2 {
         return edit.each(&locations, change);
@@ -81,7 +83,8 @@ pub fn insert(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let lengths = write(cx, key, Event::module("json.arrinsert"), |edit| {
         each_array(edit, path, Sequence::InnerFirst, &values, |array, fits| {
             let index = usize::try_from(if index < 0 { index + array.len() as i64 } else { index }).ok();
-            let index = index.filter(|&index| index <= array.len()).ok_or(Error::fixed("ERR index out of bounds"))?;
+            let index =
+                index.filter(|&index| index <= array.len()).ok_or(Error::fixed("ERR index out of bounds"))?;
             fits?;
             array.insert(index, &values);
             Ok(array.len())

@@ -6,9 +6,9 @@ use std::cmp::{Ordering, Reverse};
 
 use super::{NO_SUCH_KEY, TOO_DEEP, WRONG_TYPE};
 use crate::engine::{Context, Event, Ttl};
-use crate::modules::json::{Document, print};
 use crate::modules::json::path::{Location, Path};
 use crate::modules::json::value::{Json, Key, MAX_DEPTH};
+use crate::modules::json::{Document, print};
 use crate::protocol::{Error, Reply, Result};
 
 /// A document may not pass this size by a write to several places at once, which multiplies it.
@@ -32,7 +32,12 @@ pub struct Edit<'a> {
 }
 
 /// Opening a key for writing trips WATCH, whatever comes of it.
-pub fn write<T>(cx: &mut Context, key: &[u8], event: Event, change: impl FnOnce(&mut Edit) -> Result<T>) -> Result<T> {
+pub fn write<T>(
+    cx: &mut Context,
+    key: &[u8],
+    event: Event,
+    change: impl FnOnce(&mut Edit) -> Result<T>,
+) -> Result<T> {
     let (result, created, done) = match cx.get_mut::<Document>(key) {
         Ok(document) => {
             let root = document.map(|document| &mut document.root);
@@ -73,7 +78,8 @@ impl Edit<'_> {
         mut change: impl FnMut(&mut Json, &[Key]) -> Result<T>,
     ) -> Result<Vec<Option<T>>> {
         let root = self.existing()?;
-        let results = locations.iter().map(|location| location.as_ref().map(|at| change(root, at)).transpose());
+        let results =
+            locations.iter().map(|location| location.as_ref().map(|at| change(root, at)).transpose());
         let results = results.collect::<Result<Vec<_>>>()?;
         if results.iter().any(Option::is_some) {
             self.done = Done::Change;
@@ -98,7 +104,9 @@ pub fn check_growth(root: &Json, places: usize, added_to_each: &[Json]) -> Resul
     // A value's size leaves out the names that it shares, which its text has.
     let each = || added_to_each.iter().map(|value| value.size().max(print(value).len())).sum();
     if places > 1 && places.saturating_mul(each()).saturating_add(root.size()) > MAX_MULTIPLIED_SIZE {
-        return Err(Error::fixed("ERR document would exceed redlet's limit of 1 GB for a write to several places"));
+        return Err(Error::fixed(
+            "ERR document would exceed redlet's limit of 1 GB for a write to several places",
+        ));
     }
     Ok(())
 }

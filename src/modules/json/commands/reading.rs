@@ -91,7 +91,8 @@ pub fn mget(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let mut found = Vec::with_capacity(keys.len());
     for root in &roots {
         let matches = root.as_ref().zip(path.as_ref()).map(|(root, path)| select(root, path, is_legacy));
-        let matches = matches.filter(|matches| !matches!(matches, Err(error) if *error == Json::NO_SUCH_PATH));
+        let matches =
+            matches.filter(|matches| !matches!(matches, Err(error) if *error == Json::NO_SUCH_PATH));
         let matches = matches.transpose()?;
         limit.count(matches.as_deref().unwrap_or_default())?;
         found.push(matches);
@@ -131,7 +132,8 @@ pub fn describe(
         let each = matches.iter().map(|value| describe(value).unwrap_or(Ok(Reply::Nil)));
         return each.collect::<Result<_>>().map(Reply::Array);
     }
-    let path = if otherwise.no_match.is_some() { Some(Path::parse(text)?) } else { Path::parse_if_valid(text)? };
+    let path =
+        if otherwise.no_match.is_some() { Some(Path::parse(text)?) } else { Path::parse_if_valid(text)? };
     match path.map(|path| path.select(root)).transpose()?.unwrap_or_default().first() {
         Some(value) => describe(value).unwrap_or(Err(otherwise.wrong_type)),
         None => otherwise.no_match.map_or(Ok(Reply::Nil), Err),
@@ -145,7 +147,8 @@ fn key_and_path<'a>(mut args: Args<'a>) -> Result<(&'a [u8], &'a str)> {
 
 /// JSON.TYPE key [path]
 pub fn type_name(cx: &mut Context, args: Args) -> Result<Reply> {
-    let otherwise = Otherwise { no_key: [Ok(Reply::Nil), Ok(Reply::Nil)], no_match: None, ..Otherwise::USUAL };
+    let otherwise =
+        Otherwise { no_key: [Ok(Reply::Nil), Ok(Reply::Nil)], no_match: None, ..Otherwise::USUAL };
     let reply = describe(cx, key_and_path(args)?, otherwise, |value| Some(Ok(value.type_name().into())))?;
     Ok(if cx.protocol() == Protocol::Resp3 { vec![reply].into() } else { reply })
 }
@@ -159,9 +162,14 @@ pub fn array_length(cx: &mut Context, args: Args) -> Result<Reply> {
 
 /// JSON.STRLEN key [path]
 pub fn string_length(cx: &mut Context, args: Args) -> Result<Reply> {
-    describe(cx, key_and_path(args)?, Otherwise { wrong_type: EXPECTED_STRING, ..Otherwise::USUAL }, |value| {
-        if let Json::String(text) = value { Some(Ok(text.len().into())) } else { None }
-    })
+    describe(
+        cx,
+        key_and_path(args)?,
+        Otherwise { wrong_type: EXPECTED_STRING, ..Otherwise::USUAL },
+        |value| {
+            if let Json::String(text) = value { Some(Ok(text.len().into())) } else { None }
+        },
+    )
 }
 
 /// JSON.OBJLEN key [path]
@@ -179,7 +187,8 @@ pub fn object_names(cx: &mut Context, args: Args) -> Result<Reply> {
     let mut allowance = Allowance::default();
     describe(cx, key_and_path(args)?, otherwise, |value| {
         let Json::Object(object) = value else { return None };
-        let allowed = allowance.spend(object.names().iter().map(|name| size_of::<Reply>() + name.len()).sum());
+        let allowed =
+            allowance.spend(object.names().iter().map(|name| size_of::<Reply>() + name.len()).sum());
         Some(allowed.map(|()| Reply::array(object.names().iter().map(|name| &**name))))
     })
 }
@@ -190,7 +199,11 @@ pub fn resp(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(root) = read(cx, key)? else { return Ok(Reply::Nil) };
     let matches = select(root, &Path::parse(path)?, Path::is_legacy(path))?;
     Limit::default().count(&matches)?;
-    Ok(if Path::is_legacy(path) { bracketed(&matches[0]) } else { Reply::array(matches.iter().map(|value| bracketed(value))) })
+    Ok(if Path::is_legacy(path) {
+        bracketed(&matches[0])
+    } else {
+        Reply::array(matches.iter().map(|value| bracketed(value)))
+    })
 }
 
 /// JSON.DEBUG MEMORY key [path], and its other subcommands.

@@ -16,7 +16,8 @@ pub fn delete(cx: &mut Context, mut args: Args) -> Result<Reply> {
             edit.done = Done::Removal;
             return Ok(1.into());
         }
-        let mut locations: Vec<_> = Path::parse(path)?.locate(root, |_| true)?.into_iter().flatten().collect();
+        let mut locations: Vec<_> =
+            Path::parse(path)?.locate(root, |_| true)?.into_iter().flatten().collect();
         locations.sort_by(|one, other| order(one, other));
         locations.dedup_by(|inner, outer| inner.len() > outer.len() && inner.starts_with(outer));
         let mut deleted = 0;
@@ -50,13 +51,16 @@ pub fn clear(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, path) = (args.next()?, args.optional_path().unwrap_or("."));
     args.no_more()?;
     write(cx, key, Event::module("json.clear"), |edit| {
-        let is_clearable = |value: &Json| value.child_count() > 0 || value.as_f64().is_some_and(|number| number != 0.0);
+        let is_clearable =
+            |value: &Json| value.child_count() > 0 || value.as_f64().is_some_and(|number| number != 0.0);
         let root = edit.existing()?;
         let locations = Path::parse(path)?.locate(root, is_clearable)?;
-        let cleared = edit.each(&locations, |root, location| root.edit(location, |value| {
-*value = emptied(value);
-Ok(())
-}))?;
+        let cleared = edit.each(&locations, |root, location| {
+            root.edit(location, |value| {
+                *value = emptied(value);
+                Ok(())
+            })
+        })?;
         Ok(cleared.iter().flatten().count().into())
     })
 }

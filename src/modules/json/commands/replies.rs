@@ -56,7 +56,9 @@ pub fn bracketed(value: &Json) -> Reply {
     let opening = |bracket: &str| std::iter::once(Reply::status(bracket));
     match value {
         Json::Bool(truth) => Reply::status(if *truth { "true" } else { "false" }),
-        Json::Array(array) => Reply::array(opening("[").chain(array.iter().map(|element| bracketed(&element)))),
+        Json::Array(array) => {
+            Reply::array(opening("[").chain(array.iter().map(|element| bracketed(&element))))
+        }
         Json::Object(object) => {
             let members = object.iter().flat_map(|(name, member)| [Reply::from(&**name), bracketed(member)]);
             Reply::array(opening("{").chain(members))

@@ -33,7 +33,11 @@ pub fn multiply(cx: &mut Context, args: Args) -> Result<Reply> {
 /// JSON.NUMPOWBY key path number
 pub fn raise(cx: &mut Context, args: Args) -> Result<Reply> {
     let on_integers = |base: i128, exponent: i128| base.checked_pow(exponent.try_into().ok()?);
-    calculate(cx, args, Operation { event: Event::module("json.numpowby"), on_integers, on_floats: f64::powf })
+    calculate(
+        cx,
+        args,
+        Operation { event: Event::module("json.numpowby"), on_integers, on_floats: f64::powf },
+    )
 }
 
 fn calculate(cx: &mut Context, mut args: Args, operation: Operation) -> Result<Reply> {
@@ -60,10 +64,14 @@ impl Operation {
     fn apply(&self, root: &mut Json, location: &[Key], operand: &Json) -> Result<Json> {
         let in_place = |number: &mut Json| {
             *number = match (&*number, operand) {
-                (&Json::Int(a), &Json::Int(b)) => {
-                    Json::Int((self.on_integers)(a.into(), b.into()).and_then(|n| n.try_into().ok()).ok_or(OVERFLOW)?)
-                }
-                _ => Json::Float(Some(self.float(number, operand)?).filter(|result| result.is_finite()).ok_or(NOT_A_NUMBER)?),
+                (&Json::Int(a), &Json::Int(b)) => Json::Int(
+                    (self.on_integers)(a.into(), b.into()).and_then(|n| n.try_into().ok()).ok_or(OVERFLOW)?,
+                ),
+                _ => Json::Float(
+                    Some(self.float(number, operand)?)
+                        .filter(|result| result.is_finite())
+                        .ok_or(NOT_A_NUMBER)?,
+                ),
             };
             Ok(number.clone())
         };
@@ -129,7 +137,11 @@ pub fn append(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let results = write(cx, key, Event::module("json.strappend"), |edit| {
         let root = edit.existing()?;
         let locations = Path::parse(path)?.locate(root, |value| matches!(value, Json::String(_)))?;
-        check_growth(root, locations.iter().flatten().count(), suffix.as_ref().map_or(&[], std::slice::from_ref))?;
+        check_growth(
+            root,
+            locations.iter().flatten().count(),
+            suffix.as_ref().map_or(&[], std::slice::from_ref),
+        )?;
         edit.each(&locations, |root, location| {
             root.edit(location, |value| {
                 let (Json::String(text), Json::String(suffix)) = (value, suffix.clone()?) else {

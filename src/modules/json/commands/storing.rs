@@ -117,7 +117,8 @@ impl Target {
             (Target::Matches(mut locations), Some(root)) => {
                 locations.sort_by_key(|location| Reverse(location.len()));
                 let depth = value.depth();
-                locations.retain(|at| check_depth(at, depth).is_ok() && replace(root, at, value.clone()).is_ok());
+                locations
+                    .retain(|at| check_depth(at, depth).is_ok() && replace(root, at, value.clone()).is_ok());
                 !locations.is_empty()
             }
             (Target::NewMember(parent, name), Some(root)) => add(root, &parent, &name, value) == Ok(true),
@@ -182,9 +183,9 @@ pub fn mset(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     for (key, target, value) in planned {
         write(cx, key, Event::module("json.mset"), |edit| {
- target.store(edit, value);
- Ok(())
-})?;
+            target.store(edit, value);
+            Ok(())
+        })?;
     }
     Ok(Reply::OK)
 }

@@ -73,7 +73,10 @@ impl Filter {
                             let is_packed = |value: &Match| matches!(value, Cow::Owned(_));
                             ones.iter().any(|one| is_packed(one) == is_packed(other) && are_equal(one, other))
                         }
-                        _ => ones.iter().filter_map(|one| order(one, other)).any(|order| operator.allows(order)),
+                        _ => ones
+                            .iter()
+                            .filter_map(|one| order(one, other))
+                            .any(|order| operator.allows(order)),
                     };
                     if holds {
                         return Ok(!negated);
@@ -91,7 +94,12 @@ impl Term {
     }
 
     #[inline]
-    fn values<'a>(&'a self, current: &'a Match, root: &'a Json, selection: &mut Selection) -> Result<Matches<'a>> {
+    fn values<'a>(
+        &'a self,
+        current: &'a Match,
+        root: &'a Json,
+        selection: &mut Selection,
+    ) -> Result<Matches<'a>> {
         let (steps, start) = match self {
             Term::Literal(value) | Term::PlainString(value, _) => return Ok(smallvec![Cow::Borrowed(value)]),
             Term::FromCurrent(steps) if steps.is_empty() => return Ok(smallvec![current.clone()]),

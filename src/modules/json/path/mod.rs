@@ -30,7 +30,11 @@ enum Step {
     Index(i64),
     Names(Box<[Text]>),
     Indexes(Box<[i64]>),
-    Slice { start: i64, end: i64, stride: usize },
+    Slice {
+        start: i64,
+        end: i64,
+        stride: usize,
+    },
     All,
     Filter(Box<Filter>),
     /// A value and all that it holds, parents first.

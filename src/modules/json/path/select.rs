@@ -41,7 +41,9 @@ impl<'a> Reached<'a, '_> {
     #[inline]
     fn child(&mut self, parent: &'a Json, link: Option<u32>, position: usize) -> Found<'a> {
         let (name, value) = match parent {
-            Json::Object(object) => (Some(&object.names()[position]), Cow::Borrowed(&object.values()[position])),
+            Json::Object(object) => {
+                (Some(&object.names()[position]), Cow::Borrowed(&object.values()[position]))
+            }
             Json::Array(array) => (None, array.at(position)),
             _ => unreachable!("only containers have children"),
         };
@@ -64,7 +66,8 @@ impl<'a> Reached<'a, '_> {
     fn add_descendants(&mut self, parent: &'a Json, link: Option<u32>) -> usize {
         self.found.push(Found { value: Cow::Borrowed(parent), link });
         let mut visits = parent.nested().len();
-        for (position, child) in parent.nested().iter().enumerate().filter(|(_, child)| child.is_container()) {
+        for (position, child) in parent.nested().iter().enumerate().filter(|(_, child)| child.is_container())
+        {
             let link = self.child(parent, link, position).link;
             visits += self.add_descendants(child, link);
         }
@@ -90,8 +93,14 @@ impl Selection {
     }
 
     /// To the filters among these steps, `$` is `root`.
-    pub fn run<'a>(&mut self, steps: &[Step], root: &'a Json, trail: Option<&mut Trail<'a>>) -> Result<Frontier<'a>> {
-        let mut reached = Reached { found: smallvec![Found { value: Cow::Borrowed(root), link: None }], trail };
+    pub fn run<'a>(
+        &mut self,
+        steps: &[Step],
+        root: &'a Json,
+        trail: Option<&mut Trail<'a>>,
+    ) -> Result<Frontier<'a>> {
+        let mut reached =
+            Reached { found: smallvec![Found { value: Cow::Borrowed(root), link: None }], trail };
         for step in steps {
             if reached.found.is_empty() {
                 break;
@@ -102,7 +111,9 @@ impl Selection {
                     self.take_step(step, parent, link, root, &mut reached)?;
                 }
                 self.spend(1 + reached.found.len() - before)?;
-                if reached.found.len().max(reached.trail.as_ref().map_or(0, |trail| trail.len())) > self.max_matches {
+                if reached.found.len().max(reached.trail.as_ref().map_or(0, |trail| trail.len()))
+                    > self.max_matches
+                {
                     return Err(TOO_MUCH);
                 }
             }

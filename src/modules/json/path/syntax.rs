@@ -69,7 +69,9 @@ pub fn parse(text: &str) -> Result<Steps> {
     let mut parser = Parser { text, at: 1, furthest: 0, expected: 0, nesting: 0, too_deep: false };
     let steps = parser.steps();
     if parser.too_deep {
-        return Err(Error::new(format!("ERR path would exceed redlet's limit of {MAX_NESTING} nested filters")));
+        return Err(Error::new(format!(
+            "ERR path would exceed redlet's limit of {MAX_NESTING} nested filters"
+        )));
     }
     if parser.peek().is_none() {
         return Ok(steps);
@@ -77,9 +79,7 @@ pub fn parse(text: &str) -> Result<Steps> {
     parser.expect(Expected::End);
     let names = EXPECTED.iter().enumerate().filter(|(bit, _)| parser.expected >> bit & 1 == 1);
     let (at, names) = (parser.furthest, names.map(|(_, name)| *name).collect::<Vec<_>>().join(", "));
-    Err(Error::new(format!(
-        "{INVALID} {at}, Error at position {at}: expected one of the following: {names}"
-    )))
+    Err(Error::new(format!("{INVALID} {at}, Error at position {at}: expected one of the following: {names}")))
 }
 
 struct Parser<'a> {
@@ -186,10 +186,20 @@ impl<'a> Parser<'a> {
             return Some(slice);
         }
         if let Some(indexes) = self.list(Self::index) {
-            return Some(if let [index] = indexes[..] { Step::Index(index) } else { Step::Indexes(indexes.into()) });
+            return Some(if let [index] = indexes[..] {
+                Step::Index(index)
+            } else {
+                Step::Indexes(indexes.into())
+            });
         }
-        if let Some(names) = self.wanted(Expected::Names, |parser| parser.list(|parser| Some(parser.string()?.0))) {
-            return Some(if let [name] = &names[..] { Step::Name(name.clone()) } else { Step::Names(names.into()) });
+        if let Some(names) =
+            self.wanted(Expected::Names, |parser| parser.list(|parser| Some(parser.string()?.0)))
+        {
+            return Some(if let [name] = &names[..] {
+                Step::Name(name.clone())
+            } else {
+                Step::Names(names.into())
+            });
         }
         if self.eat("*") {
             return Some(Step::All);

@@ -81,10 +81,18 @@ impl Array {
     }
 
     /// A packed element can only be `set`; the error is what Redis answers to JSON.CLEAR and JSON.MERGE.
-    pub fn edit<T>(&mut self, index: usize, change: impl FnOnce(&mut Json) -> Result<T>) -> Option<Result<T>> {
+    pub fn edit<T>(
+        &mut self,
+        index: usize,
+        change: impl FnOnce(&mut Json) -> Result<T>,
+    ) -> Option<Result<T>> {
         match &mut self.0 {
-            Repr::Mixed(elements, nested_size) => Some(resizing(nested_size, elements.get_mut(index)?, change)),
-            Repr::Packed(packed) => (index < packed.len()).then_some(Err(Error::fixed("ERR bad object type"))),
+            Repr::Mixed(elements, nested_size) => {
+                Some(resizing(nested_size, elements.get_mut(index)?, change))
+            }
+            Repr::Packed(packed) => {
+                (index < packed.len()).then_some(Err(Error::fixed("ERR bad object type")))
+            }
         }
     }
 
@@ -103,7 +111,9 @@ impl Array {
     /// Like `set`, but the lane stays: it must hold the value.
     pub fn overwrite(&mut self, index: usize, value: Json) {
         match &mut self.0 {
-            Repr::Mixed(elements, nested_size) => resizing(nested_size, &mut elements[index], |old| *old = value),
+            Repr::Mixed(elements, nested_size) => {
+                resizing(nested_size, &mut elements[index], |old| *old = value)
+            }
             Repr::Packed(packed) => packed.set(index, &value),
         }
     }

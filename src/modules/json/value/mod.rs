@@ -156,7 +156,9 @@ impl PartialEq for Json {
             (Json::Null, Json::Null) => true,
             (Json::Bool(one), Json::Bool(other)) => one == other,
             (Json::Int(one), Json::Int(other)) => one == other,
-            (Json::Unsigned(_) | Json::Float(_), Json::Unsigned(_) | Json::Float(_)) => self.as_f64() == other.as_f64(),
+            (Json::Unsigned(_) | Json::Float(_), Json::Unsigned(_) | Json::Float(_)) => {
+                self.as_f64() == other.as_f64()
+            }
             (Json::String(one), Json::String(other)) => one == other,
             (Json::Array(one), Json::Array(other)) => one == other,
             (Json::Object(one), Json::Object(other)) => one == other,

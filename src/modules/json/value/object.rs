@@ -117,7 +117,8 @@ impl Object {
 
 impl PartialEq for Object {
     fn eq(&self, other: &Object) -> bool {
-        self.values.len() == other.values.len() && self.iter().all(|(name, value)| other.get(name) == Some(value))
+        self.values.len() == other.values.len()
+            && self.iter().all(|(name, value)| other.get(name) == Some(value))
     }
 }
 

@@ -64,7 +64,8 @@ pub fn parse(source: &[u8]) -> Result<Vec<Step<'_>>, usize> {
     let source = &source[..memchr::memchr(0, source).unwrap_or(source.len())];
     let (mut cursor, mut tokens) = (Cursor(source), Vec::new());
     while cursor.peek().is_some() {
-        let follows_value = matches!(tokens.last(), Some(Token::Operand(_) | Token::Operator(Operator::Close)));
+        let follows_value =
+            matches!(tokens.last(), Some(Token::Operand(_) | Token::Operator(Operator::Close)));
         tokens.push(token(&mut cursor, follows_value).ok_or(source.len() - cursor.0.len())?);
     }
     in_working_order(tokens).ok_or(0)
@@ -92,7 +93,9 @@ fn token<'a>(cursor: &mut Cursor<'a>, follows_value: bool) -> Option<Token<'a>> 
             Step::Constant(Value::Null)
         }
         _ => {
-            let Some(&(name, operator)) = OPERATORS.iter().find(|(name, _)| cursor.0.starts_with(name.as_bytes())) else {
+            let Some(&(name, operator)) =
+                OPERATORS.iter().find(|(name, _)| cursor.0.starts_with(name.as_bytes()))
+            else {
                 cursor.take_while(is_in_operator);
                 return None;
             };
@@ -108,8 +111,12 @@ fn literal<'a>(cursor: &mut Cursor<'a>) -> Option<Value<'a>> {
     match cursor.peek()? {
         b'"' | b'\'' => cursor.quoted().map(|text| Value::Text(Cow::Borrowed(text))),
         b'-' | b'0'..=b'9' => {
-            let length = 1 + Cursor(&cursor.0[1..]).take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E')).len();
-            parse_number(cursor.take(length.min(LONGEST_NUMBER))).filter(|_| length <= LONGEST_NUMBER).map(Value::Number)
+            let length = 1 + Cursor(&cursor.0[1..])
+                .take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E'))
+                .len();
+            parse_number(cursor.take(length.min(LONGEST_NUMBER)))
+                .filter(|_| length <= LONGEST_NUMBER)
+                .map(Value::Number)
         }
         _ => None,
     }
@@ -136,7 +143,11 @@ fn in_working_order(tokens: Vec<Token<'_>>) -> Option<Vec<Step<'_>>> {
             Token::Operator(Operator::Open) => waiting.push(Operator::Open),
             Token::Operator(operator) => {
                 while let Some(earlier) = waiting.pop_if(|earlier| earlier.precedes(operator)) {
-                    steps.push(if let Operator::Binary(_, apply) = earlier { Step::Apply(apply) } else { Step::Not });
+                    steps.push(if let Operator::Binary(_, apply) = earlier {
+                        Step::Apply(apply)
+                    } else {
+                        Step::Not
+                    });
                 }
                 if let Operator::Close = operator { _ = waiting.pop() } else { waiting.push(operator) }
             }
