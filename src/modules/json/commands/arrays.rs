@@ -147,7 +147,8 @@ pub fn index(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let mut bound = || if args.remaining() > 0 { args.integer() } else { Ok(0) };
     let (start, stop) = (bound()?, bound()?);
     args.no_more()?;
-    let wanted = parse_operand(text)?;
+    // Redis has looked the key up by now, which counts as a hit or a miss.
+    let wanted = parse_operand(text).inspect_err(|_| _ = cx.value(key))?;
     let otherwise = Otherwise {
         no_key: [Err(Json::NO_SUCH_PATH), Err(Json::NO_SUCH_PATH)],
         wrong_type: Error::fixed("WRONGTYPE wrong type of path value - expected array"),
