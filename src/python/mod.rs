@@ -32,7 +32,7 @@ mod _native {
         controls::{Clock, Recording, Snapshot, add_fault, check_fault, fault_hits, restart, set_offline},
         engine::{Engine, Server},
         fast::{Assumptions, ClientBase, Detour, FastPath, PipelineBase, Profile, ScriptBase},
-        fast::{install, native_methods, signatures},
+        fast::{JsonEncoder, install, native_methods, signatures},
         files::{load, save},
         inspection::{Change, ConnectionStatus, KeySummary},
         inspection::{

@@ -11,7 +11,7 @@ import redis
 import redis.asyncio
 
 import redlet
-from redlet.client import compared, private, review
+from redlet.client import compared, documents, private, review
 
 
 def relied_on():
@@ -26,6 +26,8 @@ def relied_on():
     for cls in own:
         for group in review.relied_on(cls):
             yield from group
+    for cls in redlet.Client, redlet.AsyncClient:
+        yield from documents.relied_on(cls)
     for package in redis, redis.asyncio:
         kinds = package.Connection, package.SSLConnection, package.UnixDomainSocketConnection
         for kind, protocol in ((kind, protocol) for kind in kinds for protocol in (2, 3)):

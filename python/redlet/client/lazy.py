@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from redlet import _native
-from redlet.client import private, review, transport
+from redlet.client import documents, private, review, transport
 from redlet.client.connection import ToEngine, checked_engine, redirect
 from redlet.client.fast_path import FAST_PATH, making_pool
 from redlet.client.waiting import among_greenlets
@@ -139,6 +139,13 @@ class LazyClient(_native.ClientBase):
         vars(pipeline).update(vars(made))
         pipeline._belong_to(self)
         return pipeline
+
+    if not TYPE_CHECKING:
+
+        @documents.for_clients
+        def json(self, *args: Any, **options: Any) -> Any:
+            """The JSON commands, as in redis-py."""
+            return super().json(*args, **options)
 
     def __copy__(self) -> Self:
         self._make_attributes()

@@ -181,8 +181,20 @@ def _is_foreign(member: object) -> bool:
     return type(member).__module__ not in ("builtins", "abc", "typing")
 
 
+_noted_shapes: dict[int, tuple[Any, str]] = {}
+
+
+def note_shape(callback: Any, shape: str) -> None:
+    """For a callback of redis-py's that belongs to no client, and whose code has been compared."""
+    if len(_noted_shapes) > 1000:
+        _noted_shapes.clear()
+    _noted_shapes[id(callback)] = callback, shape
+
+
 def shape_of(callback: Any) -> tuple[str, bool] | None:
     """The name of a callback's native shape or "", and whether that may be remembered; None for a user's."""
+    if noted := _noted_shapes.get(id(callback)):
+        return noted[1], True
     if known := private.callback_shapes().get(id(callback)):
         shape = known[1]
         is_known = shape and (isinstance(callback, type) or is_compared(shape, callback))

@@ -34,7 +34,7 @@ fn value(kind: u8, input: &mut &[u8], depth: usize) -> Result<Json> {
         }
         0x03 if depth < MAX_DEPTH => {
             let (names, values) = document(input, depth + 1)?;
-            Object::new(&names, values.into_iter()).into()
+            Object::new(&names, values).into()
         }
         0x04 if depth < MAX_DEPTH => Array::take(&mut document(input, depth + 1)?.1, 0).into(),
         0x08 => Json::Bool(fixed(input)? != [0]),

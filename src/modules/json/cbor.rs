@@ -107,7 +107,7 @@ impl Reader<'_> {
                     self.names.push(name);
                     self.values.push(member);
                 }
-                let object = Object::new(&self.names[first_name..], self.values.drain(first_value..));
+                let object = Object::new(&self.names[first_name..], self.values.split_off(first_value));
                 self.names.truncate(first_name);
                 object.into()
             }

@@ -13,7 +13,7 @@ pub use self::commands::expanded;
 pub use self::document::Document;
 pub use self::parse::parse;
 pub use self::path::{Match, Path};
-pub use self::print::{print, print_all};
+pub use self::print::{print, print_all, short_escape};
 pub use self::value::{Array, Json, Object, Text};
 use crate::dispatch::table::Module;
 use crate::types::Loader;

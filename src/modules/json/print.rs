@@ -134,8 +134,8 @@ impl Printer<'_> {
         if text.iter().fold(false, |any, byte| any | is_escaped(byte)) {
             while let Some(at) = text.iter().position(is_escaped) {
                 self.out.extend_from_slice(&text[..at]);
-                match b"\"\\\x08\x0c\n\r\t".iter().position(|&byte| byte == text[at]) {
-                    Some(short) => self.out.extend([b'\\', b"\"\\bfnrt"[short]]),
+                match short_escape(text[at]) {
+                    Some(letter) => self.out.extend([b'\\', letter]),
                     None => self.raw(&format!("\\u{:04x}", text[at])),
                 }
                 text = &text[at + 1..];
@@ -149,6 +149,11 @@ impl Printer<'_> {
     fn raw(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
     }
+}
+
+/// What follows the backslash, for a character that JSON can escape without its number.
+pub fn short_escape(byte: u8) -> Option<u8> {
+    b"\"\\\x08\x0c\n\r\t".iter().position(|&other| other == byte).map(|place| b"\"\\bfnrt"[place])
 }
 
 /// A 16-bit float with as few digits as give it back; a whole number keeps all of its own.

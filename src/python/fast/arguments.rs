@@ -64,20 +64,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn other(&mut self, value: &'a Object) -> Option<&'a [u8]> {
-        if value.is_exact_instance_of::<PyInt>() {
-            let mut overflow = 0;
-            // SAFETY: the object is an int, so this cannot raise.
-            let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
-            return self.keep(itoa::Buffer::new().format(number)).filter(|_| overflow == 0);
-        }
-        match exactly::<PyFloat>(value).map(PyFloatMethods::value) {
-            // Python writes numbers outside this range with an exponent, in a style of its own.
-            Some(number) if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => {
-                self.keep(zmij::Buffer::new().format_finite(number))
-            }
-            Some(_) => self.keep(value.repr().ok()?.to_str().ok()?),
-            None => of_text_subclass(value),
-        }
+        with_digits(value, |digits| self.keep(digits)).or_else(|| of_text_subclass(value))
     }
 
     #[inline]
@@ -85,6 +72,24 @@ impl<'a> Arguments<'a> {
         let kept = self.buffer.split_off_mut(..digits.len())?;
         kept.copy_from_slice(digits.as_bytes());
         Some(kept)
+    }
+}
+
+/// Calls `take` with the `repr` of a float, or of an int of 64 bits.
+#[inline(always)]
+pub fn with_digits<T>(value: &Object, take: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    if value.is_exact_instance_of::<PyInt>() {
+        let mut overflow = 0;
+        // SAFETY: the object is an int, so this cannot raise.
+        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
+        return (overflow == 0).then(|| take(itoa::Buffer::new().format(number)))?;
+    }
+    match exactly::<PyFloat>(value)?.value() {
+        // Python writes numbers outside this range with an exponent, in a style of its own.
+        number if number == 0.0 || (1e-4..1e15).contains(&number.abs()) => {
+            take(zmij::Buffer::new().format_finite(number))
+        }
+        _ => take(value.repr().ok()?.to_str().ok()?),
     }
 }
 

@@ -7,6 +7,7 @@
 mod arguments;
 mod assumptions;
 mod client;
+mod json;
 mod methods;
 mod pipeline;
 mod pool;
@@ -24,6 +25,7 @@ use std::collections::HashMap;
 
 pub use assumptions::Assumptions;
 pub use client::{ClientBase, Profile};
+pub use json::JsonEncoder;
 pub use methods::{install, native_methods};
 pub use pipeline::PipelineBase;
 pub use pool::Standing;

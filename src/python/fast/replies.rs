@@ -39,6 +39,10 @@ impl<'py> Reader<'py> {
         Reader { py, protocol, decode, makes_sets, depth: 0 }
     }
 
+    pub fn decoding(self) -> Reader<'py> {
+        Reader { decode: true, ..self }
+    }
+
     #[inline]
     pub fn read(self, reply: &Reply) -> Option<Object<'py>> {
         match reply {
@@ -69,7 +73,7 @@ impl<'py> Reader<'py> {
     }
 
     #[inline]
-    fn string(self, data: &[u8]) -> Option<Object<'py>> {
+    pub fn string(self, data: &[u8]) -> Option<Object<'py>> {
         if !self.decode {
             return Some(PyBytes::new(self.py, data).into_any());
         }
@@ -102,20 +106,24 @@ impl<'py> Reader<'py> {
         }
     }
 
-    /// Field names repeat from one reply to the next, and an object that is used again has its hash already.
     #[inline]
     fn key(self, reply: &Reply) -> Option<Object<'py>> {
-        let name = match reply {
-            Reply::Bulk(name) if name.len() <= MAX_RECENT_KEY_SIZE => name,
-            _ => return self.read(reply),
-        };
+        if let Reply::Bulk(name) = reply { self.name(name) } else { self.read(reply) }
+    }
+
+    /// Field names repeat from one reply to the next, and an object that is used again has its hash already.
+    #[inline]
+    pub fn name(self, name: &[u8]) -> Option<Object<'py>> {
+        if name.len() > MAX_RECENT_KEY_SIZE {
+            return self.string(name);
+        }
         let place = FixedState::default().hash_one(name) as usize % RECENT_KEY_COUNT;
         let recent = &RECENT_KEYS.get(self.py)[place][usize::from(self.decode)];
-        if let Some((_, key)) = recent.borrow().as_ref().filter(|(known, _)| known == name) {
+        if let Some((_, key)) = recent.borrow().as_ref().filter(|(known, _)| **known == *name) {
             return Some(key.bind(self.py).clone());
         }
         let key = self.string(name)?;
-        recent.replace(Some((name.clone(), key.clone().unbind())));
+        recent.replace(Some((name.into(), key.clone().unbind())));
         Some(key)
     }
 

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PySet};
 
+use super::json;
 use super::replies::Reader;
 use crate::protocol::{Reply, number};
 use crate::python::interpreter::{Object, entry, intern, tuple};
@@ -21,6 +22,8 @@ pub enum Shape {
     ScoreTuples,
     ScoreLists,
     StreamEntries,
+    Json,
+    JsonNumbers,
     /// One of redis-py's own, to be called.
     Other,
 }
@@ -40,6 +43,8 @@ impl Shape {
             "score_tuples" => Shape::ScoreTuples,
             "score_lists" => Shape::ScoreLists,
             "stream_entries" => Shape::StreamEntries,
+            "json" => Shape::Json,
+            "json_numbers" => Shape::JsonNumbers,
             _ => Shape::Other,
         }
     }
@@ -56,6 +61,9 @@ impl Shape {
         if let Shape::ScoreTuples | Shape::ScoreLists = self {
             return self.scores(reader, reply, options?);
         }
+        if let Shape::JsonNumbers = self {
+            return json::numbers(reader, reply, options?);
+        }
         if options.is_some_and(|options| options.len() > entry(options, intern!(py, "keys")).iter().len()) {
             return None;
         }
@@ -71,6 +79,7 @@ impl Shape {
             (Shape::Float | Shape::FloatOrNone, Reply::Bulk(text)) => {
                 number::parse_int(text).map(|whole| reader.float(whole as f64))
             }
+            (Shape::Json, _) => json::decoded(reader, reply),
             (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),
             (Shape::Dict, Reply::Map(items)) => reader.dict(items),
             (Shape::StreamEntries, Reply::Array(entries)) => reader.list(entries.iter().map(|entry| {

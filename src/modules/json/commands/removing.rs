@@ -41,7 +41,7 @@ fn remove<'a>(parent: &mut Json, keys: impl Iterator<Item = &'a Key>) -> usize {
     }
     let indexes = keys.filter_map(|key| if let Key::Index(index) = key { Some(*index) } else { None });
     if let Some(array) = parent.as_array_mut() {
-        array.remove_each(indexes);
+        array.remove_each(&Vec::from_iter(indexes));
     }
     before - parent.child_count()
 }

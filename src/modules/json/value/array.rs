@@ -29,18 +29,23 @@ fn heap_sizes(values: &[Json]) -> usize {
 impl Array {
     /// Takes the values from `start` on out of a parser's stack.
     pub fn take(stack: &mut Vec<Json>, start: usize) -> Array {
-        Array::in_lane(lane_with(None, &stack[start..]), stack.drain(start..))
+        match lane_with(None, &stack[start..]) {
+            Some(lane) => Packed::new(lane, stack.drain(start..)).into(),
+            None => Array::mixed(stack.split_off(start)),
+        }
+    }
+
+    fn mixed(elements: Vec<Json>) -> Array {
+        let nested_size = heap_sizes(&elements);
+        Array(Repr::Mixed(elements, nested_size))
     }
 
     /// A lane must hold every value.
     pub fn in_lane(lane: Option<Lane>, values: impl ExactSizeIterator<Item = Json>) -> Array {
-        if let Some(lane) = lane {
-            return Packed::new(lane, values).into();
+        match lane {
+            Some(lane) => Packed::new(lane, values).into(),
+            None => Array::mixed(values.collect()),
         }
-        let mut elements = Vec::with_capacity(values.len());
-        elements.extend(values);
-        let nested_size = heap_sizes(&elements);
-        Array(Repr::Mixed(elements, nested_size))
     }
 
     pub fn as_mixed(&self) -> Option<&[Json]> {
@@ -152,10 +157,15 @@ impl Array {
     }
 
     /// Removes elements one after another, in a single pass. The indexes must not rise.
-    pub fn remove_each(&mut self, indexes: impl Iterator<Item = usize>) {
+    pub fn remove_each(&mut self, indexes: &[usize]) {
+        if let [index] = *indexes
+            && index < self.len()
+        {
+            return self.remove(index..index + 1);
+        }
         // What has been passed and stays, last first.
         let mut tail = Vec::new();
-        for index in indexes {
+        for &index in indexes {
             let length = self.len();
             if index < length {
                 tail.extend((index + 1..length).rev().map(|at| self.at(at).into_owned()));

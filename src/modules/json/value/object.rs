@@ -40,21 +40,19 @@ thread_local!(static RECENT: Recent<Arc<Names>> = const { Recent::new() });
 
 impl Object {
     /// Of two members with one name, the first gives the place and the last the value.
-    pub fn new(names: &[Text], values: impl ExactSizeIterator<Item = Json>) -> Object {
+    pub fn new(names: &[Text], mut values: Vec<Json>) -> Object {
         let distinct = Names::shared(names);
-        let values: Vec<Json> = if distinct.list.len() == names.len() {
-            values.collect()
-        } else {
+        if distinct.list.len() < names.len() {
             let mut last = vec![Json::Null; distinct.list.len()];
             let positions = names.iter().filter_map(|name| distinct.position(name));
             positions.zip(values).for_each(|(position, value)| last[position] = value);
-            last
-        };
+            values = last;
+        }
         Object { names: distinct, nested_size: values.iter().map(Json::heap_size).sum(), values }
     }
 
     pub fn empty() -> Object {
-        Object::new(&[], std::iter::empty())
+        Object::new(&[], Vec::new())
     }
 
     pub fn names(&self) -> &[Text] {

@@ -45,7 +45,7 @@ impl Text {
 }
 
 impl From<&str> for Text {
-    #[inline]
+    #[inline(always)]
     fn from(text: &str) -> Text {
         if text.len() > INLINE {
             return Text::long(text.as_bytes());
