@@ -39,12 +39,12 @@ def may_leave_listpacks(steps):
 
 
 class CaseBuilder:
-    def __init__(self, draw, names_by_group, focus):
+    def __init__(self, draw, names_by_group, focus, event_classes):
         """`focus` has the groups to choose from, and `names_by_group` the commands to draw for each."""
         self.draw, self.names_by_group = draw, names_by_group
         weights = [len(names_by_group[group]) + 5 for group in focus]
         draw.groups = draw.choices(focus, weights, k=draw.choice([1, 1, 2, 3]))
-        self.steps = []
+        self.event_classes, self.steps = event_classes, []
 
     def build(self):
         draw = self.draw
@@ -78,7 +78,7 @@ class CaseBuilder:
             )
             self.add(SUBSCRIBER, ["HELLO", 3], ["CLIENT", "TRACKING", "ON", *mode])
         if draw.chance(0.5):
-            self.add("", ["CONFIG", "SET", "notify-keyspace-events", draw.choice(EVENT_CLASSES)])
+            self.add("", ["CONFIG", "SET", "notify-keyspace-events", draw.choice(self.event_classes)])
             self.add(NOTIFIED, ["PSUBSCRIBE", "__*"])
         typed = [group for group in KEY_PREFIXES if group in self.names_by_group]
         for group in draw.groups:

@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 
 from . import limits
-from .cases import CaseBuilder
+from .cases import EVENT_CLASSES, CaseBuilder
 from .catalog import flags_by_command, name_of, read_catalog
 from .compare import differences, transcript
 from .draw import Draw
@@ -55,6 +55,10 @@ class Tester:
         for c in self.catalog.values():
             if not only or c.group not in self.focus or among(c, only):
                 self.names_by_group[c.group] += [c.name] * (1 if c.name in RARE else 4)
+        # The search module looks for each key that has gone, which Redis reports as a miss.
+        self.event_classes = [
+            each.replace("m", "") if "ft.search" in everything else each for each in EVENT_CLASSES
+        ]
         self.payloads = self.sample_payloads()
         self.sent = 0
         self.unrepeated = []
@@ -98,7 +102,7 @@ class Tester:
             number += 1
             self.case_name = f"seed {seed}, case {number}"
             draw = Draw(f"{seed}/{number}", self.catalog, self.payloads)
-            self.case = case = CaseBuilder(draw, self.names_by_group, self.focus).build()
+            self.case = case = CaseBuilder(draw, self.names_by_group, self.focus, self.event_classes).build()
             with Play(self.real, self.blocking) as play:
                 play.run(case.steps)
                 inspection = [step for step in self.real.inspection() if draw.knows(step.words)]
