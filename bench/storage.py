@@ -69,6 +69,18 @@ def _documents() -> dict[str, Iterator[Command]]:
     }
 
 
+def _series() -> dict[str, Iterator[Command]]:
+    def series(count: int, length: int, value: Callable[[int], float]) -> Iterator[Command]:
+        for n in range(count):
+            yield "TS.CREATE", f"key:{n}", "LABELS", "kind", "heat", "room", n
+            yield "TS.MADD", *(word for m in range(length) for word in (f"key:{n}", m * 1000, value(m)))
+
+    return {
+        "20,000 time series of 10": series(20_000, 10, lambda m: 20 + m % 17 / 4),
+        "300 time series of 5,000": series(300, 5000, math.sin),
+    }
+
+
 def _fill(commands: Iterator[Command], *clients: redis.Redis) -> None:
     while batch := list(itertools.islice(commands, 100)):
         for r in clients:
@@ -95,8 +107,9 @@ def _bytes_per_key(commands: Iterator[Command]) -> list[float]:
 def memory() -> Iterator[Report]:
     goal = Goal("Memory", REDIS, 1)
     with peers.real_redis() as server:
-        has_json = server is not None and "ReJSON" in str(server.client().module_list())
-    contents = _contents() | (_documents() if has_json else {})
+        modules = str(server.client().module_list()) if server else ""
+    contents = _contents() | (_documents() if "ReJSON" in modules else {})
+    contents |= _series() if "timeseries" in modules else {}
     sizes = {name: _bytes_per_key(commands) for name, commands in contents.items()}
     rows = [[name, ours, theirs, theirs / ours] for name, (ours, theirs) in sizes.items()]
     scores = [Score(goal, name, theirs / ours) for name, (ours, theirs) in sizes.items()]

@@ -8,7 +8,7 @@ from bench.rows import Row
 
 SERIES = """
 import itertools
-ts, times = r.ts(), itertools.count({size} * 1000, 1000)
+ts, stamps = r.ts(), itertools.count({size} * 1000, 1000)
 for key in {keys}:
     await ts.create(key, labels={{'kind': 'heat', 'room': key}})
     await ts.madd([(key, n * 1000, 20 + n % 17 / 4) for n in range({size})])
@@ -18,7 +18,7 @@ BY_MINUTE = "aggregation_type='max', bucket_size_msec=60_000"
 
 def _rows(size: int) -> list[Row]:
     statements = {
-        "TS.ADD": "bool(await ts.add('hall', next(times), 21.5))",
+        "TS.ADD": "bool(await ts.add('hall', next(stamps), 21.5))",
         "TS.GET": "await ts.get('hall')",
         "TS.RANGE of all": "await ts.range('hall', '-', '+')",
         "TS.RANGE by the minute": f"await ts.range('hall', '-', '+', {BY_MINUTE})",
@@ -28,7 +28,7 @@ def _rows(size: int) -> list[Row]:
 
 
 ROOMS = SERIES.format(size=10, keys=[f"room{n:02}" for n in range(100)])
-MANY = "len(await ts.madd([('room00', next(times), 21.5) for _ in range(100)]))"
+MANY = "len(await ts.madd([('room00', next(stamps), 21.5) for _ in range(100)]))"
 
 TITLE = "time series"
 ROWS = [

@@ -2,6 +2,8 @@
 
 use bytemuck::Zeroable;
 
+use crate::memory;
+
 /// The most bytes that one value may reserve.
 pub const MAX_SIZE: u64 = 1 << 31;
 /// The most bytes in one reply of SCANDUMP.
@@ -11,7 +13,7 @@ pub const MAX_PIECE: usize = 1 << 24;
 /// system gives it pages only as they are written to.
 pub fn reserve<T: Zeroable>(count: u64, held: usize) -> Option<Vec<T>> {
     let size = count.checked_mul(size_of::<T>() as u64)?.checked_add(held as u64)?;
-    if size > MAX_SIZE {
+    if size > MAX_SIZE || !memory::fits(size as usize - held) {
         return None;
     }
     bytemuck::allocation::try_zeroed_vec(count as usize).ok()

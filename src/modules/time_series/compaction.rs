@@ -41,8 +41,8 @@ impl Rule {
         self.open.map(|time| Sample { time, value: self.accumulator.value() })
     }
 
-    /// Follows a sample that was added after all others.
-    pub fn pushed(&mut self, sample: Sample) -> Option<Edit> {
+    /// Follows a sample that was added after all others. If it may not close a bucket, it is left out.
+    pub fn pushed(&mut self, sample: Sample, may_close: impl FnOnce(&[u8]) -> bool) -> Option<Edit> {
         let bucket = self.buckets.holding(sample.time);
         let edges = (bucket.time(), bucket.end());
         let mut closed = None;
@@ -54,6 +54,9 @@ impl Rule {
                 }
             }
             Some(open) if bucket.time() > open => {
+                if !may_close(&self.destination) {
+                    return None;
+                }
                 if let Some(weighted) = self.accumulator.weighted().filter(|_| !sample.value.is_nan()) {
                     weighted.lead_out(sample);
                 }
@@ -97,13 +100,13 @@ impl Rule {
     }
 
     /// Once the open bucket has lost all its samples, the last that was written is taken back and opened.
-    pub fn reopen(&mut self, source: &Series, destination: &Series, last_time: u64) -> Option<Edit> {
+    pub fn reopen(&mut self, source: &Series, destination: Option<&Series>, last_time: u64) -> Option<Edit> {
         if source.kept(self.buckets.holding(last_time).times()).next().is_some() {
             return None;
         }
-        let time = destination.last_stored().map_or(0, |last| last.time);
-        let bucket =
-            Some(self.buckets.holding(time)).filter(|bucket| source.kept(bucket.times()).next().is_some());
+        let time = destination.and_then(Series::last_stored).map_or(0, |last| last.time);
+        let bucket = Bucket { start: time.into(), duration: self.buckets.duration.into() };
+        let bucket = Some(bucket).filter(|bucket| source.kept(bucket.times()).next().is_some());
         self.open = bucket.map(Bucket::time);
         if let Some(bucket) = bucket {
             self.accumulator.state = self.accumulate(source, bucket).state;

@@ -101,20 +101,26 @@ impl Cursor {
     /// Reads the next sample. Any bits at all can be read without a panic.
     #[inline]
     pub fn read(&mut self, words: &[u64]) {
-        let ones = (self.peek(words).trailing_ones() as usize).min(TIME_WIDTHS.len());
+        let mut bits = self.peek(words);
+        let ones = (bits.trailing_ones() as usize).min(TIME_WIDTHS.len());
         self.position += (ones + 1).min(TIME_WIDTHS.len());
+        bits >>= 1;
         if let Some(kind) = ones.checked_sub(1) {
             let unused = 64 - TIME_WIDTHS[kind];
             let change = (self.take(words, TIME_WIDTHS[kind]) << unused) as i64 >> unused;
             self.distance = self.distance.wrapping_add_signed(change);
+            bits = self.peek(words);
         }
         self.time = self.time.wrapping_add(self.distance);
-        if self.take(words, 1) == 0 {
-            return;
-        }
-        if self.take(words, 1) == 1 {
-            self.leading = self.take(words, LEADING_WIDTH) as u8;
-            self.trailing = (63 - self.leading).saturating_sub(self.take(words, LENGTH_WIDTH) as u8);
+        match bits & 0b11 {
+            0b01 => self.position += 2,
+            0b11 => {
+                self.position += (2 + LEADING_WIDTH + LENGTH_WIDTH) as usize;
+                self.leading = (bits >> 2) as u8 % (1 << LEADING_WIDTH);
+                let length = (bits >> (2 + LEADING_WIDTH)) as u8 % (1 << LENGTH_WIDTH);
+                self.trailing = (63 - self.leading).saturating_sub(length);
+            }
+            _ => return self.position += 1,
         }
         self.value ^= self.take(words, self.window().max(1)) << self.trailing;
     }

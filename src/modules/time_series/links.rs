@@ -87,16 +87,15 @@ pub fn latest(cx: &mut Context, key: &[u8]) -> Option<Sample> {
 }
 
 /// Lets each rule of the series at `key` follow a change, and does what they ask to their destinations.
-/// `change` is given the rule, its source and its destination.
 pub fn follow<Edits: IntoIterator<Item = Edit>>(
     cx: &mut Context,
     key: &[u8],
-    change: impl Fn(&mut Rule, &Series, &Series) -> Edits,
+    change: impl Fn(&Context, &mut Rule, &Series) -> Edits,
 ) {
     let mut rules = edit(cx, key).map(|series| std::mem::take(&mut series.rules)).unwrap_or_default();
     for rule in &mut rules {
-        let Some((source, destination)) = peek(cx, key).zip(peek(cx, &rule.destination)) else { continue };
-        for edit in change(rule, source, destination) {
+        let Some(source) = peek(cx, key) else { continue };
+        for edit in change(cx, rule, source) {
             apply(cx, &rule.destination, edit);
         }
     }

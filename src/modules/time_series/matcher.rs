@@ -27,17 +27,16 @@ impl<'a> Matcher<'a> {
     }
 
     fn parse(word: &'a [u8]) -> Option<Matcher<'a>> {
-        let has = |part: &[u8]| memmem::find(word, part).is_some();
-        let (equal, signs, list_start): (_, &[u8], &[u8]) =
-            if has(b"!=") { (false, b"!=", b"!=(") } else { (true, b"=", b"=(") };
-        // Any run of the signs divides the name from the value, and ends the value.
+        let forms = [&b"!=("[..], b"!=", b"=(", b"="];
+        let signs = forms.into_iter().find(|signs| memmem::find(word, signs).is_some())?;
+        // Any run of those signs divides the name from the value, and ends the value.
         let mut parts = word.split(|byte| signs.contains(byte)).filter(|part| !part.is_empty());
-        let name = parts.next().filter(|_| has(signs))?;
+        let name = parts.next()?;
         let values = match parts.next() {
-            list if has(list_start) => Some(split_list(list?)?),
+            list if signs.ends_with(b"(") => Some(split_list(list?)?),
             value => value.map(|value| vec![value]),
         };
-        Some(Matcher { name, wanted: equal == values.is_some(), values })
+        Some(Matcher { name, wanted: signs.starts_with(b"=") == values.is_some(), values })
     }
 
     fn selects(&self) -> bool {
@@ -54,8 +53,8 @@ impl<'a> Matcher<'a> {
 
 fn split_list(list: &[u8]) -> Option<Vec<&[u8]>> {
     match list.strip_suffix(b")")? {
-        [] | [_] => Some(Vec::new()),
-        [_, inner @ ..] => {
+        [] => Some(Vec::new()),
+        inner => {
             inner.split(|&byte| byte == b',').map(|value| (!value.is_empty()).then_some(value)).collect()
         }
     }

@@ -11,6 +11,7 @@ mod links;
 mod matcher;
 mod number;
 mod query;
+mod reduction;
 mod series;
 mod settings;
 mod stored_form;

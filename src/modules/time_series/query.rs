@@ -8,7 +8,7 @@ use super::buckets::{Bucket, Buckets};
 use super::series::Series;
 use super::weighted::Neighbours;
 use super::{END_OF_TIME, Sample};
-use crate::protocol::{Reply, Result};
+use crate::protocol::{Error, Reply, Result};
 
 pub struct Query {
     pub times: RangeInclusive<u64>,
@@ -55,29 +55,33 @@ impl Query {
         let times = series.horizon().max(*self.times.start())..=*self.times.end();
         let seeks_latest = self.latest && series.source.is_some() && *times.end() > series.last_time();
         let latest = latest.filter(|latest| seeks_latest && times.contains(&latest.time));
-        // Going backwards, these stages of Redis's take a latest sample that is not there for the end.
-        let stops_early = (self.only_times.is_some()
-            || (self.aggregation.is_some() && self.only_values.is_none()))
-            && !self.aggregation.as_ref().is_some_and(Aggregation::fills_ends);
+        // Going backwards, these stages of Redis's take a latest sample that is not there for the end. What
+        // fills the ends then fills the whole range, and goes on with the samples after all.
+        let is_sensitive =
+            self.only_times.is_some() || (self.aggregation.is_some() && self.only_values.is_none());
+        let seems_empty = self.backwards && seeks_latest && latest.is_none() && is_sensitive;
+        if seems_empty && !self.aggregation.as_ref().is_some_and(Aggregation::fills_ends) {
+            return Ok(Vec::new());
+        }
         let passes = |sample: &Sample| {
             self.only_times.as_ref().is_none_or(|times| times.binary_search(&sample.time).is_ok())
                 && self.only_values.as_ref().is_none_or(|values| values.contains(&sample.value))
         };
-        let samples: Box<dyn Iterator<Item = Sample>> =
-            if self.backwards && seeks_latest && latest.is_none() && stops_early {
-                Box::new(std::iter::empty())
-            } else if self.backwards {
-                Box::new(latest.into_iter().chain(series.samples_backwards(times.clone())).filter(passes))
-            } else {
-                Box::new(series.samples(times.clone()).chain(latest).filter(passes))
-            };
-        let Some(aggregation) = &self.aggregation else { return Ok(samples.take(self.count).collect()) };
+        let samples: Box<dyn Iterator<Item = Sample>> = if self.backwards {
+            Box::new(latest.into_iter().chain(series.samples_backwards(times.clone())).filter(passes))
+        } else {
+            Box::new(series.samples(times.clone()).chain(latest).filter(passes))
+        };
+        let Some(aggregation) = &self.aggregation else {
+            series.check_room(&times, self.count)?;
+            return Ok(samples.take(self.count).collect());
+        };
         let accumulators =
             aggregation.aggregators.iter().map(|&aggregator| Accumulator::new(aggregator)).collect();
         let is_weighted = aggregation.is_weighted();
         let mut walk =
             Walk { query: self, aggregation, series, accumulators, is_weighted, generated, rows: Vec::new() };
-        walk.all(samples.peekable())?;
+        walk.all(samples.peekable(), seems_empty)?;
         Ok(walk.rows)
     }
 }
@@ -112,7 +116,7 @@ impl Walk<'_> {
         (bucket.time().max(*self.query.times.start()), bucket.end().min(*self.query.times.end()))
     }
 
-    fn all(&mut self, mut samples: Samples) -> Result<()> {
+    fn all(&mut self, mut samples: Samples, seems_empty: bool) -> Result<()> {
         let (buckets, step) = (self.aggregation.buckets, self.step());
         let fills_ends = self.aggregation.fills_ends();
         let (from, to) =
@@ -125,7 +129,9 @@ impl Walk<'_> {
                 Some(previous) if self.aggregation.empty => {
                     self.fill(previous.plus(step), bucket.plus(-step))?
                 }
-                None if fills_ends => self.fill(first, bucket.plus(-step))?,
+                None if fills_ends => {
+                    self.fill(first, if seems_empty { last } else { bucket.plus(-step) })?
+                }
                 _ => {}
             }
             if self.room() > 0 {
@@ -191,7 +197,7 @@ impl Walk<'_> {
         let count = (distance / first.duration + 1).min(self.room() as i128);
         let elements = (count as u64).saturating_mul(2 + self.accumulators.len() as u64);
         *self.generated = self.generated.saturating_add(elements);
-        Reply::check_generated(*self.generated)?;
+        Error::check_room(Reply::check_generated(*self.generated)? * 2 * size_of::<Reply>())?;
         for at in 0..count {
             self.add_row(first.plus(at * self.step()), Some(neighbours.as_ref()));
         }

@@ -182,6 +182,14 @@ impl Series {
         samples.filter(move |sample| times.contains(&sample.time))
     }
 
+    /// Refuses if the process lacks the memory for a reply of these samples, up to `count` of them.
+    pub fn check_room(&self, times: &RangeInclusive<u64>, count: usize) -> Result<()> {
+        const PER_ROW: usize = 256;
+        Error::check_room(
+            self.chunks_within(times).map(|chunk| chunk.count).sum::<usize>().min(count) * PER_ROW,
+        )
+    }
+
     fn places_within(&self, times: &RangeInclusive<u64>) -> std::ops::Range<usize> {
         let start = self.chunks.partition_point(|chunk| chunk.last().time < *times.start());
         start..self.chunks.partition_point(|chunk| chunk.first.time <= *times.end()).max(start)

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use fastrand::Rng;
 use murmur2::murmur2;
 
+use crate::memory;
 use crate::modules::probabilistic::storage;
 use crate::protocol::Bytes;
 use crate::rdb::{self, Fault, ModuleReader, ModuleWriter, ensure};
@@ -55,7 +56,8 @@ fn wear_down(count: &mut u32, mut amount: u32, decay: f64, rng: &mut Rng) -> Opt
 
 impl TopK {
     pub fn new(k: u64, width: u64, depth: u64, decay: f64) -> Option<TopK> {
-        let buckets = storage::reserve(width * depth, 0).filter(|_| k <= MAX_K)?;
+        let fits = k <= MAX_K && memory::fits(k as usize * size_of::<Entry>());
+        let buckets = storage::reserve(width * depth, 0).filter(|_| fits)?;
         let heap = vec![Entry::default(); k as usize];
         Some(TopK { width: width as usize, decay, buckets, heap, item_bytes: 0 })
     }

@@ -6,12 +6,13 @@ use super::{keyed, ranges, refusal, rows};
 use crate::dispatch::permissions::may_use_key;
 use crate::dispatch::table::prelude::ACCESS;
 use crate::engine::Context;
-use crate::modules::time_series::aggregation::{Accumulator, Aggregator};
+use crate::modules::time_series::aggregation::Aggregator;
 use crate::modules::time_series::index::Index;
+use crate::modules::time_series::links;
 use crate::modules::time_series::matcher::Matcher;
 use crate::modules::time_series::query::Query;
+use crate::modules::time_series::reduction::reduce;
 use crate::modules::time_series::series::{Label, Series};
-use crate::modules::time_series::{Sample, links};
 use crate::protocol::{Args, Argv, Bytes, Error, Keyword, Protocol, Reply, Result};
 
 const MAX_SELECTED_LABELS: usize = 50;
@@ -72,6 +73,8 @@ fn find(index: &Index, cx: &mut Context, matchers: &[Matcher]) -> Result<Vec<Byt
         ));
     }
     let mut keys = index.find(matchers);
+    // Redis looks each up twice, which hits, misses and their events show.
+    keys.iter().for_each(|key| _ = cx.inspect(key));
     keys.retain(|key| matches!(cx.get::<Series>(key), Ok(Some(_))));
     Ok(keys)
 }
@@ -191,7 +194,7 @@ fn grouped(
         if protocol == Protocol::Resp3 {
             items.extend([named_list("reducers", [reducer.name().into()]), named_list("sources", keys)]);
         }
-        let mut samples = reduce(members, reducer);
+        let mut samples = reduce(&members, reducer);
         if backwards {
             samples.reverse();
         }
@@ -200,18 +203,4 @@ fn grouped(
         Ok(([label, b"=", &value].concat().into(), items))
     };
     groups.into_iter().map(entry).collect()
-}
-
-/// One sample for each time that any member has.
-fn reduce(members: Vec<Vec<Sample>>, reducer: Aggregator) -> Vec<Sample> {
-    let mut samples = members.concat();
-    samples.sort_by_key(|sample| sample.time);
-    let reduced = |samples: &[Sample]| {
-        let mut accumulator = Accumulator::new(reducer);
-        samples.iter().for_each(|&sample| accumulator.add(sample));
-        let value =
-            if accumulator.has_samples || reducer.is_count() { accumulator.value() } else { f64::NAN };
-        Sample { time: samples[0].time, value }
-    };
-    samples.chunk_by(|a, b| a.time == b.time).map(reduced).collect()
 }

@@ -37,12 +37,14 @@ fn store(cx: &mut Context, key: &[u8], sample: Sample, asked: Option<Policy>) ->
         added => added == Added::Newest,
     };
     if !series.rules.is_empty() {
-        // As in Redis, a new sample from a writer who may not use a destination ends its rule.
-        links::drop_broken(cx, key, |cx, destination| {
-            !is_newest || may_use_key(cx, destination, ACCESS | UPDATE)
-        });
-        links::follow(cx, key, |rule, source, _| {
-            if is_newest { rule.pushed(sample) } else { rule.upserted(source, sample.time) }
+        // As in Redis, a new sample from a writer who may not read a destination ends its rule.
+        links::drop_broken(cx, key, |cx, destination| !is_newest || may_use_key(cx, destination, ACCESS));
+        links::follow(cx, key, |cx, rule, source| {
+            if is_newest {
+                rule.pushed(sample, |destination| may_use_key(cx, destination, UPDATE))
+            } else {
+                rule.upserted(source, sample.time)
+            }
         });
     }
     Ok(sample.time.into())
@@ -132,10 +134,10 @@ pub fn del(_: &mut Index, cx: &mut Context, mut args: Args) -> Result<Reply> {
         let deleted = series.delete(times.clone());
         if !series.rules.is_empty() {
             links::drop_broken(cx, key, |_, _| true);
-            links::follow(cx, key, |rule, source, _| rule.deleted(source, &times, last_time));
+            links::follow(cx, key, |_, rule, source| rule.deleted(source, &times, last_time));
             if deleted > 0 {
-                links::follow(cx, key, |rule, source, destination| {
-                    rule.reopen(source, destination, last_time)
+                links::follow(cx, key, |cx, rule, source| {
+                    rule.reopen(source, links::peek(cx, &rule.destination), last_time)
                 });
             }
         }
