@@ -9,6 +9,8 @@ pub mod inspect;
 
 pub mod catalog;
 
+pub mod topology;
+
 pub mod modules;
 
 pub mod commands;

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from redlet.patching import patch as patch
     from redlet.races import RaceFound as RaceFound
     from redlet.races import explore as explore
+    from redlet.topology import Cluster as Cluster
+    from redlet.topology import ReplicaSet as ReplicaSet
 
 # Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
 _MODULES = {
@@ -31,10 +33,12 @@ _MODULES = {
     "AsyncPipeline": "client.asyncio",
     "AsyncScript": "client.asyncio",
     "Client": "client",
+    "Cluster": "topology",
     "Connection": "client.connection",
     "Engine": "engine",
     "Pipeline": "client",
     "RaceFound": "races",
+    "ReplicaSet": "topology",
     "Script": "client",
     "Server": "engine",
     "__version__": "engine",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from redlet import _native
@@ -88,9 +89,10 @@ def check_count(name: str, count: object, least: int) -> None:
 class Fault:
     """An injected failure, while its `with` block lasts."""
 
-    def __init__(self, engine: _native.Engine, plan: Plan) -> None:
+    def __init__(self, engine: _native.Engine, plan: Plan, others: Sequence[_native.Engine]) -> None:
         self._engine = engine
         self._number = _native.add_fault(engine, plan)
+        self._shares = [(other, _native.share_fault(engine, self._number, other)) for other in others]
         self._final_hits: int | None = None
 
     @property
@@ -101,4 +103,6 @@ class Fault:
         return _native.fault_hits(self._engine, self._number, False) or 0
 
     def _remove(self) -> None:
+        for other, number in self._shares:
+            _native.fault_hits(other, number, True)
         self._final_hits = _native.fault_hits(self._engine, self._number, True)

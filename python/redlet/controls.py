@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, overload
+from typing import NamedTuple, Protocol, overload
 
 from redlet import _faults, _native
 from redlet._block import Block
@@ -46,10 +46,17 @@ class Entry(NamedTuple):
         return f"client {self.client_id} db {self.db}: {caller}{shown(self.args)}"
 
 
+class _Recording(Protocol):
+    @property
+    def dropped(self) -> int: ...
+    def __len__(self) -> int: ...
+    def entry(self, index: int) -> tuple[tuple[bytes, ...], int, int, str | None]: ...
+
+
 class Log(Sequence[Entry], Displayed):
     """The commands that ran, in order. It grows while its `with` block lasts."""
 
-    def __init__(self, recording: _native.Recording) -> None:
+    def __init__(self, recording: _Recording) -> None:
         self._recording = recording
 
     def __len__(self) -> int:
@@ -107,11 +114,13 @@ class Controls(_native.Engine, Displayed):
         `error` is one of redis-py's classes, by default `ConnectionError`, or the text of an error reply.
         The first `skip` matching commands pass. With `after`, the command runs and only its reply is lost.
         """
-        plan = _faults.plan(commands, key, error, skip, times, after)
+        return self._fail(_faults.plan(commands, key, error, skip, times, after))
+
+    def _fail(self, plan: _faults.Plan, others: Sequence[_native.Engine] = ()) -> Block[Fault]:
         _native.check_fault(self, plan)
 
         def failing() -> Iterator[Fault]:
-            fault = Fault(self, plan)
+            fault = Fault(self, plan, others)
             try:
                 yield fault
             finally:

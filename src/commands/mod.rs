@@ -17,6 +17,7 @@ mod keys;
 mod lists;
 mod pubsub;
 pub mod scripting;
+mod sentinel;
 mod server;
 mod sets;
 mod sort;
@@ -48,4 +49,5 @@ pub const FAMILIES: &[&[Row]] = &[
     server::rows::ROWS,
     acl::rows::ROWS,
     cluster::rows::ROWS,
+    sentinel::rows::ROWS,
 ];

@@ -1,5 +1,6 @@
 //! The checks that a command must pass before it is queued or run, in Redis's order.
 
+use super::replica_rules::{self, NO_REPLICAS, lacks_replicas};
 use super::table::flags::flag;
 use super::table::{self, Command};
 use super::{cluster_rules, faults, permissions, room};
@@ -65,7 +66,14 @@ fn unknown_command(version: Version, argv: Argv) -> Error {
     }
     let is_bare = arguments.is_empty() && version.has(Version(8, 6, 0));
     let lead: &[u8] = if is_bare { b"" } else { b", with args beginning with: " };
-    Error::new([b"ERR unknown command ", quote, shortened(name, 128), quote, lead, &shown].concat())
+    let error =
+        Error::new([b"ERR unknown command ", quote, shortened(name, 128), quote, lead, &shown].concat());
+    if table::find(name).is_some_and(|command| command.has(flag::ONLY_SENTINEL)) {
+        return error.with_note(
+            "This engine has no Sentinel. For a Sentinel client, use redlet.ReplicaSet().".into(),
+        );
+    }
+    error
 }
 
 #[inline]
@@ -93,10 +101,11 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     }
     check_permission(cx, command, argv)?;
     if cx.state.options.cluster_rules {
-        cluster_rules::admit(cx, command, argv)?;
+        cluster_rules::admit(cx, command, argv, effective_flags(cx, command, argv))?;
     }
     if cx.state.config.maxmemory > 0 {
-        cx.state.admitted.out_of_memory = !cx.make_room();
+        // A replica holds what its primary holds.
+        cx.state.admitted.out_of_memory = !cx.state.is_replica() && !cx.make_room();
         if cx.state.admitted.out_of_memory && effective_flags(cx, command, argv) & flag::DENYOOM != 0 {
             return Err(Error::OUT_OF_MEMORY);
         }
@@ -106,6 +115,9 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     }
     if lacks_replicas(cx) && effective_flags(cx, command, argv) & flag::WRITE != 0 {
         return Err(NO_REPLICAS);
+    }
+    if cx.state.member.is_some() {
+        replica_rules::admit(cx, command, argv, effective_flags(cx, command, argv))?;
     }
     if cx.client().subscriptions.any() && cx.client().protocol == Protocol::Resp2 {
         check_subscriber(command)?;
@@ -134,14 +146,6 @@ pub fn effective_flags(cx: &Context, command: &Command, argv: Argv) -> u64 {
         Some(transaction) if command.has(flag::RUNS_QUEUE) => transaction.flags,
         _ => command.flags | command.script_flags.and_then(|declared| declared(cx, argv)).unwrap_or(0),
     }
-}
-
-pub const NO_REPLICAS: Error = Error::fixed("NOREPLICAS Not enough good replicas to write.");
-
-/// Whether min-replicas-to-write asks for replicas, of which there are never any.
-#[inline]
-pub fn lacks_replicas(cx: &Context) -> bool {
-    cx.state.config.min_replicas_to_write > 0 && cx.state.config.min_replicas_max_lag > 0
 }
 
 /// The error that other clients get while a script or function runs too long.
@@ -188,6 +192,10 @@ pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Res
     if command.has(flag::WRITE) && lacks_replicas(cx) {
         return Err(NO_REPLICAS);
     }
+    if cx.state.member.is_some() {
+        replica_rules::admit(cx, command, argv, command.flags)?;
+    }
+    let Some(script) = &cx.state.script else { return Ok(()) };
     // Once a script has written it may finish, because stopping it half way would be worse.
     if is_out_of_memory(cx) && command.has(flag::DENYOOM) && !script.allows_oom && !script.wrote {
         return Err(Error::OUT_OF_MEMORY);

@@ -18,6 +18,7 @@ pub fn describe_client(cx: &Context, key: ClientKey) -> String {
         ('R', tracker.is_some_and(|tracker| tracker.redirect_is_broken)),
         ('B', tracker.is_some_and(|tracker| tracker.mode == Mode::Broadcast)),
         ('d', client.watch_tripped),
+        ('r', client.reads_replicas),
         ('U', client.addresses().1.ends_with(":0")),
         ('e', client.no_evict),
         ('T', client.no_touch),

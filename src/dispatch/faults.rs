@@ -36,7 +36,7 @@ pub fn strike(cx: &mut Context, command: &Command, argv: Argv) -> Option<Failure
         let waits_for_script = misses_script && (fault.after || fault.skip > 0 || fault.times.is_some());
         !waits_for_script && applies(fault, command, argv, in_script)
     })?;
-    match (fault.failure.clone(), fault.after) {
+    match (fault.failure, fault.after) {
         (None, _) => cx.client_mut().watch_tripped = true,
         (failure, true) => cx.client_mut().failure_due = failure,
         (failure, false) => return failure,

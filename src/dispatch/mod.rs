@@ -22,6 +22,8 @@ pub mod faults;
 
 pub mod cluster_rules;
 
+pub mod replica_rules;
+
 pub mod permissions;
 
 pub mod denials;

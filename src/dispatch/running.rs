@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{admission, observers, room};
+use super::{admission, cluster_rules, observers, room};
 use crate::engine::{Context, Stopwatch, Version};
 use crate::memory;
 use crate::protocol::{Args, Argv, Error, Reply, Result, text};
@@ -23,7 +23,7 @@ pub(super) fn reject(cx: &mut Context, command: Option<&Command>, mut error: Err
     if command.is_some_and(|command| command.has(flag::RUNS_QUEUE)) {
         cx.state.end_transaction(cx.client);
         let reason = text(error.text());
-        if !reason.starts_with("CROSSSLOT") {
+        if !cluster_rules::is_refusal(&error) {
             let reason = reason.strip_prefix("ERR ").unwrap_or(&reason);
             error = Error::new(format!("EXECABORT Transaction discarded because of: {reason}"));
         }

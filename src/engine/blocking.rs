@@ -19,6 +19,8 @@ pub struct Wait {
     pub wakes_when_gone: bool,
     /// Run the command again at this time, in milliseconds since the epoch, even if no key changes.
     pub retry_at: Option<i64>,
+    /// It ends once this many replicas have caught up. Their count is, or ends, `on_timeout`.
+    pub replicas: Option<usize>,
 }
 
 impl Wait {
@@ -33,6 +35,7 @@ impl Wait {
             on_timeout: Reply::NilArray,
             wakes_when_gone: false,
             retry_at: None,
+            replicas: None,
         }
     }
 
@@ -120,7 +123,8 @@ impl State {
         waiters.filter(|(_, waiters)| waiters.clients.iter().any(minds)).count()
     }
 
-    fn time_out(&mut self, client: ClientKey) {
+    /// Ends a wait with the reply that it keeps for a timeout.
+    pub fn time_out(&mut self, client: ClientKey) {
         if let Some(blocked) = self.unblock(client) {
             self.answer(client, blocked.wait.on_timeout);
         }

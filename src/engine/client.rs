@@ -87,6 +87,9 @@ pub struct Client {
     pub authenticated: bool,
     pub no_evict: bool,
     pub no_touch: bool,
+    /// In a cluster: ASKING and READONLY.
+    pub asks: bool,
+    pub reads_replicas: bool,
     pub name: Bytes,
     pub library_name: Bytes,
     pub library_version: Bytes,

@@ -12,6 +12,14 @@ pub struct Clock {
     leading: Option<i64>,
 }
 
+/// What a test has done to a clock, which the nodes of a topology have in common.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct ClockSetting {
+    advanced_by: i64,
+    frozen_at: Option<i64>,
+    leading: Option<i64>,
+}
+
 /// The wall clock to within a few milliseconds, which on Linux is a fifth of the cost.
 #[inline]
 pub fn rough_wall_time() -> i64 {
@@ -54,6 +62,20 @@ impl Clock {
             self.advanced_by += ahead;
             self.leading = Some(ahead);
         }
+    }
+
+    pub fn pretended(&self) -> Option<i64> {
+        self.pretended
+    }
+
+    pub fn setting(&self) -> ClockSetting {
+        ClockSetting { advanced_by: self.advanced_by, frozen_at: self.frozen_at, leading: self.leading }
+    }
+
+    pub fn set(&mut self, setting: ClockSetting) {
+        (self.advanced_by, self.frozen_at, self.leading) =
+            (setting.advanced_by, setting.frozen_at, setting.leading);
+        self.follow(self.pretended);
     }
 
     pub fn is_frozen(&self) -> bool {

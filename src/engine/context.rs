@@ -61,10 +61,16 @@ impl<'a> Context<'a> {
         caller: &'a mut dyn Caller,
     ) -> Result<Self, Interrupted> {
         let mut state = engine.lock();
-        if state.script.is_some() {
-            outwait_script(&mut state, caller)?;
+        if state.script.is_some() || state.member.is_some() {
+            wait_for_turn(&mut state, caller)?;
         }
-        Ok(Context {
+        Ok(Context::of_locked(state, client, caller))
+    }
+
+    /// A turn that has waited for nothing, so that it may find a script in the middle of its work.
+    #[inline(always)]
+    pub fn of_locked(state: MutexGuard<'a, State>, client: ClientKey, caller: &'a mut dyn Caller) -> Self {
+        Context {
             db: state.clients[client].db,
             state,
             client,
@@ -75,7 +81,7 @@ impl<'a> Context<'a> {
             caller,
             now: None,
             last_slot: 0,
-        })
+        }
     }
 
     /// Whether another client's script has outlasted its threshold. Data must then be left alone.
@@ -163,13 +169,24 @@ impl<'a> Context<'a> {
     }
 }
 
-#[cold]
-fn outwait_script(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Result<(), Interrupted> {
-    while state.script.as_ref().is_some_and(|script| script.holds_up_others()) {
+/// Until no script is in the way and, on a node of a topology, the data is up to date.
+#[inline(never)]
+fn wait_for_turn(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Result<(), Interrupted> {
+    loop {
+        match (&state.script, &state.member) {
+            (Some(script), _) if script.holds_up_others() => {}
+            (None, Some(member)) if member.network.has_mail(member) => {
+                let (network, node, pretended) =
+                    (member.network.clone(), member.node, state.clock.pretended());
+                MutexGuard::unlocked(state, || network.deliver(node, pretended));
+                continue;
+            }
+            (None, Some(member)) if member.awaits_values => {}
+            _ => return Ok(()),
+        }
         let nap = || std::thread::sleep(Duration::from_micros(500));
         MutexGuard::unlocked(state, || caller.wait_for_script(&nap))?;
     }
-    Ok(())
 }
 
 impl Drop for Context<'_> {
@@ -180,5 +197,16 @@ impl Drop for Context<'_> {
             self.end_script();
         }
         self.deliver_changes();
+        if self.state.member.is_some() {
+            end_turn_of_node(self);
+        }
+    }
+}
+
+#[inline(never)]
+fn end_turn_of_node(cx: &mut Context) {
+    // A second panic would abort the process.
+    if let Some(member) = cx.state.member.as_ref().filter(|_| !std::thread::panicking()) {
+        member.network.clone().end_turn(cx);
     }
 }

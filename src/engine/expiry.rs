@@ -15,7 +15,10 @@ impl Context<'_> {
         if self.keyspace().deadline(slot).is_some_and(|deadline| deadline < self.now()) {
             let (key, _) = self.keyspace_mut().remove(slot);
             self.state.stats.expired_keys += 1;
-            self.key_changed(&key, Cause::Expired, []);
+            // A replica never says that a key has expired: it is told to delete it.
+            let cause =
+                if self.state.is_replica() { Cause::Written(Some(Event::DEL)) } else { Cause::Expired };
+            self.key_changed(&key, cause, []);
             return true;
         }
         let field_deadline = Hash::of(&self.keyspace().entry(slot).value).and_then(Hash::next_deadline);

@@ -1,5 +1,8 @@
 //! Failures that a test asks for.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use slab::Slab;
 
 use super::Hangup;
@@ -27,9 +30,12 @@ pub struct Fault {
     pub hits: u64,
 }
 
+/// The nodes of a topology may have one between them. Whoever holds it locks nothing else.
+pub type SharedFault = Arc<Mutex<Fault>>;
+
 /// The faults in force, by number.
 #[derive(Default)]
-pub struct Faults(Slab<Fault>);
+pub struct Faults(Slab<SharedFault>);
 
 impl Faults {
     #[inline]
@@ -38,29 +44,32 @@ impl Faults {
     }
 
     pub fn add(&mut self, fault: Fault) -> usize {
+        self.add_shared(Arc::new(Mutex::new(fault)))
+    }
+
+    pub fn add_shared(&mut self, fault: SharedFault) -> usize {
         self.0.insert(fault)
     }
 
-    pub fn get(&self, number: usize) -> Option<&Fault> {
+    pub fn get(&self, number: usize) -> Option<&SharedFault> {
         self.0.get(number)
     }
 
-    pub fn remove(&mut self, number: usize) -> Option<Fault> {
+    pub fn remove(&mut self, number: usize) -> Option<SharedFault> {
         self.0.try_remove(number)
     }
 
     /// Counts a hit of the first fault that `applies` and is due, and returns it.
-    pub fn strike(&mut self, applies: impl Fn(&Fault) -> bool) -> Option<&Fault> {
+    pub fn strike(&mut self, applies: impl Fn(&Fault) -> bool) -> Option<Fault> {
         let mut due = None;
-        for (_, fault) in self.0.iter_mut().filter(|(_, fault)| applies(fault)) {
+        for mut fault in self.0.iter().map(|(_, fault)| fault.lock()).filter(|fault| applies(fault)) {
             if fault.skip > 0 {
                 fault.skip -= 1;
-            } else if fault.times.is_none_or(|times| fault.hits < times) {
-                due = due.or(Some(fault));
+            } else if due.is_none() && fault.times.is_none_or(|times| fault.hits < times) {
+                fault.hits += 1;
+                due = Some(fault.clone());
             }
         }
-        let fault = due?;
-        fault.hits += 1;
-        Some(fault)
+        due
     }
 }

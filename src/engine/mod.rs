@@ -16,8 +16,10 @@ mod expiry;
 pub mod faults;
 pub mod footprint;
 mod keyspace;
+pub mod layout;
 mod log;
 mod lookup;
+pub mod membership;
 mod modules;
 mod observers;
 mod order;
@@ -40,7 +42,7 @@ use std::sync::Arc;
 pub use blocking::Wait;
 pub use changes::{Cause, Change, ChangeReader};
 pub use client::{Called, Client, ClientKey, Clients, Hangup, Peer, ReplyMode, Transaction};
-pub use clock::{Clock, Stopwatch};
+pub use clock::{Clock, ClockSetting, Stopwatch};
 pub use context::{Caller, Context, Interrupted, Patient};
 pub use event::{Classes, Event};
 pub use keyspace::Keyspace;
@@ -63,6 +65,8 @@ pub struct Options {
     pub seed: Option<u64>,
     /// Whether it has the modules, if that is not left to the version.
     pub modules: Option<bool>,
+    /// Set as it joins a topology.
+    pub mode: membership::Mode,
 }
 
 impl Options {
@@ -95,5 +99,10 @@ impl Engine {
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+
+    /// For one who holds another engine, and so must not wait.
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, State>> {
+        self.state.try_lock()
     }
 }

@@ -21,7 +21,7 @@ impl Topic {
 }
 
 /// The clients that get a message, and the pattern by which they do.
-type Audience = (Option<Bytes>, SmallVec<[ClientKey; 4]>);
+pub type Audience = (Option<Bytes>, SmallVec<[ClientKey; 4]>);
 
 #[derive(Default)]
 pub struct PubSub([Table<Vec<ClientKey>>; 3]);
@@ -83,8 +83,8 @@ impl State {
         }
     }
 
-    /// Sends a message to a channel or a shard channel. Returns how many deliveries that made.
-    pub fn publish(&mut self, topic: Topic, channel: &[u8], message: &[u8]) -> usize {
+    #[inline]
+    pub fn audiences(&self, topic: Topic, channel: &[u8]) -> SmallVec<[Audience; 2]> {
         let mut audiences: SmallVec<[Audience; 2]> = SmallVec::new();
         audiences
             .extend(self.pubsub.subscribers(topic).get(channel).map(|clients| (None, clients[..].into())));
@@ -93,6 +93,12 @@ impl State {
             let matching = patterns.filter(|(pattern, _)| glob::matches(pattern, channel));
             audiences.extend(matching.map(|(pattern, clients)| (Some(pattern.clone()), clients[..].into())));
         }
+        audiences
+    }
+
+    /// Sends a message to a channel or a shard channel. Returns how many deliveries that made.
+    pub fn publish(&mut self, topic: Topic, channel: &[u8], message: &[u8]) -> usize {
+        let audiences = self.audiences(topic, channel);
         if audiences.is_empty() {
             return 0;
         }

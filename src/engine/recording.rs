@@ -1,6 +1,7 @@
 //! Logs of the commands that ran, for `engine.record()` and test reports.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::protocol::{Argv, Bytes, OwnedArgv};
 
@@ -11,7 +12,11 @@ pub struct Record {
     pub client_id: u64,
     /// The SHA-1 or function name of the script that called it.
     pub script: Option<Bytes>,
+    /// Orders the records of several engines.
+    pub serial: u64,
 }
+
+static RECORDS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Default)]
 pub struct Recorder {
@@ -34,6 +39,12 @@ impl Recorder {
             self.records.pop_front();
             self.dropped += 1;
         }
-        self.records.push_back(Record { argv: kept, db, client_id, script });
+        self.records.push_back(Record {
+            argv: kept,
+            db,
+            client_id,
+            script,
+            serial: RECORDS.fetch_add(1, Relaxed),
+        });
     }
 }

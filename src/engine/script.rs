@@ -15,6 +15,9 @@ pub struct RunningScript {
     pub is_function: bool,
     pub read_only: bool,
     pub allows_oom: bool,
+    /// In a cluster: whether it may use only one slot, and the first that it has used.
+    pub keeps_to_slot: bool,
+    pub slot: Option<u16>,
     /// What `redis.setresp` chose.
     pub protocol: Protocol,
     /// Whether it has called a write command, after which it cannot be killed.

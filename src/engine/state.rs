@@ -11,6 +11,7 @@ use super::config::{Config, DEFAULT_DATABASES, Setting};
 use super::diagnostics::Diagnostics;
 use super::faults::{Failure, Faults};
 use super::log::Log;
+use super::membership::Member;
 use super::modules::ModuleStates;
 use super::observers::Observers;
 use super::order::Order;
@@ -37,6 +38,7 @@ pub struct Admitted {
     pub out_of_memory: bool,
     /// Under cluster rules.
     pub slot: Option<u16>,
+    pub asks: bool,
 }
 
 /// The parts of an engine. Keys are not among the public ones: they change only through a `Context`.
@@ -61,6 +63,8 @@ pub struct State {
     pub log: Log,
     pub admitted: Admitted,
     pub script: Option<RunningScript>,
+    /// Unless it is a lone engine.
+    pub member: Option<Box<Member>>,
     pub(super) scripting: Option<Box<Scripting>>,
     pub(super) modules: ModuleStates,
     pub(super) dbs: Vec<Db>,
@@ -164,6 +168,7 @@ impl State {
     /// However a transaction ends, its watches end with it.
     pub fn end_transaction(&mut self, client: ClientKey) {
         self.clients[client].transaction = None;
+        self.clients[client].asks = false;
         self.unwatch(client);
     }
 

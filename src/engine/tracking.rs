@@ -123,7 +123,7 @@ impl State {
     }
 
     /// After a flush, every tracking client drops its whole cache.
-    pub(super) fn invalidate_everything(&mut self) {
+    pub fn invalidate_everything(&mut self) {
         self.tracking.readers = Table::default();
         for id in Vec::from_iter(self.tracking.trackers.keys().copied()) {
             self.send_invalidation(id, Reply::Nil);

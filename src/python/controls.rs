@@ -18,7 +18,7 @@ use crate::engine::{self, Context, Hangup, RunningScript};
 use crate::protocol::{Bytes, Error, text};
 
 /// Like `Engine::control`, for work on the data, which a script that has gone BUSY is in the middle of.
-fn with_data<T>(
+pub fn with_data<T>(
     py: Python,
     engine: &Engine,
     work: impl FnOnce(&mut Context) -> Result<T, Error> + Send,
@@ -175,20 +175,28 @@ pub fn add_fault(py: Python, engine: &Engine, plan: FaultPlan) -> PyResult<usize
     engine.control(py, |cx| cx.state.faults.add(fault))
 }
 
+/// Has another node count and suffer the same fault. Returns its number there.
+#[pyfunction]
+pub fn share_fault(engine: &Engine, number: usize, other: &Engine) -> PyResult<usize> {
+    let fault = engine.lock()?.faults.get(number).cloned();
+    let fault = fault.ok_or_else(|| PyRuntimeError::new_err("the fault has ended"))?;
+    Ok(other.lock()?.faults.add_shared(fault))
+}
+
 /// How often a fault has struck. With `remove`, it strikes no more.
 #[pyfunction]
 pub fn fault_hits(engine: &Engine, number: usize, remove: bool) -> Option<u64> {
     // A forked child may leave a block that its parent entered.
     let faults = &mut engine.lock().ok()?.faults;
     if remove {
-        faults.remove(number).map(|fault| fault.hits)
+        faults.remove(number).map(|fault| fault.lock().hits)
     } else {
-        faults.get(number).map(|fault| fault.hits)
+        faults.get(number).map(|fault| fault.lock().hits)
     }
 }
 
 #[pyfunction]
-pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
+pub fn set_offline(py: Python, engine: &Engine, offline: bool) -> PyResult<()> {
     if !offline && !engine.owner.is_current() {
         return Ok(());
     }
@@ -198,6 +206,11 @@ pub fn set_offline(engine: &Engine, offline: bool) -> PyResult<()> {
         state.hang_up_on_all();
     } else {
         state.availability.come_online();
+    }
+    let member = state.member.as_ref().map(|member| (member.network.clone(), member.node));
+    drop(state);
+    if let Some((network, node)) = member {
+        network.deliver(node, engine.host.get().pretended_time(py)?);
     }
     Ok(())
 }
@@ -268,6 +281,11 @@ impl Recording {
     #[getter]
     fn dropped(&self) -> u64 {
         self.read(|recorder| recorder.dropped)
+    }
+
+    /// A number for each command, by which those of several engines are put in order.
+    fn serials(&self) -> Vec<u64> {
+        self.read(|recorder| recorder.records.iter().map(|record| record.serial).collect())
     }
 
     /// The words, database, client id and script of one command.

@@ -77,7 +77,13 @@ impl Engine {
         let host = class.getattr(intern!(py, "_host"))?.cast_into()?.unbind();
         options::refuse_others(others)?;
         let version = version.map_or(Ok(Version::LATEST), options::version)?;
-        let options = Options { version, cluster_rules, seed: seed.map(|seed| seed as u64), modules };
+        let options = Options {
+            version,
+            cluster_rules,
+            seed: seed.map(|seed| seed as u64),
+            modules,
+            ..Options::default()
+        };
         let core = crate::catalog::new_engine(options);
         if let Some(directives) = config.map(options::directives).transpose()? {
             start_up::configure(&mut core.lock(), directives).map_err(PyValueError::new_err)?;

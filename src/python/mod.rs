@@ -22,6 +22,7 @@ mod options;
 mod races;
 mod syntax;
 mod threads;
+mod topology;
 mod waker;
 mod wire;
 
@@ -29,7 +30,9 @@ mod wire;
 mod _native {
     #[pymodule_export]
     use super::{
-        controls::{Clock, Recording, Snapshot, add_fault, check_fault, fault_hits, restart, set_offline},
+        controls::{
+            Clock, Recording, Snapshot, add_fault, check_fault, fault_hits, restart, set_offline, share_fault,
+        },
         engine::{Engine, Server},
         fast::{Assumptions, ClientBase, Detour, FastPath, PipelineBase, Profile, ScriptBase},
         fast::{JsonEncoder, install, native_methods, signatures},
@@ -48,6 +51,7 @@ mod _native {
         fork::{disown, live_engines},
         host::Host,
         races::{Splitter, Tracer, freeze_clock_at},
+        topology::{Owners, Topology, slot_of},
         waker::{Descriptor, monotonic},
     };
 

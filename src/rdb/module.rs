@@ -138,6 +138,7 @@ impl<'a> ModuleReader<'a> {
 }
 
 /// What a file holds for a module apart from its keys, not yet interpreted.
+#[derive(PartialEq)]
 pub struct ModuleData {
     pub id: ModuleId,
     /// With the end mark.

@@ -31,7 +31,7 @@ TRANSCRIPT = """\
 "2"
 > EVAL "return redis.pcall('get', 'c')" 1 b
 -ERR Script attempted to access a non local key in a cluster node
-> EVAL "redis.call('get', 'b') return redis.pcall('get', 'c')" 0
+> EVAL "return redis.pcall('get', 'c')" 0
 -ERR Script attempted to access a non local key in a cluster node
 > EVAL "return redis.pcall('mget', 'b', 'f')" 0
 -ERR Command 'mget' in script attempted to access keys that don't hash to the same slot
@@ -56,6 +56,25 @@ TRANSCRIPT = """\
 def test_cluster_rules_refuse_keys_of_several_slots_and_other_databases():
     with redlet.Engine(cluster_rules=True).serve() as server:
         assert list(play(TRANSCRIPT, server.port)) == TRANSCRIPT
+
+
+# A real node lets these pass if the slots happen to be its own.
+STRICTER = """\
+> EVAL "return redis.pcall('get', 'b')" 0
+-ERR Script attempted to access a non local key in a cluster node
+> WATCH b
++OK
+> MULTI
++OK
+> SET f 2
++QUEUED
+> EXEC
+-CROSSSLOT Keys in request don't hash to the same slot""".splitlines()
+
+
+def test_cluster_rules_refuse_undeclared_keys_and_a_watch_in_another_slot():
+    with redlet.Engine(cluster_rules=True).serve() as server:
+        assert list(play(STRICTER, server.port)) == STRICTER
 
 
 @pytest.mark.skipif("REAL_REDIS_CLUSTER_PORT" not in os.environ, reason="needs a real cluster, as in .ci/run")

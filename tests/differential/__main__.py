@@ -5,6 +5,7 @@ import sys
 from itertools import islice
 
 from . import __doc__ as description
+from .cluster import ClusterTester
 from .compare import spelled
 from .tester import Tester
 from .wire import show
@@ -29,11 +30,13 @@ def main():
     parser.add_argument(
         "--modules", action="store_true", help="insist that both servers list the same modules"
     )
+    parser.add_argument("--cluster", action="store_true", help="each port is that of a cluster's node")
     parser.add_argument("--differences", type=int, default=10, help="stop after this many")
     parser.add_argument("--counts", action="store_true", help="show each command's successes and errors")
     options = parser.parse_args()
     try:
-        tester = Tester(options.real_port, options.redlet_port, options.only, options.skip)
+        kind = ClusterTester if options.cluster else Tester
+        tester = kind(options.real_port, options.redlet_port, options.only, options.skip)
     except (ValueError, OSError) as error:
         parser.error(str(error))
 

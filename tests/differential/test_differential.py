@@ -1,11 +1,13 @@
 """A brief differential run, and proof that the tester can fail."""
 
+import os
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
 
 import redlet
+from differential.cluster import ClusterTester
 from differential.tester import Tester
 
 
@@ -21,6 +23,17 @@ def test_seeded_commands_get_the_same_replies_notifications_and_data(tester_of):
         assert found is None, found
         assert tester.missing == []
         assert tester.errors.total() < tester.sent / 4
+
+
+@pytest.mark.skipif("REAL_REDIS_CLUSTER_PORT" not in os.environ, reason="needs a real cluster, as in .ci/run")
+def test_a_cluster_answers_as_a_real_one_and_its_replicas_keep_up():
+    real_port = int(os.environ["REAL_REDIS_CLUSTER_PORT"])
+    with (
+        redlet.Cluster(replicas=1).serve() as server,
+        closing(ClusterTester(real_port, server.port)) as tester,
+    ):
+        found = next(tester.run(seed=1, count=10_000), None)
+        assert found is None, found
 
 
 def test_a_planted_difference_is_found_and_shrunk(tester_of, monkeypatch):

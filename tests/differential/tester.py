@@ -91,6 +91,9 @@ class Tester:
 
         return sorted(facts(self.real) ^ facts(self.other))
 
+    def build_case(self, draw):
+        return CaseBuilder(draw, self.names_by_group, self.focus, self.event_classes).build()
+
     def play(self, server, case):
         with Play(server, self.blocking) as play:
             return play.run(case.steps)
@@ -102,7 +105,7 @@ class Tester:
             number += 1
             self.case_name = f"seed {seed}, case {number}"
             draw = Draw(f"{seed}/{number}", self.catalog, self.payloads)
-            self.case = case = CaseBuilder(draw, self.names_by_group, self.focus, self.event_classes).build()
+            self.case = case = self.build_case(draw)
             with Play(self.real, self.blocking) as play:
                 play.run(case.steps)
                 inspection = [step for step in self.real.inspection() if draw.knows(step.words)]

@@ -2,7 +2,7 @@
 
 import socket
 import struct
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from support.replay import quoted
 
@@ -37,6 +37,9 @@ def show(reply):
 
 class Connection:
     """Commands are sequences of Latin-1 words. Replies are bytes, int, Many, or text as in a transcript."""
+
+    #: What stands for a node's address in a redirection, so that two clusters can be compared.
+    names: ClassVar[dict] = {}
 
     def __init__(self, port):
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=5)
@@ -73,6 +76,9 @@ class Connection:
         kind = chr(line[0])
         if kind == ":":
             return int(line[1:])
+        if line.startswith((b"-MOVED ", b"-ASK ")):
+            redirection, _, address = line[:-2].decode().rpartition(" ")
+            return f"{redirection} {self.names.get(address, address)}"
         if kind not in "$=*~>%":
             return "null" if kind == "_" else line[:-2].decode(errors="backslashreplace")
         size = int(line[1:])

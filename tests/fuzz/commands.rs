@@ -139,7 +139,7 @@ fn play(seed: u64, history: &mut Vec<Vec<Vec<u8>>>) -> BTreeSet<&'static str> {
         version: version.unwrap_or_default(),
         cluster_rules,
         seed: Some(seed),
-        modules: None,
+        ..Options::default()
     });
     let dumped = pick(&mut rng, &["lapsing", "stream", "bigarray", "zset", "document", "vectors"]);
     let Some(Reply::Bulk(payload)) = case.run(case.clients[0], &["dump", dumped]) else {

@@ -3,7 +3,7 @@ use crate::commands::shared::{older, secrets};
 use crate::dispatch::table::prelude::*;
 
 rows! { "server";
-    "acl" -2 "6.0.0" [] [] [] => container, "";
+    "acl" -2 "6.0.0" [IN_SENTINEL] [] [] => container, "";
     "acl|cat" -2 "6.0.0" [NOSCRIPT LOADING STALE] [] [] => acl_cat,
         "[category]";
     "acl|deluser" -3 "6.0.0" [ADMIN NOSCRIPT LOADING STALE] [] [] => acl_deluser,

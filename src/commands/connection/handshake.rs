@@ -5,6 +5,7 @@ use crate::commands::server::listed_modules;
 use crate::dispatch::denials::log_denial;
 use crate::engine::Context;
 use crate::engine::acl::DEFAULT_USER;
+use crate::engine::membership::Mode;
 use crate::protocol::{Args, Error, Protocol, Reply, Result};
 
 /// AUTH [username] password
@@ -69,13 +70,15 @@ pub fn hello(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if let Some(name) = name {
         client.name = name;
     }
-    Ok(Reply::map([
+    let (mode, role) = (cx.state.options.mode, if cx.state.is_replica() { "replica" } else { "master" });
+    let fields = [
         ("server", Reply::from("redis")),
         ("version", cx.state.options.version.to_string().into()),
         ("proto", (protocol as i64).into()),
         ("id", cx.client().id.into()),
-        ("mode", "standalone".into()),
-        ("role", "master".into()),
+        ("mode", mode.name().into()),
+        ("role", role.into()),
         ("modules", listed_modules(&cx.state.options)),
-    ]))
+    ];
+    Ok(Reply::map(fields.into_iter().filter(|field| mode != Mode::Sentinel || field.0 != "role")))
 }

@@ -59,5 +59,6 @@ pub fn reset(cx: &mut Context, _: Args) -> Result<Reply> {
         (None, authenticated, false, false);
     (client.db, client.protocol, client.name, client.reply_mode) =
         (0, Protocol::Resp2, Bytes::EMPTY, ReplyMode::On);
+    client.reads_replicas = false;
     Ok(Reply::status("RESET"))
 }

@@ -3,9 +3,9 @@ use crate::commands::shared::{older, secrets};
 use crate::dispatch::table::prelude::*;
 
 rows! { "connection";
-    "auth" -2 "1.0.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY HANDSHAKE SHARES_KEYS] [CONNECTION] [] => auth,
+    "auth" -2 "1.0.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY HANDSHAKE SHARES_KEYS IN_SENTINEL] [CONNECTION] [] => auth,
         "[username] password", secrets secrets::after::<0>;
-    "client" -2 "2.4.0" [] [] [] => container, "";
+    "client" -2 "2.4.0" [IN_SENTINEL] [] [] => container, "";
     "client|caching" 3 "6.0.0" [NOSCRIPT LOADING STALE SETS_CACHING] [CONNECTION] [] => client_caching,
         "<YES|NO>";
     "client|getname" 2 "2.6.9" [NOSCRIPT LOADING STALE SHARES_KEYS] [CONNECTION] [] => client_getname, "";
@@ -37,9 +37,9 @@ rows! { "connection";
     "client|unpause" 2 "6.2.0" [ADMIN NOSCRIPT LOADING STALE] [CONNECTION] [] => client_unpause, "";
     "echo" 2 "1.0.0" [LOADING STALE FAST SHARES_KEYS] [CONNECTION] [] => echo,
         "message";
-    "hello" -1 "6.0.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY HANDSHAKE SHARES_KEYS] [CONNECTION] [] => hello,
+    "hello" -1 "6.0.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY HANDSHAKE SHARES_KEYS IN_SENTINEL] [CONNECTION] [] => hello,
         "[protover [AUTH username password] [SETNAME clientname]]", secrets secrets::hello;
-    "ping" -1 "1.0.0" [FAST FOR_SUBSCRIBERS SHARES_KEYS] [CONNECTION] [] => ping,
+    "ping" -1 "1.0.0" [FAST FOR_SUBSCRIBERS SHARES_KEYS IN_SENTINEL] [CONNECTION] [] => ping,
         "[message]", tips "request_policy:all_shards response_policy:all_succeeded";
     "quit" -1 "1.0.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY AT_ONCE FOR_SUBSCRIBERS] [CONNECTION] [] => quit, "";
     "reset" 1 "6.2.0" [NOSCRIPT LOADING STALE FAST NO_AUTH ALLOW_BUSY AT_ONCE FOR_SUBSCRIBERS] [CONNECTION] [] => reset, "";

@@ -3,8 +3,9 @@
 pub(super) mod rows;
 
 use crate::engine::Context;
+use crate::engine::membership::Mode;
 use crate::engine::pubsub::Topic;
-use crate::protocol::{Args, Bytes, Reply, Result, glob};
+use crate::protocol::{Args, Bytes, Error, Reply, Result, glob};
 
 macro_rules! for_each_topic {
     ($($handler:ident: $action:ident($topic:ident);)*) => {$(
@@ -63,7 +64,12 @@ fn confirmation(cx: &Context, args: &Args, topic: Topic, name: Reply) -> Reply {
 
 /// PUBLISH channel message
 fn send(cx: &mut Context, mut args: Args, topic: Topic) -> Result<Reply> {
-    Ok(cx.state.publish(topic, args.next()?, args.next()?).into())
+    if cx.state.options.mode == Mode::Sentinel {
+        return Err(Error::fixed("ERR Only HELLO messages are accepted by Sentinel instances."));
+    }
+    let (channel, message) = (args.next()?, args.next()?);
+    cx.state.share_publication(topic, channel, message);
+    Ok(cx.state.publish(topic, channel, message).into())
 }
 
 /// PUBSUB CHANNELS [pattern]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::dispatch::{self, admission};
+use crate::dispatch::{self, admission, replica_rules};
 use crate::engine::scripting::Program;
 use crate::engine::{Context, LogRecord, RunningScript, Stop};
 use crate::lua::{Call, Flags, Host, Kind, Random};
@@ -39,6 +39,7 @@ pub fn run(cx: &mut Context, program: &Program, invocation: Invocation) -> Resul
         is_function: program.kind == Kind::Functions,
         read_only: read_only || flags.has(Flags::NO_WRITES),
         allows_oom: needs_no_memory(flags),
+        keeps_to_slot: program.flags.is_some() && !flags.has(Flags::ALLOW_CROSS_SLOT_KEYS),
         ..RunningScript::default()
     });
     let call =
@@ -61,8 +62,8 @@ fn check_flags(cx: &mut Context, flags: Flags, read_only: bool) -> Result<()> {
             "OOM allow-oom flag is not set on the script, can not run it when used memory > 'maxmemory'",
         ));
     }
-    if !flags.has(Flags::NO_WRITES) && admission::lacks_replicas(cx) {
-        return Err(admission::NO_REPLICAS);
+    if !flags.has(Flags::NO_WRITES) && replica_rules::lacks_replicas(cx) {
+        return Err(replica_rules::NO_REPLICAS);
     }
     if flags.has(Flags::NO_CLUSTER) && cx.state.options.cluster_rules {
         return Err(Error::fixed("ERR Can not run script on cluster, 'no-cluster' flag is set."));

@@ -7,6 +7,7 @@ use super::modules;
 use crate::commands::scripting;
 use crate::dispatch::table;
 use crate::engine::eviction::STARTUP_MEMORY;
+use crate::engine::membership::{Member, Mode};
 use crate::engine::pubsub::Topic;
 use crate::engine::{Client, Context};
 use crate::lua::sha1hex;
@@ -15,7 +16,7 @@ use crate::protocol::{Args, Reply, Result, text};
 type Section = fn(&mut Context, &mut Vec<u8>);
 
 /// Each section, and whether it is shown by default.
-const SECTIONS: [(&str, Section, bool); 12] = [
+const SECTIONS: [(&str, Section, bool); 13] = [
     ("Server", server, true),
     ("Clients", clients, true),
     ("Memory", memory, true),
@@ -26,9 +27,11 @@ const SECTIONS: [(&str, Section, bool); 12] = [
     ("Modules", modules::describe, true),
     ("Commandstats", commandstats, false),
     ("Errorstats", errorstats, true),
-    ("Cluster", |_, out| out.extend(b"cluster_enabled:0\r\n"), true),
+    ("Cluster", cluster, true),
     ("Keyspace", keyspace, true),
+    ("Sentinel", sentinel, true),
 ];
+const SENTINEL_SECTIONS: [&str; 5] = ["Server", "Clients", "Stats", "CPU", "Sentinel"];
 
 /// INFO [section ...]
 pub fn info(cx: &mut Context, mut args: Args) -> Result<Reply> {
@@ -38,9 +41,11 @@ pub fn info(cx: &mut Context, mut args: Args) -> Result<Reply> {
         (is_wanted("all") || is_wanted("everything"), wanted.is_empty() || is_wanted("default"));
     cx.expire_due_everywhere();
     let mut out = Vec::with_capacity(4096);
-    for (name, write, _) in
-        SECTIONS.iter().filter(|section| all || (default && section.2) || is_wanted(section.0))
-    {
+    let is_sentinel = cx.state.options.mode == Mode::Sentinel;
+    let exists =
+        |name: &str| if is_sentinel { SENTINEL_SECTIONS.contains(&name) } else { name != "Sentinel" };
+    let sections = SECTIONS.iter().filter(|section| exists(section.0));
+    for (name, write, _) in sections.filter(|section| all || (default && section.2) || is_wanted(section.0)) {
         start_section(name, &mut out);
         write(cx, &mut out);
     }
@@ -74,18 +79,23 @@ fn identity(cx: &Context, purpose: &str) -> String {
 
 fn server(cx: &mut Context, out: &mut Vec<u8>) {
     let (uptime, hz) = ((cx.now() - cx.state.stats.started_at).max(0) / 1000, cx.state.config.get("hz"));
-    let address = cx.client().addresses().1;
+    let (run_id, address) = match &cx.state.member {
+        Some(member) => {
+            (member.layout.run_id(member.node), member.address(member.node, cx.client()).1.to_string())
+        }
+        None => (identity(cx, "run"), cx.client().addresses().1),
+    };
     fields! { out;
         redis_version: cx.state.options.version,
         redlet_version: env!("CARGO_PKG_VERSION"),
         redis_git_sha1: "00000000",
         redis_git_dirty: 0,
-        redis_mode: "standalone",
+        redis_mode: cx.state.options.mode.name(),
         os: format_args!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
         arch_bits: usize::BITS,
         process_id: std::process::id(),
         process_supervised: "no",
-        run_id: identity(cx, "run"),
+        run_id: run_id,
         tcp_port: address.rsplit(':').next().unwrap_or_default(),
         server_time_usec: cx.now_micros(),
         uptime_in_seconds: uptime,
@@ -223,6 +233,9 @@ fn stats(cx: &mut Context, out: &mut Vec<u8>) {
 }
 
 fn replication(cx: &mut Context, out: &mut Vec<u8>) {
+    if let Some(member) = &cx.state.member {
+        return replication_of_node(cx, member, out);
+    }
     fields! { out;
         role: "master",
         connected_slaves: 0,
@@ -232,6 +245,74 @@ fn replication(cx: &mut Context, out: &mut Vec<u8>) {
         master_repl_offset: 0,
         second_repl_offset: -1,
         repl_backlog_active: 0,
+    }
+}
+
+fn replication_of_node(cx: &Context, member: &Member, out: &mut Vec<u8>) {
+    let (layout, shard, now) = (&member.layout, member.shard(), cx.rough_now());
+    let (offset, lag) = (layout.nodes[member.node].offset(), shard.lag(now));
+    if member.is_primary() {
+        let replicas = layout.replicas_up(shard);
+        fields! { out; role: "master", connected_slaves: replicas.len() }
+        if cx.state.config.min_replicas_to_write > 0 && cx.state.config.min_replicas_max_lag > 0 {
+            fields! { out; min_slaves_good_slaves: cx.state.good_replicas(now) }
+        }
+        for (place, replica) in replicas.into_iter().enumerate() {
+            let ((host, port), offset) =
+                (member.address(replica, cx.client()), layout.nodes[replica].offset());
+            _ = write!(out, "slave{place}:ip={host},port={port},state=online,offset={offset},lag={lag}\r\n");
+        }
+    } else {
+        let (host, port) = member.address(shard.primary, cx.client());
+        let down_since = layout.nodes[shard.primary].down_since;
+        fields! { out;
+            role: "slave",
+            master_host: host,
+            master_port: port,
+            master_link_status: if down_since.is_none() { "up" } else { "down" },
+            master_last_io_seconds_ago: if down_since.is_none() { lag } else { -1 },
+            master_sync_in_progress: 0,
+            slave_read_repl_offset: offset,
+            slave_repl_offset: offset,
+        }
+        if let Some(since) = down_since {
+            fields! { out; master_link_down_since_seconds: (now - since).max(0) / 1000 }
+        }
+        fields! { out;
+            slave_priority: 100,
+            slave_read_only: u8::from(cx.state.config.is_on("replica-read-only")),
+            replica_announced: 1,
+            connected_slaves: 0,
+        }
+    }
+    fields! { out;
+        master_failover_state: "no-failover",
+        master_replid: layout.replication_id(shard.epoch),
+        master_replid2: shard.previous.map_or("0".repeat(40), |(epoch, _)| layout.replication_id(epoch)),
+        master_repl_offset: offset,
+        second_repl_offset: shard.previous.map_or(-1, |(_, parted_at)| parted_at as i64 + 1),
+        repl_backlog_active: u8::from(!shard.replicas.is_empty()),
+    }
+}
+
+fn cluster(cx: &mut Context, out: &mut Vec<u8>) {
+    fields! { out; cluster_enabled: u8::from(cx.state.options.mode == Mode::Cluster) }
+}
+
+fn sentinel(cx: &mut Context, out: &mut Vec<u8>) {
+    let Some(member) = &cx.state.member else { return };
+    let (layout, shard) = (&member.layout, member.shard());
+    let (host, port) = member.address(shard.primary, cx.client());
+    let status = if layout.nodes[shard.primary].is_up() { "ok" } else { "odown" };
+    let (name, replicas) = (&layout.service, shard.replicas.len());
+    fields! { out;
+        sentinel_masters: 1,
+        sentinel_tilt: 0,
+        sentinel_tilt_since_seconds: -1,
+        sentinel_running_scripts: 0,
+        sentinel_scripts_queue_length: 0,
+        sentinel_simulate_failure_flags: 0,
+        master0: format_args!("name={name},status={status},address={host}:{port},slaves={replicas},sentinels=1"),
     }
 }
 

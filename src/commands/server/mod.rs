@@ -7,6 +7,7 @@ mod info;
 mod introspection;
 mod memory;
 mod modules;
+mod replication;
 pub(super) mod rows;
 mod slowlog;
 mod standalone;
@@ -18,6 +19,7 @@ pub use info::*;
 pub use introspection::*;
 pub use memory::*;
 pub use modules::*;
+pub use replication::*;
 pub use slowlog::*;
 pub use standalone::*;
 

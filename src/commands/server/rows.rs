@@ -1,5 +1,5 @@
 use super::*;
-use crate::commands::cluster::no_cluster;
+use crate::commands::cluster;
 use crate::commands::dump::restore;
 use crate::commands::shared::{older, secrets};
 use crate::dispatch::table::prelude::*;
@@ -8,7 +8,7 @@ rows! { "server";
     "bgrewriteaof" 1 "1.0.0" [ADMIN NOSCRIPT NO_ASYNC_LOADING] [] [] => bgrewriteaof, "";
     "bgsave" -1 "1.0.0" [ADMIN NOSCRIPT NO_ASYNC_LOADING] [] [] => bgsave,
         "[SCHEDULE]";
-    "command" -1 "2.8.13" [LOADING STALE] [CONNECTION] [] => command_info, "", tips "nondeterministic_output_order";
+    "command" -1 "2.8.13" [LOADING STALE IN_SENTINEL] [CONNECTION] [] => command_info, "", tips "nondeterministic_output_order";
     "command|count" 2 "2.8.13" [LOADING STALE] [CONNECTION] [] => command_count, "";
     "command|docs" -2 "7.0.0" [LOADING STALE] [CONNECTION] [] => command_docs,
         "[command-name [command-name ...]]", tips "nondeterministic_output_order";
@@ -44,7 +44,7 @@ rows! { "server";
     "hotkeys|start" -2 "8.6.0" [ADMIN NOSCRIPT] [] [] => hotkeys_start,
         "METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio] [SLOTS count slot [slot ...]]", tips "request_policy:special";
     "hotkeys|stop" 2 "8.6.0" [ADMIN NOSCRIPT] [] [] => hotkeys_stop, "", tips "request_policy:special";
-    "info" -1 "1.0.0" [LOADING STALE] [DANGEROUS] [] => info,
+    "info" -1 "1.0.0" [LOADING STALE IN_SENTINEL] [DANGEROUS] [] => info,
         "[section [section ...]]", tips "nondeterministic_output request_policy:all_shards response_policy:special", older older::info;
     "lastsave" 1 "1.0.0" [LOADING STALE FAST] [ADMIN DANGEROUS] [] => lastsave, "", tips "nondeterministic_output";
     "latency" -2 "2.8.13" [] [] [] => container, "";
@@ -86,9 +86,9 @@ rows! { "server";
         "<host port|NO ONE>";
     "restore-asking" -4 "3.0.0" [WRITE DENYOOM ASKING] [KEYSPACE DANGEROUS] [key(1, OW | UPDATE)] => restore,
         "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]";
-    "role" 1 "2.8.12" [NOSCRIPT LOADING STALE FAST] [ADMIN DANGEROUS] [] => role, "";
+    "role" 1 "2.8.12" [NOSCRIPT LOADING STALE FAST IN_SENTINEL] [ADMIN DANGEROUS] [] => role, "";
     "save" 1 "1.0.0" [ADMIN NOSCRIPT NO_ASYNC_LOADING NO_MULTI] [] [] => save, "";
-    "shutdown" -1 "1.0.0" [ADMIN NOSCRIPT LOADING STALE NO_MULTI ALLOW_BUSY] [] [] => shutdown,
+    "shutdown" -1 "1.0.0" [ADMIN NOSCRIPT LOADING STALE NO_MULTI ALLOW_BUSY IN_SENTINEL] [] [] => shutdown,
         "[NOSAVE|SAVE] [NOW] [FORCE] [ABORT]", older older::shutdown;
     "slaveof" 3 "1.0.0" [ADMIN NOSCRIPT STALE NO_ASYNC_LOADING] [] [] => replicaof,
         "<host port|NO ONE>";
@@ -102,6 +102,6 @@ rows! { "server";
         "index1 index2";
     "sync" 1 "1.0.0" [ADMIN NOSCRIPT NO_ASYNC_LOADING NO_MULTI] [] [] => no_replication, "";
     "time" 1 "2.6.0" [LOADING STALE FAST SHARES_CLOCK] [] [] => time, "", tips "nondeterministic_output";
-    "trimslots" -5 "8.4.0" [WRITE] [KEYSPACE DANGEROUS] [] => no_cluster,
+    "trimslots" -5 "8.4.0" [WRITE] [KEYSPACE DANGEROUS] [] => cluster::unsupported,
         "RANGES numranges startslot endslot [startslot endslot ...]";
 }

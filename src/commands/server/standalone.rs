@@ -1,11 +1,10 @@
-//! Commands about disks, replicas and clusters, answered as a Redis with none of them would.
+//! Commands about disks and other servers, answered as a Redis with neither would.
 //!
 //! No command writes a file or opens a connection.
 
-use crate::commands::shared::{NEGATIVE, deadline_after_milliseconds};
 use crate::dispatch::admission;
-use crate::engine::{Context, Wait};
-use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
+use crate::engine::Context;
+use crate::protocol::{Args, Error, Reply, Result, number};
 
 /// SAVE
 pub fn save(cx: &mut Context, _: Args) -> Result<Reply> {
@@ -61,83 +60,6 @@ pub fn shutdown(cx: &mut Context, mut args: Args) -> Result<Reply> {
     Ok(Reply::NONE)
 }
 
-/// WAIT numreplicas timeout
-pub fn wait(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let replicas = args.int()?;
-    let deadline = deadline_after_milliseconds(cx, args.next()?)?;
-    Ok(wait_in_vain(cx, replicas, deadline, Reply::Int(0), args))
-}
-
-/// WAITAOF numlocal numreplicas timeout
-pub fn waitaof(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let local = args.int_in(0..=1)?;
-    let replicas = args.int_or(0..=i64::MAX, NEGATIVE)?;
-    let deadline = deadline_after_milliseconds(cx, args.next()?)?;
-    let appends = *cx.state.config.get("appendonly") == *b"yes";
-    if local == 1 && !appends {
-        return Err(Error::fixed(
-            "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.",
-        ));
-    }
-    Ok(wait_in_vain(cx, replicas, deadline, Reply::array([appends, false]), args))
-}
-
-/// No replica will ever acknowledge, so asking for one means waiting out the timeout.
-fn wait_in_vain(cx: &mut Context, replicas: i64, deadline: Option<i64>, reply: Reply, args: Args) -> Reply {
-    if replicas <= 0 {
-        return reply;
-    }
-    let mut wait = Wait::on::<Bytes>(&[], deadline, args.all());
-    wait.on_timeout = reply;
-    cx.block(wait)
-}
-
-/// ROLE
-pub fn role(_: &mut Context, _: Args) -> Result<Reply> {
-    Ok(Reply::array(["master".into(), Reply::Int(0), Reply::EMPTY]))
-}
-
-/// REPLICAOF <host port | NO ONE>
-pub fn replicaof(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    if args.eat("NO") && args.eat("ONE") {
-        return Ok(Reply::OK);
-    }
-    let port = number::parse_int(args.all()[2]).filter(|port| (0..=65535).contains(port));
-    port.ok_or(Error::fixed("ERR Invalid master port")).and_then(|_| no_replication(cx, args))
-}
-
-/// SYNC and PSYNC
-pub fn no_replication(_: &mut Context, _: Args) -> Result<Reply> {
-    Err(Error::fixed("ERR redlet does not replicate"))
-}
-
-/// REPLCONF [option value ...]
-pub fn replconf(cx: &mut Context, args: Args) -> Result<Reply> {
-    match args.remaining() {
-        0 => Ok(Reply::OK),
-        odd if odd % 2 == 1 => Err(Error::SYNTAX),
-        _ => no_replication(cx, args),
-    }
-}
-
-/// FAILOVER [TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]
-pub fn failover(_: &mut Context, mut args: Args) -> Result<Reply> {
-    if args.remaining() == 1 && args.eat("ABORT") {
-        return Err(Error::fixed("ERR No failover in progress."));
-    }
-    while let Some(option) = args.keyword() {
-        match &*option {
-            b"TIMEOUT" if args.int()? <= 0 => {
-                return Err(Error::fixed("ERR FAILOVER timeout must be greater than 0"));
-            }
-            b"TO" => _ = number::int(args.take(2)?[1])?,
-            b"TIMEOUT" | b"FORCE" => {}
-            _ => return Err(Error::SYNTAX),
-        }
-    }
-    Err(Error::fixed("ERR FAILOVER requires connected replicas."))
-}
-
 /// MIGRATE host port <key | ""> destination-db timeout [COPY] [REPLACE] [AUTH ...] [KEYS key ...]
 pub fn migrate(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (mut keys, db, timeout) = (&args.take(3)?[2..], args.next()?, args.next()?);
@@ -158,6 +80,9 @@ pub fn migrate(cx: &mut Context, mut args: Args) -> Result<Reply> {
     number::int(timeout).and(number::int(db))?;
     if keys.iter().filter(|key| cx.value(key).is_some()).count() == 0 {
         return Ok(Reply::status("NOKEY"));
+    }
+    if cx.state.member.is_some() {
+        return Err(Error::fixed("ERR redlet does not support 'migrate': keys move by cluster.migrating()"));
     }
     Err(Error::fixed("IOERR error or timeout connecting to the client"))
 }

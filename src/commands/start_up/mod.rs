@@ -100,11 +100,11 @@ fn set(state: &mut State, directive: &Directive) -> Result<(), String> {
     let value =
         if setting.takes_words() { directive.values.join(&b' ') } else { directive.value()?.to_vec() };
     let lacking = match (setting.name(), &*text(&value).to_ascii_lowercase()) {
-        ("cluster-enabled", "yes") => {
-            Some("an engine is one standalone server; see its option cluster_rules")
+        ("cluster-enabled", "yes") if !state.options.cluster_rules => {
+            Some("an engine is one standalone server; see redlet.Cluster")
         }
         ("replicaof", "" | "no one") => None,
-        ("replicaof", _) => Some("an engine cannot follow another server"),
+        ("replicaof", _) => Some("an engine cannot follow another server; see redlet.ReplicaSet"),
         _ => None,
     };
     let outcome = lacking.map_or_else(|| state.config.set_at_start(setting, &value), |why| Err(why.into()));

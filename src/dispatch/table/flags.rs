@@ -39,6 +39,12 @@ pub mod flag {
         NAMES_SCRIPT
         /// A client library sends it by itself before it runs a script.
         LOADS_SCRIPT
+        /// A Sentinel has it too.
+        IN_SENTINEL
+        /// Only the nodes of a replica set have it.
+        ONLY_SENTINEL
+        /// Any node of a cluster serves it, whatever it names.
+        ANY_NODE
         /// It says how the next command is to be tracked.
         SETS_CACHING
         /// It may need memory for all of each value that it reads.

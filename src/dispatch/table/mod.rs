@@ -26,6 +26,7 @@ pub use row::{Handler, Row};
 
 use self::flags::{category, flag};
 use self::spelling::{LONGEST_NAME, Spelling, hash};
+use crate::engine::membership::Mode;
 use crate::engine::{Called, Options};
 use crate::protocol::in_words;
 
@@ -55,7 +56,11 @@ impl Deref for Command {
 impl Command {
     #[inline]
     pub fn exists_in(&self, options: &Options) -> bool {
-        if self.has(flag::MODULE) {
+        if self.has(flag::ONLY_SENTINEL) {
+            matches!(options.mode, Mode::Replicated | Mode::Sentinel) && options.version.has(self.since)
+        } else if options.mode == Mode::Sentinel && self.depth == 1 && !self.has(flag::IN_SENTINEL) {
+            false
+        } else if self.has(flag::MODULE) {
             options.has_modules() && options.version_of_modules().has(self.since)
         } else {
             options.version.has(self.since)

@@ -158,6 +158,18 @@ impl Config {
         self.find(name.as_bytes()).map(|setting| self.read(setting)).unwrap_or_default()
     }
 
+    /// Whether a setting that is "yes" or "no" is the first.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.find(name.as_bytes()).is_some_and(|setting| setting.value(self) == b"yes")
+    }
+
+    /// Makes a setting show a fact that is decided elsewhere.
+    pub fn show(&mut self, name: &str, value: &str) {
+        if let Some(setting) = self.find(name.as_bytes()) {
+            _ = self.set(setting, value.as_bytes());
+        }
+    }
+
     fn read(&mut self, setting: &Setting) -> Bytes {
         match setting.home {
             Home::Field(field) => Bytes::from_int(*field(self)),

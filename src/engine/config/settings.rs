@@ -71,6 +71,11 @@ settings! {
         "maxmemory-policy" Choice("volatile-lru, volatile-lfu, volatile-random, volatile-ttl, volatile-lrm, allkeys-lru, allkeys-lfu, allkeys-random, allkeys-lrm, noeviction") => "noeviction";
         "notify-keyspace-events" EventClasses => "";
         "requirepass" Any => "";
+        "cluster-allow-pubsubshard-when-down" Bool => "yes";
+        "cluster-allow-reads-when-down" Bool => "no";
+        "cluster-require-full-coverage" Bool => "yes";
+        "replica-read-only slave-read-only" Bool => "yes";
+        "replica-serve-stale-data slave-serve-stale-data" Bool => "yes";
     }
     inert {
         "active-defrag-cycle-max" Int(1, 99) => "25";
@@ -99,8 +104,6 @@ settings! {
         "bind" Words => "* -::*";
         "bind-source-addr" Any => "";
         "bio-cpulist bio_cpulist" IMMUTABLE => "";
-        "cluster-allow-pubsubshard-when-down" Bool => "yes";
-        "cluster-allow-reads-when-down" Bool => "no";
         "cluster-allow-replica-migration" Bool => "yes";
         "cluster-announce-bus-port" Int(0, 65535) => "0";
         "cluster-announce-hostname" Any => "";
@@ -118,7 +121,6 @@ settings! {
         "cluster-preferred-endpoint-type" Choice("ip, hostname, unknown-endpoint") => "ip";
         "cluster-replica-no-failover cluster-slave-no-failover" Bool => "no";
         "cluster-replica-validity-factor cluster-slave-validity-factor" Int(0, INT_MAX) => "10";
-        "cluster-require-full-coverage" Bool => "yes";
         "cluster-slot-migration-handoff-max-lag-bytes" Memory(0) => "1048576";
         "cluster-slot-migration-write-pause-timeout" Int(0, MAX) => "10000";
         "cluster-slot-stats-enabled" Choices("no, yes, cpu, net, mem") => "no";
@@ -185,8 +187,6 @@ settings! {
         "replica-ignore-maxmemory slave-ignore-maxmemory" Bool => "yes";
         "replica-lazy-flush slave-lazy-flush" Bool => "no";
         "replica-priority slave-priority" Int(0, INT_MAX) => "100";
-        "replica-read-only slave-read-only" Bool => "yes";
-        "replica-serve-stale-data slave-serve-stale-data" Bool => "yes";
         "replicaof slaveof" AtStart(&Words) => "";
         "sanitize-dump-payload" Choice("no, yes, clients") => "no";
         "save" SavePoints => "";

@@ -12,6 +12,7 @@ impl Flags {
     pub const NO_WRITES: Flags = Flags(1);
     pub const ALLOW_OOM: Flags = Flags(2);
     pub const NO_CLUSTER: Flags = Flags(8);
+    pub const ALLOW_CROSS_SLOT_KEYS: Flags = Flags(16);
     /// In the order of their bits.
     const NAMES: [&str; 5] = ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"];
 

@@ -1,0 +1,81 @@
+"""The tester for two clusters whose slots are dealt alike. Each case goes to the primary of one shard."""
+
+from contextlib import closing
+from itertools import count
+
+from redis.crc import key_slot
+
+from .cases import KEYS, Step
+from .player import Server
+from .tester import Tester
+from .wire import Connection
+
+
+def read_shards(port):
+    """Each shard's slots, and the ports of its primary and replicas."""
+    with closing(Connection(port)) as connection:
+        ranges = sorted(each.items for each in connection.call("CLUSTER", "SLOTS").items)
+    shards = [(range(first, last + 1), [node.items[1] for node in nodes]) for first, last, *nodes in ranges]
+    Connection.names.update({f"127.0.0.1:{ports[0]}": f"shard-{n}" for n, (_, ports) in enumerate(shards)})
+    return shards
+
+
+def tags_in(slots):
+    return (f"{{{number}}}" for number in count() if key_slot(str(number).encode()) in slots)
+
+
+def contents(port):
+    """All that a node holds, which may be a replica."""
+    with closing(Connection(port)) as node:
+        node.call("READONLY")
+        keys = sorted(key.decode("latin-1") for key in node.call("KEYS", "*").items)
+        data = {}
+        for key in keys:
+            # A stream's dump has its consumers' idle times, which Redis does not replicate either.
+            is_stream = node.call("TYPE", key) == "+stream"
+            reads = [["XRANGE", key, "-", "+"], ["XINFO", "GROUPS", key]] if is_stream else [["DUMP", key]]
+            data[key] = [node.call(*read) for read in [*reads, ["PEXPIRETIME", key]]]
+        return data, node.call("FUNCTION", "DUMP")
+
+
+class ClusterTester(Tester):
+    def __init__(self, real_port, other_port, only=(), skip=()):
+        real, other = read_shards(real_port), read_shards(other_port)
+        self.slots = [slots for slots, _ in real]
+        if self.slots != [slots for slots, _ in other]:
+            raise ValueError("the two clusters have dealt their slots differently")
+        first = next(n for n, slots in enumerate(self.slots) if key_slot(b"sample") in slots)
+        super().__init__(real[first][1][0], other[first][1][0], only, skip)
+        self.pairs = [
+            (self.real, self.other) if n == first else (Server(real[n][1][0]), Server(other[n][1][0]))
+            for n in range(len(real))
+        ]
+        self.replicas = {ports[0]: ports[1:] for _, ports in other}
+
+    def build_case(self, draw):
+        """Most keys share a slot. Some are in another slot of that shard, and some in another shard."""
+        shard = draw.randrange(len(self.slots))
+        self.real, self.other = self.pairs[shard]
+        own = tags_in(self.slots[shard])
+        tags, renamed = [next(own), next(own), next(tags_in(self.slots[shard - 1]))], {}
+
+        def rename(word):
+            if not (word == "missing" or (word[:-1] in KEYS and word[-1].isdigit())):
+                return word
+            return renamed.setdefault(word, draw.choices(tags, [92, 5, 3])[0] + word)
+
+        case = super().build_case(draw)
+        return case._replace(steps=[Step(s.connection, tuple(map(rename, s.words))) for s in case.steps])
+
+    def explain(self, case, wanted, gotten):
+        for replica in self.replicas[self.other.port]:
+            # A key may run out between two looks.
+            if all(contents(replica) != contents(self.other.port) for _ in range(3)):
+                yield f"# {self.case_name}: a replica does not hold what its primary holds"
+        yield from super().explain(case, wanted, gotten)
+
+    def close(self):
+        Connection.names.clear()
+        for pair in self.pairs:
+            self.real, self.other = pair
+            super().close()
