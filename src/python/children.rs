@@ -3,7 +3,8 @@
 use std::io::{IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
@@ -40,6 +41,11 @@ impl ChildServer {
         let copy = unsafe { BorrowedFd::borrow_raw(socket) }.try_clone_to_owned()?;
         Ok(self.0.adopt(copy.into(), any_password)?)
     }
+
+    /// Closes its connections. It does not wait for that, since its thread may be waiting for Python.
+    fn stop(&self) {
+        self.0.stop();
+    }
 }
 
 /// On a thread that is not Python's, calls `handler.answer(request, socket)` for each socket that is passed down
@@ -66,6 +72,22 @@ pub fn answer_line(line: RawFd, handler: Py<PyAny>) -> PyResult<()> {
         )
     };
     answer_all(std::iter::from_fn(receive).flatten(), handler)
+}
+
+/// The same for each process that connects to a new socket at `path`, for good. Returns that socket's number.
+#[pyfunction]
+pub fn answer_at(path: PathBuf, handler: Py<PyAny>) -> PyResult<RawFd> {
+    let listener = UnixListener::bind(path)?;
+    let number = listener.as_raw_fd();
+    let accept = move || match listener.accept() {
+        Ok((socket, _)) => Some(socket),
+        // Short of descriptors, the child waits until one is free.
+        Err(_) => {
+            std::thread::sleep(Duration::from_millis(50));
+            None
+        }
+    };
+    answer_all(std::iter::repeat_with(accept).flatten(), handler).map(|()| number)
 }
 
 fn answer_all(

@@ -76,22 +76,22 @@ impl Link {
 
     /// Calls the engine past the wire, unless something is unread or under way here or a script is in the way.
     #[inline]
-    pub fn call_directly<T>(
+    pub fn call_directly(
         &self,
         py: Python,
         pretended: Option<i64>,
         before_others_run: &dyn Fn(),
-        work: impl FnOnce(&mut Context, &AtomicBool) -> Option<T> + Send,
-    ) -> PyResult<Option<T>> {
-        if self.state.get(py).in_use.get() {
-            return Ok(None);
+        work: impl FnOnce(&mut Context, &AtomicBool) + Send,
+    ) -> PyResult<()> {
+        if !self.state.get(py).in_use.get() {
+            self.call(py, pretended, before_others_run, |cx, stopped| {
+                let client = cx.client();
+                if !client.has_mail() && !client.is_blocked() && client.hangup.is_none() {
+                    work(cx, stopped);
+                }
+            })?;
         }
-        let result = self.call(py, pretended, before_others_run, |cx, stopped| {
-            let client = cx.client();
-            (!client.has_mail() && !client.is_blocked() && client.hangup.is_none()).then_some(())?;
-            work(cx, stopped)
-        });
-        Ok(result?.flatten())
+        Ok(())
     }
 
     /// Leaves `replies` for redis-py to read once it has sent the `commands` commands that gave them.

@@ -58,7 +58,7 @@ mod _native {
     #[cfg(unix)]
     #[pymodule_export]
     use super::{
-        children::{ChildServer, answer_line},
+        children::{ChildServer, answer_at, answer_line},
         fork::count_forks,
     };
 

@@ -67,6 +67,12 @@ impl Server {
         Ok(())
     }
 
+    /// Has it close its connections and end, without waiting for that.
+    pub fn stop(&self) {
+        self.signals.stop.store(true, Ordering::Release);
+        self.signals.rouse();
+    }
+
     /// From now on, dropping the server leaves it running until its last connection has closed.
     pub fn outlive_handle(&mut self) {
         self.thread = None;

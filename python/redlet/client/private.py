@@ -47,10 +47,10 @@ IDLE_CONNECTIONS, BUSY_CONNECTIONS = "_available_connections", "_in_use_connecti
 ASYNCIO = SimpleNamespace(
     running_loop=asyncio._get_running_loop,
     standard_loop=asyncio.BaseEventLoop,
-    # Before 3.12 `current_task` is written in Python, and costs half as much as a command.
+    # By loop. Before 3.12 `current_task` is written in Python, and costs half as much as a command.
     task_of=asyncio.current_task
     if sys.version_info >= (3, 12)
-    else vars(asyncio.tasks)["_current_tasks"].get,
+    else vars(asyncio.tasks)["_current_tasks"],
     ready="_ready",
     timers="_scheduled",
     due_at="_when",

@@ -81,6 +81,7 @@ def review_class(cls: type) -> SimpleNamespace:
         is_intact=not always,
         is_async=issubclass(cls, redis.asyncio.client.Redis),
         is_pipeline=issubclass(cls, _PIPELINES),
+        send=getattr(cls, "_send", None),
         methods=[not in_shortcuts and name not in by_name for name in native_names(cls)],
     )
 

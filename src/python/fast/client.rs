@@ -11,7 +11,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
 use super::methods::{Answer, Call, Native};
-use super::pool::{Route, Terms};
+use super::pool::{Found, Route};
 use super::request::Request;
 use super::trip::{Outcome, Trip};
 use super::{FastPath, Kind, pipeline, shortcuts};
@@ -23,6 +23,10 @@ use crate::python::link::Link;
 
 /// Past this the client makes its pool, so that `max_connections` is counted.
 const MAX_BARE_LINKS: usize = 8;
+
+thread_local! {
+    pub static SERVED_STOCK_CLIENT: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What a set of client options comes to, worked out once by redis-py itself.
 #[pyclass(frozen, subclass, module = "redlet._native")]
@@ -60,11 +64,12 @@ impl Profile {
         };
         let route = Route { link: Bound::new(py, link)?, pooled: None };
         route.accept(&verdict)?;
-        let greeted = route.link.get().call_directly(py, pretended, &|| (), |cx, _| {
+        let mut is_greeted = false;
+        route.link.get().call_directly(py, pretended, &|| (), |cx, _| {
             let mut replies = self.handshake.iter().map(|command| dispatch::execute(cx, &command.words()));
-            replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_)))).then_some(())
+            is_greeted = replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_))));
         })?;
-        Ok(greeted.map(|()| route.link))
+        Ok(is_greeted.then_some(route.link))
     }
 }
 
@@ -152,6 +157,7 @@ impl ClientBase {
 pub struct Source<'a, 'py> {
     pub callbacks: Bound<'py, PyDict>,
     pool: Pool<'a, 'py>,
+    is_stock: bool,
 }
 
 enum Pool<'a, 'py> {
@@ -171,29 +177,50 @@ impl<'a, 'py> Source<'a, 'py> {
             (!state.is_guarded.get()).then_some(())?;
             if let Some(profile) = state.profile.get().map(Py::get).filter(|_| state.has_no_pool.get()) {
                 let callbacks = profile.callbacks.bind(py).clone();
-                return attributes
-                    .is_empty()
-                    .then_some(Source { callbacks, pool: Pool::NotYet(state, profile) });
+                return attributes.is_empty().then_some(Source {
+                    callbacks,
+                    pool: Pool::NotYet(state, profile),
+                    is_stock: false,
+                });
             }
         }
         let callbacks = entry(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
-        Some(Source { callbacks, pool: Pool::Made(entry(attributes, intern!(py, "connection_pool"))?) })
+        Some(Source {
+            callbacks,
+            pool: Pool::Made(entry(attributes, intern!(py, "connection_pool"))?),
+            is_stock: client.is_none(),
+        })
     }
 
     /// The link that the pool would hand out next. Tasks that wait would run while a new one connected.
     #[inline(always)]
-    pub fn next(&self, fast: &FastPath, tasks_wait: bool) -> PyResult<Option<(Route<'py>, Terms)>> {
+    pub fn next(&self, fast: &FastPath, tasks_wait: bool) -> Found<'py> {
         let py = self.callbacks.py();
         let (state, profile) = match &self.pool {
-            Pool::Made(pool) => return fast.next_in_pool(pool),
+            Pool::Made(pool) => {
+                let found = fast.next_in_pool(pool)?;
+                if found.is_some() && self.is_stock {
+                    SERVED_STOCK_CLIENT.set(true);
+                }
+                return Ok(found);
+            }
             Pool::NotYet(state, profile) => (*state, *profile),
         };
-        let find = || state.free_link(py).map(|link| Route { link, pooled: None });
-        let found = fast.first_fit(find, |route| self.review(fast, route))?;
-        if found.is_some() || tasks_wait || find().is_some() || !state.add_link(py, profile)? {
-            return Ok(found);
+        if let Some(route) = state.free_route(py)
+            && let Some(terms) = route.plain_terms()
+        {
+            return Ok(Some((route, terms)));
         }
-        fast.first_fit(find, |_| Ok(()))
+        self.next_bare(fast, state, profile, tasks_wait)
+    }
+
+    #[cold]
+    fn next_bare(&self, fast: &FastPath, state: &State, profile: &Profile, tasks_wait: bool) -> Found<'py> {
+        let py = self.callbacks.py();
+        if state.free_route(py).is_none() && !tasks_wait {
+            state.add_link(py, profile)?;
+        }
+        fast.first_fit(|| state.free_route(py), |route| self.review(fast, route))
     }
 
     #[cold]
@@ -207,20 +234,26 @@ impl<'a, 'py> Source<'a, 'py> {
 
 impl State {
     #[inline(always)]
-    fn free_link<'py>(&self, py: Python<'py>) -> Option<Bound<'py, Link>> {
+    fn free_route<'py>(&self, py: Python<'py>) -> Option<Route<'py>> {
+        let is_free = |link: &&Py<Link>| !link.get().standing.get(py).is_taken() && !link.get().is_closed(py);
         let links = self.links.borrow();
-        let free =
-            links.iter().filter(|link| !link.get().standing.get(py).is_taken() && !link.get().is_closed(py));
-        free.max_by_key(|link| link.get().standing.get(py).recency.get()).map(|link| link.bind(py).clone())
+        let link = match &links[..] {
+            [only] => Some(only).filter(is_free),
+            links => {
+                links.iter().filter(is_free).max_by_key(|link| link.get().standing.get(py).recency.get())
+            }
+        };
+        Some(Route { link: link?.bind(py).clone(), pooled: None })
     }
 
-    #[cold]
-    fn add_link(&self, py: Python, profile: &Profile) -> PyResult<bool> {
+    fn add_link(&self, py: Python, profile: &Profile) -> PyResult<()> {
         let has_room = || self.has_no_pool.get() && self.links.borrow().len() < MAX_BARE_LINKS;
-        let Some(engine) = self.engine.get().filter(|_| has_room()) else { return Ok(false) };
-        let Some(link) = profile.connect(engine.bind(py))?.filter(|_| has_room()) else { return Ok(false) };
-        self.links.borrow_mut().push(link.unbind());
-        Ok(true)
+        if let Some(engine) = self.engine.get().filter(|_| has_room())
+            && let Some(link) = profile.connect(engine.bind(py))?.filter(|_| has_room())
+        {
+            self.links.borrow_mut().push(link.unbind());
+        }
+        Ok(())
     }
 }
 
@@ -264,15 +297,8 @@ fn run_for<'py>(
     {
         return Ok(Outcome::StepAside);
     }
-    let mut used = None;
     let trip = Trip::begin(fast, &source.callbacks, kind)?;
-    let outcome = trip.run(request, || source.next(fast, trip.tasks_wait), &mut used);
-    if let Some(route) =
-        used.filter(|_| !matches!(outcome, Ok(Outcome::HandOver(_) | Outcome::Linger { .. })))
-    {
-        fast.put_back(&route.link)?;
-    }
-    outcome
+    trip.run(request, || source.next(fast, trip.tasks_wait), |route| fast.put_back(&route.link))
 }
 
 /// Runs one command for a native method of `Client`.
@@ -291,9 +317,9 @@ pub fn send<'py>(client: &Bound<'py, ClientBase>, kind: Kind, request: Request<'
 
 /// The coroutine that a native method of an async client or pipeline returns.
 #[inline]
-pub fn later<'py>(sender: &Object<'py>, request: Request<'_, 'py>) -> Answer<'py> {
-    let (py, [args, options]) = (sender.py(), request.packed(sender.py())?);
-    call(&sender.get_type().getattr(intern!(py, "_send"))?, [sender, &args, &options]).map(Some)
+pub fn later<'py>(fast: &FastPath, sender: &Object<'py>, request: Request<'_, 'py>) -> Answer<'py> {
+    let [args, options] = request.packed(sender.py())?;
+    call(&fast.send_of(sender)?, [sender, &args, &options]).map(Some)
 }
 
 pub fn run_shortcut<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
@@ -303,7 +329,7 @@ pub fn run_shortcut<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
         return Ok(None);
     }
     shortcuts::with_request(fast, call, |request| {
-        if kind.is_async { later(client, request) } else { send(client, kind, request) }
+        if kind.is_async { later(fast, client, request) } else { send(client, kind, request) }
     })
 }
 

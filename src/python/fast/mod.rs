@@ -86,6 +86,8 @@ struct ClassVerdict {
     is_pipeline: bool,
     /// For each native method, whether redis-py's is one that it has been compared with.
     methods: Vec<bool>,
+    /// Its `_send`, if it is one of redlet's async classes.
+    send: Py<PyAny>,
 }
 
 /// A class in which nothing that a command passes through has been replaced.
@@ -123,6 +125,14 @@ impl FastPath {
         let kind = read(&verdict);
         remember(&self.classes, class, verdict);
         Ok(kind)
+    }
+
+    /// The coroutine function behind the native methods of an async class.
+    #[inline]
+    fn send_of<'py>(&self, sender: &Object<'py>) -> PyResult<Object<'py>> {
+        let (py, class) = (sender.py(), sender.get_type_ptr() as usize);
+        let known = self.classes.get(py).borrow().get(&class).map(|verdict| verdict.send.bind(py).clone());
+        known.map_or_else(|| sender.get_type().getattr("_send"), Ok)
     }
 
     /// Whether a mock has been set on the instance whose attributes these are.
@@ -211,8 +221,8 @@ impl FastPath {
 
     /// Returns a link that a `Detour` had to its pool.
     #[pyo3(name = "put_back")]
-    fn put_back_link(&self, link: &Bound<Link>) -> PyResult<()> {
-        self.put_back(link)
+    fn put_back_link(&self, link: &Bound<Link>) {
+        self.put_back(link);
     }
 
     /// The connection of a link that a `Detour` had, which the caller must then release; None if it has none.
@@ -228,6 +238,11 @@ impl FastPath {
         link: Bound<'py, Link>,
     ) -> PyResult<()> {
         self.add_to_pool(&Route { link, pooled: Some((pool, connection)) })
+    }
+
+    /// Whether this thread has ever sent a stock client's command by the fast path.
+    fn has_served_stock_client(&self) -> bool {
+        client::SERVED_STOCK_CLIENT.get()
     }
 
     /// From now on it always steps aside.

@@ -12,7 +12,7 @@ use pyo3::{PyTraverseError, PyVisit, ffi};
 
 use super::client::{self, ClientBase, Source};
 use super::methods::{Answer, Call, Native};
-use super::pool::{self, Route, Terms};
+use super::pool::{self, Found, Route};
 use super::queue::Queue;
 use super::request::Request;
 use super::trip::{Outcome, Trip, UNWATCHING};
@@ -225,7 +225,7 @@ impl<'a, 'py> Pipeline<'a, 'py> {
     }
 
     /// The pipeline's link, which it takes from the pool if it has none yet.
-    fn route(&self, trip: &Trip, source: &Source<'_, 'py>) -> PyResult<Option<(Route<'py>, Terms)>> {
+    fn route(&self, trip: &Trip, source: &Source<'_, 'py>) -> Found<'py> {
         let own = || Some(Route::of_taken(self.state.link.borrow().as_ref()?.bind(self.owner.py()).clone()));
         if self.state.link.borrow().is_some() {
             return self.fast.first_fit(own, |route| source.review(self.fast, route));
@@ -248,20 +248,25 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         let had_link = self.state.link.borrow().is_some();
         match make(Trip::begin(self.fast, &source.callbacks, self.kind)?, &source)? {
             // A link that was just taken and is of no use may be dead, which only the pool knows how to mend.
-            Outcome::StepAside if !had_link => self.put_back().map(|()| Outcome::StepAside),
-            Outcome::HandOver(_) => Ok(Outcome::StepAside),
+            Outcome::StepAside if !had_link => {
+                self.put_back();
+                Ok(Outcome::StepAside)
+            }
+            Outcome::Detour(detour) if !detour.get().lingers => Ok(Outcome::StepAside),
             outcome => Ok(outcome),
         }
     }
 
-    fn put_back(&self) -> PyResult<()> {
-        self.state.link.take().map_or(Ok(()), |link| self.fast.put_back(link.bind(self.owner.py())))
+    fn put_back(&self) {
+        if let Some(link) = self.state.link.take() {
+            self.fast.put_back(link.bind(self.owner.py()));
+        }
     }
 
     /// Runs one command at once.
     pub fn run(&self, request: Request<'_, 'py>) -> PyResult<Outcome<'py>> {
-        let outcome = self.trip(|trip, source| trip.run(request, || self.route(&trip, source), &mut None))?;
-        if matches!(outcome, Outcome::Done(_) | Outcome::Linger { result: Ok(_), .. }) {
+        let outcome = self.trip(|trip, source| trip.run(request, || self.route(&trip, source), |_| ()))?;
+        if outcome.result().is_some() {
             let ends_watch = UNWATCHING.iter().any(|name| request.is(name));
             self.state.watching.set(request.is("WATCH") || (self.state.watching.get() && !ends_watch));
         }
@@ -283,11 +288,11 @@ impl<'a, 'py> Pipeline<'a, 'py> {
             self.trip(|trip, source| trip.run_queue(&queue, transaction, || self.route(&trip, source)));
         match &outcome {
             Ok(Outcome::StepAside) => drop(state.queue.replace(queue)),
-            Ok(Outcome::Linger { .. }) => {
+            Ok(Outcome::Detour(_)) => {
                 state.link.take();
-                self.clear()?;
+                self.clear();
             }
-            _ => self.clear()?,
+            _ => self.clear(),
         }
         outcome
     }
@@ -301,12 +306,10 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         for script in &scripts {
             args.push(script.getattr(intern!(py, "sha"))?);
         }
-        let found = match self.run(Request { args: &args, options: None })? {
-            Outcome::Done(found) => found,
-            Outcome::Linger { result, .. } => result?,
-            _ => return Ok(false),
+        let outcome = self.run(Request { args: &args, options: None })?;
+        let Some(found) = outcome.result().map(PyAnyMethods::extract::<Vec<bool>>).transpose()? else {
+            return Ok(false);
         };
-        let found: Vec<bool> = found.extract()?;
         if !found.contains(&false) {
             self.state.scripts.take();
         } else if let Some(link) = &*self.state.link.borrow() {
@@ -316,11 +319,11 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         Ok(!found.contains(&false))
     }
 
-    fn clear(&self) -> PyResult<()> {
+    fn clear(&self) {
         self.state.watching.set(false);
         self.state.explicit_transaction.set(false);
         drop((self.state.queue.take(), self.state.scripts.take()));
-        self.put_back()
+        self.put_back();
     }
 
     fn reset(&self) -> Answer<'py> {
@@ -329,7 +332,8 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         if self.state.watching.get() && matches!(self.run(unwatch)?, Outcome::StepAside) {
             return Ok(None);
         }
-        self.clear().map(|()| Some(none(py)))
+        self.clear();
+        Ok(Some(none(py)))
     }
 
     /// `execute_command`
@@ -340,7 +344,7 @@ impl<'a, 'py> Pipeline<'a, 'py> {
             return Ok(Some(pipeline.clone()));
         }
         if self.kind.is_async {
-            return client::later(pipeline, request);
+            return client::later(self.fast, pipeline, request);
         }
         Ok(if let Outcome::Done(result) = self.run(request)? { Some(result) } else { None })
     }

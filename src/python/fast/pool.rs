@@ -26,8 +26,7 @@ pub struct Standing {
 pub struct Verdict {
     assumptions: Py<Assumptions>,
     is_intact: bool,
-    decodes: bool,
-    retries_errors: bool,
+    terms: Terms,
     /// Called with the connection before each use, if it has health checks. False if one is due.
     is_fresh: Option<Py<PyAny>>,
 }
@@ -65,6 +64,8 @@ pub struct Terms {
     pub retries_errors: bool,
 }
 
+pub type Found<'py> = PyResult<Option<(Route<'py>, Terms)>>;
+
 /// Whether a link is fit for the fast path.
 pub enum Fitness {
     Fit(Terms),
@@ -86,7 +87,7 @@ impl FastPath {
 
     /// The connection that the pool would hand out next, if it has a link and is fit.
     #[inline]
-    pub(super) fn next_in_pool<'py>(&self, pool: &Object<'py>) -> PyResult<Option<(Route<'py>, Terms)>> {
+    pub(super) fn next_in_pool<'py>(&self, pool: &Object<'py>) -> Found<'py> {
         let next = || {
             let attributes = vars(pool)?;
             let idle = self.idle_in(&attributes)?;
@@ -101,9 +102,12 @@ impl FastPath {
         &self,
         find: impl Fn() -> Option<Route<'py>>,
         review: impl Fn(&Route<'py>) -> PyResult<()>,
-    ) -> PyResult<Option<(Route<'py>, Terms)>> {
+    ) -> Found<'py> {
         for _ in 0..2 {
             let Some(route) = find() else { break };
+            if let Some(terms) = route.plain_terms() {
+                return Ok(Some((route, terms)));
+            }
             match route.fitness(self)? {
                 Fitness::Fit(terms) => return Ok(Some((route, terms))),
                 Fitness::Unfit => break,
@@ -141,21 +145,23 @@ impl FastPath {
 
     /// Undoes `take`, if that was done. A pool that has been reset meanwhile does not want the connection.
     #[inline]
-    pub(super) fn put_back(&self, link: &Bound<Link>) -> PyResult<()> {
+    pub(super) fn put_back(&self, link: &Bound<Link>) {
+        if link.get().standing.get(link.py()).is_taken.get() {
+            self.put_back_taken(link);
+        }
+    }
+
+    fn put_back_taken(&self, link: &Bound<Link>) {
         static PUT_BACK: AtomicU64 = AtomicU64::new(0);
         let standing = link.get().standing.get(link.py());
-        if !standing.is_taken.get() {
-            return Ok(());
-        }
         PUT_BACK.store(PUT_BACK.load(Relaxed) + 1, Relaxed);
         standing.recency.set(PUT_BACK.load(Relaxed));
         if let Some((pool, connection)) = claim(link)
             && let Some((idle, busy)) = self.lists_of(&pool)
-            && busy.discard(&connection)?
+            && busy.discard(&connection).unwrap_or(false)
         {
-            idle.append(connection)?;
+            drop(idle.append(connection));
         }
-        Ok(())
     }
 }
 
@@ -198,14 +204,22 @@ impl<'py> Route<'py> {
         }
     }
 
+    /// The terms, if the link is fit and Python need not be asked.
     #[inline(always)]
+    pub fn plain_terms(&self) -> Option<Terms> {
+        let (kept, pool) = (self.standing().verdict.borrow(), self.pooled.as_ref().map(|(pool, _)| pool));
+        let verdict = kept.as_ref().filter(|verdict| verdict.is_intact && verdict.is_fresh.is_none())?;
+        verdict.assumptions.get().hold(self.link.py(), pool).then_some(verdict.terms)
+    }
+
+    #[cold]
     fn fitness(&self, fast: &FastPath) -> PyResult<Fitness> {
         let (py, kept) = (self.link.py(), self.standing().verdict.borrow());
         let pool = self.pooled.as_ref().map(|(pool, _)| pool);
         let Some(verdict) = kept.as_ref().filter(|verdict| verdict.assumptions.get().hold(py, pool)) else {
             return Ok(if self.link.get().is_closed(py) { Fitness::Unfit } else { Fitness::Unknown });
         };
-        let fit = Fitness::Fit(Terms { decodes: verdict.decodes, retries_errors: verdict.retries_errors });
+        let fit = Fitness::Fit(verdict.terms);
         match (verdict.is_intact, &verdict.is_fresh, &self.pooled) {
             (false, ..) => Ok(Fitness::Unfit),
             (true, Some(is_fresh), Some((_, connection))) => {
@@ -214,7 +228,7 @@ impl<'py> Route<'py> {
                 fast.take(self);
                 let is_fresh = call(&is_fresh, [connection]).and_then(|answer| answer.is_truthy());
                 if !was_taken {
-                    fast.put_back(&self.link)?;
+                    fast.put_back(&self.link);
                 }
                 Ok(if is_fresh? { fit } else { Fitness::Unfit })
             }
@@ -230,13 +244,8 @@ impl<'py> Route<'py> {
 
     pub fn accept(&self, verdict: &Object) -> PyResult<()> {
         let (assumptions, is_intact, decodes, retries_errors, is_fresh) = verdict.extract()?;
-        self.standing().verdict.replace(Some(Verdict {
-            assumptions,
-            is_intact,
-            decodes,
-            retries_errors,
-            is_fresh,
-        }));
+        let terms = Terms { decodes, retries_errors };
+        self.standing().verdict.replace(Some(Verdict { assumptions, is_intact, terms, is_fresh }));
         Ok(())
     }
 }

@@ -111,7 +111,12 @@ impl Hooks {
     /// A task that is cancelled while it runs learns of that at its next real await.
     #[inline]
     fn is_cancelled(&self, event_loop: &Object) -> PyResult<bool> {
-        let task = call(self.task_of.bind(event_loop.py()), [event_loop])?;
+        let task_of = self.task_of.bind(event_loop.py());
+        let task = match exactly::<PyDict>(task_of) {
+            Some(tasks) => tasks.get_item(event_loop)?,
+            None => Some(call(task_of, [event_loop])?),
+        };
+        let Some(task) = task else { return Ok(false) };
         task.getattr_opt(&self.cancellation)?.map_or(Ok(false), |is_cancelled| is_cancelled.is_truthy())
     }
 }

@@ -1,6 +1,6 @@
 //! One round trip on the fast path, for a command or for a pipeline's queue.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 use smallvec::SmallVec;
 
 use super::arguments::Buffer;
-use super::pool::{Route, Terms};
+use super::pool::{Found, Route};
 use super::queue::Queue;
 use super::replies::Reader;
 use super::request::{Plan, Request};
@@ -30,44 +30,40 @@ pub enum Outcome<'py> {
     /// Nothing has run.
     StepAside,
     Done(Object<'py>),
-    /// The result must wait until the event loop has run. The link stays taken meanwhile.
-    Linger {
-        link: Bound<'py, Link>,
-        result: PyResult<Object<'py>>,
-        was_slow: bool,
-    },
-    /// The link is taken, and ready for redis-py to send the same again and read the reply.
-    HandOver(Bound<'py, Link>),
+    /// It has run, and its link has been taken.
+    Detour(Bound<'py, Detour>),
 }
 
-/// What Python is left to do. With neither a result nor a link, all of it, on the wire.
+/// What Python is left to do. With no link, all of it, on the wire. With a link alone, redis-py must send the
+/// same again on it and read the reply.
 #[pyclass(frozen, get_all, module = "redlet._native")]
 #[derive(Default)]
 pub struct Detour {
     link: Option<Py<Link>>,
     /// Whether the command has its result, or its error, and only the event loop has yet to run.
-    lingers: bool,
+    pub lingers: bool,
     was_slow: bool,
-    result: Option<Py<PyAny>>,
+    pub result: Option<Py<PyAny>>,
     error: Option<Py<PyAny>>,
 }
 
 impl<'py> Outcome<'py> {
     #[inline]
     pub fn into_object(self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let detour = match self {
-            Outcome::Done(result) => return Ok(result),
-            Outcome::StepAside => Detour::default(),
-            Outcome::HandOver(link) => Detour { link: Some(link.unbind()), ..Detour::default() },
-            Outcome::Linger { link, result, was_slow } => {
-                let (result, error) = match result {
-                    Ok(result) => (Some(result.unbind()), None),
-                    Err(error) => (None, Some(error.into_value(py).into_any())),
-                };
-                Detour { link: Some(link.unbind()), lingers: true, was_slow, result, error }
-            }
-        };
-        Ok(Bound::new(py, detour)?.into_any())
+        match self {
+            Outcome::Done(result) => Ok(result),
+            Outcome::StepAside => Ok(Bound::new(py, Detour::default())?.into_any()),
+            Outcome::Detour(detour) => Ok(detour.into_any()),
+        }
+    }
+
+    /// The result, even if the event loop has yet to run.
+    pub fn result(&self) -> Option<&Object<'py>> {
+        match self {
+            Outcome::Done(result) => Some(result),
+            Outcome::StepAside => None,
+            Outcome::Detour(detour) => detour.get().result.as_ref().map(|result| result.bind(detour.py())),
+        }
     }
 }
 
@@ -81,15 +77,21 @@ pub struct Trip<'a, 'py> {
 }
 
 /// What the engine did with some commands.
+#[derive(Default)]
 struct Ran {
+    /// How many it ran; none if it could not be called.
     count: usize,
     protocol: Protocol,
-    /// To within a few milliseconds.
-    longest: Duration,
+    /// In microseconds, to within a few thousand.
+    longest: i64,
     was_stopped: bool,
 }
 
-type Found<'py> = PyResult<Option<(Route<'py>, Terms)>>;
+impl Ran {
+    fn longest(&self) -> Duration {
+        Duration::from_micros(self.longest.max(0) as u64)
+    }
+}
 
 impl<'a, 'py> Trip<'a, 'py> {
     #[inline(always)]
@@ -99,13 +101,13 @@ impl<'a, 'py> Trip<'a, 'py> {
         Ok(Trip { fast, callbacks, is_async, tasks_wait: is_async && fast.tasks_wait(py)?, pretended })
     }
 
-    /// Runs one command on the link that `find` gives. Whatever comes of it, that link may have been taken.
+    /// Runs one command on the link that `find` gives. Unless there is a detour, `then` is given that link.
     #[inline(always)]
     pub fn run(
         &self,
         request: Request<'_, 'py>,
         find: impl FnOnce() -> Found<'py>,
-        used: &mut Option<Route<'py>>,
+        then: impl FnOnce(&Route<'py>),
     ) -> PyResult<Outcome<'py>> {
         let mut buffer = Buffer::new();
         let mut arguments = buffer.for_arguments(request.args.len());
@@ -113,48 +115,45 @@ impl<'a, 'py> Trip<'a, 'py> {
             return Ok(Outcome::StepAside);
         };
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
-        let (route, argv) = (&*used.insert(route), &arguments.argv[..]);
-        // The reply is put in its place, because passing it back through each layer would copy it.
-        let mut reply = None;
-        let send = |cx: &mut Context, _: &dyn Fn() -> bool| {
+        // These are filled in where they are, because passing them back through each layer would copy them.
+        let (argv, mut reply, mut ran) = (&arguments.argv[..], None, Ran::default());
+        let called = self.call(&route, argv, &mut ran, |cx, ran, _| {
             let started = cx.wall_time;
             reply = dispatch::execute(cx, argv);
-            (1, cx.wall_time - started)
-        };
-        let Some(ran) = self.call(route, argv, send)? else { return Ok(Outcome::StepAside) };
+            (ran.count, ran.longest) = (1, cx.wall_time - started);
+        });
         let reader = self.reader(&ran, terms.decodes && !plan.never_decode);
-        let result = match reply.as_ref().filter(|_| self.is_in_time(route, &ran)) {
-            Some(reply) => {
-                // Making a list or a dict can start the garbage collector, which may run any code.
-                if !matches!(reply, Reply::Bulk(_) | Reply::Status(_) | Reply::Int(_) | Reply::Nil) {
-                    self.fast.take(route);
-                }
-                match request.at_once(&plan, reader, reply) {
-                    Some(result) => Some(Ok(result)),
-                    None => self.read_in_python(route, terms, request, &plan, reader, reply),
-                }
+        let mut result = None;
+        if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(&route, &ran)) {
+            // Making a list or a dict can start the garbage collector, which may run any code.
+            if !matches!(reply, Reply::Bulk(_) | Reply::Status(_) | Reply::Int(_) | Reply::Nil) {
+                self.fast.take(&route);
             }
-            None => None,
-        };
-        self.end(route, &ran, reply.as_slice(), result)
-    }
-
-    #[inline(never)]
-    fn read_in_python(
-        &self,
-        route: &Route<'py>,
-        terms: Terms,
-        request: Request<'_, 'py>,
-        plan: &Plan<'py>,
-        reader: Reader<'py>,
-        reply: &Reply,
-    ) -> Option<PyResult<Object<'py>>> {
-        self.fast.take(route);
-        match reply {
-            Reply::Error(_) if terms.retries_errors => None,
-            Reply::Error(error) => self.exception_for(error).unwrap_or_else(Some).map(Err),
-            reply => request.by_callback(plan, reader, reply).transpose(),
+            result = request.at_once(&plan, reader, reply);
         }
+        let outcome = match result {
+            Some(result) if self.let_others_run(&route, &ran) => {
+                then(&route);
+                return Ok(Outcome::Done(result));
+            }
+            Some(result) => self.linger(&route, &ran, Ok(result)),
+            None if called.is_err() || ran.count == 0 => called.map(|()| Outcome::StepAside),
+            None => {
+                self.fast.take(&route);
+                let result = match reply.as_ref().filter(|_| self.is_in_time(&route, &ran)) {
+                    Some(Reply::Error(error)) if !terms.retries_errors => {
+                        self.exception_for(error).unwrap_or_else(Some).map(Err)
+                    }
+                    Some(reply) => request.by_callback(&plan, reader, reply).transpose(),
+                    None => None,
+                };
+                self.end(&route, &ran, reply.as_slice(), result)
+            }
+        };
+        if !matches!(outcome, Ok(Outcome::Detour(_))) {
+            then(&route);
+        }
+        outcome
     }
 
     /// `None` for an error, such as LOADING, after which redis-py reconnects.
@@ -202,21 +201,23 @@ impl<'a, 'py> Trip<'a, 'py> {
 
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
-        let send = |cx: &mut Context, is_stopped: &dyn Fn() -> bool| {
-            let (mut start, mut count, mut longest) = (0, 0, 0);
+        let mut ran = Ran::default();
+        self.call(&route, argv, &mut ran, |cx, ran, stopped| {
+            let mut start = 0;
             for &end in &ends {
                 let (started, command) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
-                count += 1;
+                ran.count += 1;
                 let Some(reply) = dispatch::execute(cx, command) else { break };
                 replies.push(reply);
-                longest = longest.max(cx.wall_time - started);
-                if cx.client().has_mail() || is_stopped() {
+                ran.longest = ran.longest.max(cx.wall_time - started);
+                if cx.client().has_mail() || stopped.load(Relaxed) {
                     break;
                 }
             }
-            (count, longest)
-        };
-        let Some(mut ran) = self.call(&route, argv, send)? else { return Ok(Outcome::StepAside) };
+        })?;
+        if ran.count == 0 {
+            return Ok(Outcome::StepAside);
+        }
         if ran.was_stopped {
             // What comes after a script that had to be ended is dropped, as on the wire.
             ran.count = ends.len();
@@ -262,24 +263,24 @@ impl<'a, 'py> Trip<'a, 'py> {
         &self,
         route: &Route<'py>,
         argv: Argv,
-        send: impl FnOnce(&mut Context, &dyn Fn() -> bool) -> (usize, i64) + Send,
-    ) -> PyResult<Option<Ran>> {
+        ran: &mut Ran,
+        send: impl FnOnce(&mut Context, &mut Ran, &AtomicBool) + Send,
+    ) -> PyResult<()> {
         let (py, link) = (route.link.py(), route.link.get());
         if link.timeout(py) < SHORTEST_TIMEOUT {
-            return Ok(None);
+            return Ok(());
         }
         link.call_directly(py, self.pretended, &|| self.fast.take(route), |cx, stopped| {
-            cx.state.request_limits(cx.client).allow(argv).then_some(())?;
-            let (count, microseconds) = send(cx, &|| stopped.load(Relaxed));
-            let longest = Duration::from_micros(microseconds.max(0) as u64);
-            Some(Ran { count, protocol: cx.client().protocol, longest, was_stopped: stopped.load(Relaxed) })
+            if cx.state.request_limits(cx.client).allow(argv) {
+                send(cx, ran, stopped);
+                (ran.protocol, ran.was_stopped) = (cx.client().protocol, stopped.load(Relaxed));
+            }
         })
     }
 
     #[inline(always)]
     fn is_in_time(&self, route: &Route, ran: &Ran) -> bool {
-        !ran.was_stopped
-            && (ran.longest.is_zero() || ran.longest <= route.link.get().timeout(route.link.py()))
+        !ran.was_stopped && (ran.longest == 0 || ran.longest() <= route.link.get().timeout(route.link.py()))
     }
 
     #[inline(always)]
@@ -287,8 +288,18 @@ impl<'a, 'py> Trip<'a, 'py> {
         Reader::new(self.callbacks.py(), ran.protocol, decodes, self.fast.hooks.parser_makes_sets)
     }
 
-    /// Lets others run while the link is held, as they would while the reply came; or hands over.
+    /// Lets other threads run while the link is held, as they would while the reply came. Returns false if the
+    /// event loop must run too.
     #[inline(always)]
+    fn let_others_run(&self, route: &Route<'py>, ran: &Ran) -> bool {
+        if threads::others_may_wait(route.link.py(), self.fast.hooks.host.get()) {
+            self.fast.take(route);
+            threads::pause(route.link.py());
+        }
+        !self.is_async || !(self.tasks_wait || ran.longest != 0 || tasks::has_woken_one())
+    }
+
+    /// With no result, hands over.
     fn end(
         &self,
         route: &Route<'py>,
@@ -296,24 +307,28 @@ impl<'a, 'py> Trip<'a, 'py> {
         replies: &[Reply],
         result: Option<PyResult<Object<'py>>>,
     ) -> PyResult<Outcome<'py>> {
-        let py = route.link.py();
-        let Some(result) = result else {
-            self.fast.take(route);
-            route.link.get().hand_over(py, ran.count, replies, ran.protocol, ran.longest);
-            return Ok(Outcome::HandOver(route.link.clone()));
+        match result {
+            Some(result) if self.let_others_run(route, ran) => result.map(Outcome::Done),
+            Some(result) => self.linger(route, ran, result),
+            None => {
+                route.link.get().hand_over(route.link.py(), ran.count, replies, ran.protocol, ran.longest());
+                self.detour(route, Detour::default())
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn linger(&self, route: &Route<'py>, ran: &Ran, result: PyResult<Object<'py>>) -> PyResult<Outcome<'py>> {
+        let (result, error) = match result {
+            Ok(result) => (Some(result.unbind()), None),
+            Err(error) => (None, Some(error.into_value(route.link.py()).into_any())),
         };
-        if threads::others_may_wait(py, self.fast.hooks.host.get()) {
-            self.fast.take(route);
-            threads::pause(py);
-        }
-        if self.is_async && (self.tasks_wait || !ran.longest.is_zero() || tasks::has_woken_one()) {
-            self.fast.take(route);
-            return Ok(Outcome::Linger {
-                link: route.link.clone(),
-                result,
-                was_slow: !ran.longest.is_zero(),
-            });
-        }
-        result.map(Outcome::Done)
+        self.detour(route, Detour { link: None, lingers: true, was_slow: ran.longest != 0, result, error })
+    }
+
+    fn detour(&self, route: &Route<'py>, detour: Detour) -> PyResult<Outcome<'py>> {
+        self.fast.take(route);
+        Bound::new(route.link.py(), Detour { link: Some(route.link.clone().unbind()), ..detour })
+            .map(Outcome::Detour)
     }
 }
