@@ -26,7 +26,7 @@ bench: $(VENV)/.built $(VENV)/.group-bench
 
 $(VENV)/.made:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.9,<2'
+	$(BIN)/python -m pip install --quiet --upgrade 'pip>=25.1' 'maturin>=1.17,<2'
 	touch $@
 
 $(VENV)/.group-%: $(VENV)/.made pyproject.toml
@@ -35,4 +35,6 @@ $(VENV)/.group-%: $(VENV)/.made pyproject.toml
 
 $(VENV)/.built: $(VENV)/.made pyproject.toml $(SOURCES)
 	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --locked
+	@# A wheel installs this file, and an editable install does not.
+	cp python/redlet_patch.pth "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"
 	touch $@

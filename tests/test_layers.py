@@ -14,6 +14,7 @@ PACKAGE = ROOT / "python" / "redlet"
 # From the top. The package's other files lie below all of these; a folder has to be listed.
 PYTHON_LAYERS = [
     "__main__",
+    "_startup",
     "pytest_plugin",
     "fakeredis",
     "__init__",

@@ -5,7 +5,8 @@ from __future__ import annotations
 import atexit
 import ipaddress
 import os
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
+from weakref import WeakSet
 
 from redlet import _files, _host_time, _native, forking
 from redlet._host import HOST
@@ -52,6 +53,14 @@ class Engine(Controls):
         _files.load(engine, path)
         return engine
 
+    # What `patch` asks of any target.
+
+    def _engine_at(self, address: str) -> Engine:
+        return self
+
+    def _engines(self) -> list[Engine]:
+        return [self]
+
     def __repr__(self) -> str:
         return f"<redlet.Engine {self.version} at {id(self):#x}>"
 
@@ -68,6 +77,9 @@ class Engine(Controls):
 
 class Server:
     """An engine's listening sockets, with one thread. It runs until it is closed or the program ends."""
+
+    _all: ClassVar[WeakSet[Server]] = WeakSet()
+    _is_closed = False
 
     def __init__(
         self, engine: Engine, port: int | None, bind: str, unix_socket: str | os.PathLike[str] | None
@@ -88,6 +100,7 @@ class Server:
         self._running = _native.Server(engine, tcp, self.unix_socket, _host_time.may_be_pretended())
         self.port = self._running.port
         atexit.register(self.close)
+        Server._all.add(self)
 
     @property
     def url(self) -> str:
@@ -101,6 +114,7 @@ class Server:
     def close(self) -> None:
         """Closes the server's connections and ends its thread. The engine lives on."""
         atexit.unregister(self.close)
+        self._is_closed = True
         self._running.close()
 
     def __enter__(self) -> Server:

@@ -20,6 +20,10 @@ impl Availability {
         self.offline += 1;
     }
 
+    pub fn offline(&self) -> usize {
+        self.offline
+    }
+
     pub fn come_online(&mut self) {
         self.offline = self.offline.saturating_sub(1);
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Instant, SystemTime};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Clock {
     /// The time that the host program pretends it is, as under freezegun.
     pretended: Option<i64>,
@@ -80,6 +80,10 @@ impl Clock {
 
     pub fn is_frozen(&self) -> bool {
         self.frozen_at.is_some()
+    }
+
+    pub fn is_set_like(&self, other: &Clock) -> bool {
+        (self.advanced_by, self.frozen_at) == (other.advanced_by, other.frozen_at)
     }
 
     pub fn advance(&mut self, microseconds: i64) {

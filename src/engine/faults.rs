@@ -59,6 +59,17 @@ impl Faults {
         self.0.try_remove(number)
     }
 
+    pub fn numbers(&self) -> Vec<usize> {
+        self.0.iter().map(|(number, _)| number).collect()
+    }
+
+    /// The others strike no more. They stay, since whoever added them may yet remove them by number.
+    pub fn spend_all_but(&mut self, kept: &[usize]) {
+        for (_, fault) in self.0.iter_mut().filter(|(number, _)| !kept.contains(number)) {
+            fault.times = Some(fault.hits);
+        }
+    }
+
     /// Counts a hit of the first fault that `applies` and is due, and returns it.
     pub fn strike(&mut self, applies: impl Fn(&Fault) -> bool) -> Option<Fault> {
         let mut due = None;

@@ -81,6 +81,7 @@ pub struct ConnectionStatus {
     db: usize,
     protocol: u8,
     in_transaction: bool,
+    watching: bool,
     subscribed: bool,
     monitoring: bool,
     /// Whether CLIENT REPLY has silenced its next command.
@@ -105,6 +106,7 @@ pub fn connection_status(py: Python, link: &Link) -> Option<ConnectionStatus> {
         db: client.db,
         protocol: client.protocol as u8,
         in_transaction: client.transaction.is_some(),
+        watching: !client.watched.is_empty() || client.watch_tripped,
         subscribed: client.subscriptions.any(),
         monitoring: state.observers.is_monitor(key),
         replies_off: client.reply_mode != ReplyMode::On,

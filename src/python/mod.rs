@@ -6,6 +6,7 @@
 
 mod allocator;
 mod call;
+mod checkpoint;
 #[cfg(unix)]
 mod children;
 mod controls;
@@ -47,6 +48,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        checkpoint::Checkpoint,
         coverage::{switch_lua_coverage, take_lua_coverage},
         fork::{disown, live_engines},
         host::Host,

@@ -231,7 +231,7 @@ def test_a_bad_target_is_named():
     with pytest.raises(ValueError, match="another engine"):
         redlet.patch({HOST: redlet.Engine(), f"{HOST}:6379": redlet.Engine()})
     with pytest.raises(TypeError, match="cannot decorate"):
-        redlet.patch()(type("Tests", (), {}))
+        redlet.patch()(object())
 
 
 def test_an_engine_with_a_password_checks_it():

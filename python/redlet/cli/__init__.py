@@ -30,6 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == ["serve"]:
             serving.serve(options.for_serve().parse_args(words[1:]))
             return 0
+        if words[:1] == ["run"]:
+            from redlet.cli import running
+
+            return running.run(options.for_run().parse_args(words[1:]))
         return _run_commands(options.for_commands().parse_args(words))
     except InputError as error:
         return _complain(error, BAD_INPUT)
@@ -93,6 +97,6 @@ def _single_command(given: argparse.Namespace) -> Command | None:
             return script_command(Path(given.eval).read_bytes(), words)
         except OSError as error:
             raise InputError(f"cannot read {given.eval}: {error.strerror}") from None
-    if words[:1] == [b"serve"]:
-        raise InputError("serve goes before its options: redlet serve [OPTIONS]")
+    if words[:1] in ([b"serve"], [b"run"]):
+        raise InputError(f"{given.words[0]} goes before its options: redlet {given.words[0]} [OPTIONS]")
     return Command(words) if words else None

@@ -17,7 +17,8 @@ redlet [OPTIONS]                  a prompt, or commands from a pipe
        redlet [OPTIONS] COMMAND [ARG ...]
        redlet [OPTIONS] --eval FILE [KEY ...] [, ARG ...]
        redlet [OPTIONS] --pipe < FILE    mass insertion
-       redlet serve [FILE] [OPTIONS]     a server; see redlet serve --help"""
+       redlet serve [FILE] [OPTIONS]     a server; see redlet serve --help
+       redlet run [OPTIONS] -- COMMAND   a program, patched; see redlet run --help"""
 
 _EXIT_CODES = """\
 exit codes:
@@ -66,6 +67,27 @@ def for_serve() -> argparse.ArgumentParser:
     add("--bind", metavar="ADDRESS", help="any but loopback needs --requirepass (default: 127.0.0.1)")
     add("--unixsocket", metavar="PATH", help="listen on a Unix socket that only this user can open")
     add("--requirepass", metavar="PASSWORD", help="make clients give this password")
+    _add_engine_options(parser)
+    return parser
+
+
+def for_run() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="redlet run",
+        usage="redlet run [OPTIONS] -- COMMAND [ARG ...]",
+        description="Runs a command. Each Python that it starts is patched to one engine, which other\n"
+        "clients reach at the address in REDIS_URL. The exit code is the command's.",
+    )
+    add = parser.add_argument
+    add("--port", type=_port, default=0, help="serve on this port of 127.0.0.1 (default: a free one)")
+    add(
+        "--at",
+        metavar="ADDRESS",
+        action="append",
+        default=[],
+        help="patch only this address; may be repeated",
+    )
+    add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     _add_engine_options(parser)
     return parser
 

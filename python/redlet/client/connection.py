@@ -9,7 +9,7 @@ import redis.asyncio.connection
 import redis.connection
 
 from redlet.client import private, transport
-from redlet.client.errors import ended_script
+from redlet.client.errors import ScriptEnded, caused_by
 from redlet.client.fast_path import with_note
 from redlet.engine import Engine
 
@@ -38,8 +38,20 @@ def parser_for_links(parser_class: type) -> type:
     return Parser
 
 
+def giving_up(fail: Any) -> Any:
+    """What a retry policy calls after a failure, made to raise if a script had to be ended."""
+
+    def fail_or_give_up(error: Exception, *details: Any) -> Any:
+        if cause := caused_by(error, ScriptEnded):
+            error.args = (f"Timeout: {cause}",)
+            raise error
+        return fail(error, *details)
+
+    return fail_or_give_up
+
+
 @cache
-def _giving_up(retry_class: type) -> type:
+def _that_gives_up(retry_class: type) -> type:
     if hasattr(retry_class, "_gives_up"):
         return retry_class
 
@@ -48,20 +60,14 @@ def _giving_up(retry_class: type) -> type:
         _gives_up = True
 
         def call_with_retry(self, do: Any, fail: Any, *args: Any, **kwargs: Any) -> Any:
-            def fail_or_give_up(error: Exception, *details: Any) -> Any:
-                if cause := ended_script(error):
-                    error.args = (f"Timeout: {cause}",)
-                    raise error
-                return fail(error, *details)
-
-            return super().call_with_retry(do, fail_or_give_up, *args, **kwargs)
+            return super().call_with_retry(do, giving_up(fail), *args, **kwargs)
 
     return Retry
 
 
 def retry_for_links(retry: Any) -> Any:
     """A copy of a retry policy that does not sleep, and does not run again a script that had to be ended."""
-    return private.without_delay(retry, _giving_up)
+    return private.without_delay(retry, _that_gives_up)
 
 
 class ToEngine:

@@ -14,7 +14,8 @@ def timeout_of(link: Link, kind: type[BaseException]) -> BaseException:
     return error
 
 
-def ended_script(error: BaseException | None) -> ScriptEnded | None:
-    while error is not None and not isinstance(error, ScriptEnded):
+def caused_by(error: BaseException | None, kind: type[BaseException]) -> BaseException | None:
+    """The exception of that kind among those that led to this one."""
+    while error is not None and not isinstance(error, kind):
         error = error.__cause__ or error.__context__
     return error

@@ -145,6 +145,10 @@ async def _linger(detour: Detour, link: Link, sender: Any, *, keeps_link: bool) 
     return detour.result
 
 
+def is_wrapper(method: object) -> bool:
+    return getattr(method, "__globals__", None) is globals()
+
+
 def for_commands(method: Method) -> Method:
     """Wraps a client's `execute_command`, or a pipeline's `immediate_execute_command`."""
 

@@ -31,10 +31,23 @@ _PLAIN_OPTIONS = frozenset(
 )
 _PLAIN_VALUES = frozenset({str, int, float, bool, type(None)})
 
+_FAKEREDIS_OPTIONS = {
+    "server": "engine=redlet.Engine()",
+    "version": 'engine=redlet.Engine(version="7.0")',
+    "connected": "`with client.engine.offline():`",
+    "server_type": "engine=redlet.Engine()",
+    "lua_modules": "nothing, since scripts have Redis's libraries",
+}
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=making_pool.acquire, after_in_parent=making_pool.release, after_in_child=making_pool.release
     )
+
+
+def _refuse_fakeredis_options(options: dict[str, Any]) -> None:
+    for name in _FAKEREDIS_OPTIONS.keys() & options.keys():
+        raise TypeError(f"{name}= is fakeredis's: write {_FAKEREDIS_OPTIONS[name]}, or use redlet.fakeredis")
 
 
 class OnDemand:
@@ -94,6 +107,8 @@ class LazyClient(_native.ClientBase):
         connection_pool: Any
 
     def __init__(self, *args: Any, engine: Engine | None = None, **options: Any) -> None:
+        if options and not _FAKEREDIS_OPTIONS.keys().isdisjoint(options):
+            _refuse_fakeredis_options(options)
         if args:
             if isinstance(args[0], Engine):
                 raise TypeError("the first argument is a host, as in redis.Redis: write engine=engine")
@@ -116,6 +131,7 @@ class LazyClient(_native.ClientBase):
     @classmethod
     def from_url(cls, url: str, *args: Any, engine: Engine | None = None, **options: Any) -> Self:
         """Takes the database, credentials and options from a URL. Its host and port mean nothing."""
+        _refuse_fakeredis_options(options)
         single = options.pop("single_connection_client", args[0] if args else False)
         model = cls._stock_class.from_url(url, *[False, *args[1:]][: len(args)], **options)
         pool, owns_pool = model.connection_pool, getattr(model, "auto_close_connection_pool", True)

@@ -5,14 +5,17 @@ from __future__ import annotations
 import asyncio
 import copy
 import math
+import socket
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
+import redis
 from redis import _parsers
 from redis._parsers import helpers, hiredis
 from redis._parsers.encoders import Encoder
@@ -48,9 +51,7 @@ ASYNCIO = SimpleNamespace(
     running_loop=asyncio._get_running_loop,
     standard_loop=asyncio.BaseEventLoop,
     # By loop. Before 3.12 `current_task` is written in Python, and costs half as much as a command.
-    task_of=asyncio.current_task
-    if sys.version_info >= (3, 12)
-    else vars(asyncio.tasks)["_current_tasks"],
+    task_of=asyncio.current_task if sys.version_info >= (3, 12) else vars(asyncio.tasks)["_current_tasks"],
     ready="_ready",
     timers="_scheduled",
     due_at="_when",
@@ -224,6 +225,47 @@ def set_connect(connection: Any, connect: Callable[[], Any] | None) -> None:
         vars(connection).pop("_connect", None)
     else:
         vars(connection)["_connect"] = connect
+
+
+def connect_as_its_class_does(connection: Any) -> Any:
+    return type(connection)._connect(connection)
+
+
+def makes_own_socket(connect: Any) -> bool:
+    """Whether a subclass's `connect` does without `_connect`, by which it could be led elsewhere."""
+    names = set(getattr(getattr(connect, "__code__", None), "co_names", ()))
+    return bool(names & {"_sock", "_writer"}) and not names & {"_connect", "super", "connect_check_health"}
+
+
+def is_subscriber(connection: Any) -> bool:
+    """A PubSub has itself called after each reconnection, until it gives the connection back."""
+    callbacks = (reference() for reference in getattr(connection, "_connect_callbacks", ()))
+    return any(hasattr(type(getattr(callback, "__self__", None)), "subscribed") for callback in callbacks)
+
+
+def is_awaited(connection: Any) -> bool:
+    """Whether a task is waiting to read from it."""
+    return bool(getattr(connection._reader, "_waiter", None) or getattr(connection._reader, "_woken", None))
+
+
+def interrupt(connection: Any) -> None:
+    """Ends its socket from any thread, so that whoever waits to read sees the server close."""
+    end = socket_of(connection)
+    with suppress(OSError):
+        if hasattr(end, "link"):
+            end.link.close()
+        else:
+            (end.get_extra_info("socket") if is_async(connection) else end).shutdown(socket.SHUT_RDWR)
+
+
+def allow_one_more_try(connection: Any) -> None:
+    """For the read that is under way alone, whose policy is then no longer the connection's."""
+    under_way, connection.retry = connection.retry, copy.copy(connection.retry)
+    if getattr(under_way, "_retries", -1) >= 0:
+        under_way._retries += 1
+    if hasattr(redis.client.PubSub, "_disconnect_raise_connect"):
+        # Before 6.0 a subscriber reconnects only after these errors, and they are looked up late.
+        connection.retry_on_error = [*connection.retry_on_error, *under_way._supported_errors]
 
 
 def proxied(proxy: Any) -> Any:

@@ -48,7 +48,7 @@ def open_link(engine: Engine, connection: Any, any_password: bool) -> Link:
     return link
 
 
-def open_socket(engine: Engine, connection: Any, any_password: bool = False) -> Any:
+def open_socket(engine: Engine | Transport, connection: Any, any_password: bool = False) -> Any:
     if isinstance(engine, Transport):
         return engine._open_socket(connection, any_password)
     if not engine._is_here:
@@ -56,7 +56,9 @@ def open_socket(engine: Engine, connection: Any, any_password: bool = False) -> 
     return _wrap(open_link(engine, connection, any_password), connection)
 
 
-async def open_streams(engine: Engine, connection: Any, any_password: bool = False) -> tuple[Any, Any]:
+async def open_streams(
+    engine: Engine | Transport, connection: Any, any_password: bool = False
+) -> tuple[Any, Any]:
     if isinstance(engine, Transport):
         return await engine._open_streams(connection, any_password)
     if not engine._is_here:

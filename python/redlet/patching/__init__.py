@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 from redlet._block import around
 from redlet.engine import Engine
-from redlet.patching import _connections, _fast_path
-from redlet.patching._routes import Routes, active, in_force
+from redlet.patching import _stack
+from redlet.patching._routes import Routes
+from redlet.patching._stack import inherit_from_parent as inherit_from_parent
 
-_Target = TypeVar("_Target", bound=Engine | Mapping[str, Engine])
+_Target = TypeVar("_Target", bound=Engine | Mapping[str, Engine | None])
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -29,19 +30,14 @@ class Patch(Generic[_Target]):
         """Begins the patch, and returns its engine or mapping."""
         target = cast(_Target, Engine()) if self._target is None else self._target
         routes = Routes(target)
-        _connections.install()
-        _fast_path.install()
+        _stack.begin(routes)
         self._started.append(routes)
-        active.append(routes)
-        in_force["routes"] = routes
         return target
 
     def stop(self) -> None:
         """Ends the patch, if it has begun."""
         if self._started:
-            active.remove(self._started.pop())
-            in_force["routes"] = active[-1]
-            _connections.close_stranded_links()
+            _stack.end(self._started.pop())
 
     def __enter__(self) -> _Target:
         return self.start()
@@ -50,13 +46,17 @@ class Patch(Generic[_Target]):
         self.stop()
 
     def __call__(self, function: _Function) -> _Function:
+        if inspect.isclass(function):
+            from redlet.patching import _classes
+
+            return cast(_Function, _classes.decorate(function, _classes.AroundEachTest(self._target, Patch)))
         return around(function, lambda: Patch(self._target))
 
 
 @overload
 def patch(target: Engine | None = None) -> Patch[Engine]: ...
 @overload
-def patch(target: Mapping[str, Engine]) -> Patch[Mapping[str, Engine]]: ...
+def patch(target: Mapping[str, Engine | None]) -> Patch[Mapping[str, Engine | None]]: ...
 @overload
 def patch(target: _Function) -> _Function: ...
 
@@ -64,7 +64,8 @@ def patch(target: _Function) -> _Function: ...
 def patch(target: Any = None) -> Any:
     """Sends every redis-py and valkey-py connection, in every thread, to an engine: by default a new one.
 
-    `target` may also map addresses ("host:port", a URL or a socket's path) to engines. Connections to any
-    other address are then refused. Patches nest, and the innermost decides.
+    `target` may also map addresses ("host:port", a URL or a socket's path) to engines, or to None where
+    nothing listens. "*" is any other address, and without it those are refused. Child interpreters follow the
+    patch. Patches nest, and the innermost decides.
     """
-    return Patch(None)(target) if inspect.isfunction(target) else Patch(target)
+    return Patch(None)(target) if inspect.isfunction(target) or inspect.isclass(target) else Patch(target)

@@ -14,7 +14,11 @@ import redis.asyncio
 
 import redlet
 
-_ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
+ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
+
+
+def make_engine(options: dict[str, Any]) -> redlet.Engine:
+    return redlet.Engine(**options)
 
 
 class Options:
@@ -26,7 +30,7 @@ class Options:
             if marker.args:
                 pytest.fail("the redlet marker takes only keywords, as in version='7.2'", pytrace=False)
             given = {**marker.kwargs, **given}
-        self.for_engine = {name: given.pop(name) for name in _ENGINE_OPTIONS if name in given}
+        self.for_engine = {name: given.pop(name) for name in ENGINE_OPTIONS if name in given}
         self.for_client = given
         if given and (unknown := given.keys() - inspect.signature(redis.Redis.__init__).parameters.keys()):
             names = ", ".join(sorted(unknown))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,8 +15,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 import redlet
-from redlet import _native
-from redlet.patching._connections import Elsewhere, Exempt
+from redlet.patching._elsewhere import Elsewhere, exempt, pool_at
 from redlet.pytest_plugin.backend import Backend, Options
 
 _TIMEOUT = 30
@@ -29,7 +27,7 @@ class RealServer:
     """The server for the whole run. It is wiped only after a test that found it empty."""
 
     def __init__(self, url: str) -> None:
-        self.url = url
+        self.url, self.is_shared = url, False
         try:
             self.address: dict[str, Any] = redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
         except ValueError as error:
@@ -38,8 +36,8 @@ class RealServer:
             raise pytest.UsageError(
                 "--redlet-url: tests use and wipe every database, so leave out its number"
             )
-        pool = self.pool(
-            protocol=2, decode_responses=True, socket_timeout=_TIMEOUT, retry=Retry(NoBackoff(), 1)
+        pool = pool_at(
+            url, protocol=2, decode_responses=True, socket_timeout=_TIMEOUT, retry=Retry(NoBackoff(), 1)
         )
         self._admin: Any = redis.Redis(connection_pool=pool)
         try:
@@ -56,12 +54,6 @@ class RealServer:
     def close(self) -> None:
         self._admin.connection_pool.disconnect()
 
-    def pool(self, is_async: bool = False, **options: Any) -> Any:
-        package: Any = redis.asyncio if is_async else redis
-        arguments = {**package.connection.parse_url(self.url), **options}
-        kind = _exempt(arguments.pop("connection_class", package.Connection))
-        return package.ConnectionPool(connection_class=kind, **arguments)
-
     def client_pool(self, kind: Any, options: dict[str, Any]) -> Any:
         """The pool that `kind(**options)` makes. A bare pool has other defaults, such as retries."""
         address = dict(self.address)
@@ -71,7 +63,7 @@ class RealServer:
             **where | {name: value for name, value in options.items() if not name.startswith(_WHERE)}
         )
         model.auto_close_connection_pool = False
-        model.connection_pool.connection_class = _exempt(model.connection_pool.connection_class)
+        model.connection_pool.connection_class = exempt(model.connection_pool.connection_class)
         return model.connection_pool
 
     @contextmanager
@@ -85,15 +77,35 @@ class RealServer:
             self._skip_unless_modules(wanted["modules"])
         if wanted.get("cluster_rules") or wanted.get("seed") is not None:
             _skip("cluster_rules" if wanted.get("cluster_rules") else "seed")
-        if refusal := self._refusal():
+        if not isinstance(config := wanted.get("config") or {}, dict):
+            _skip("a redis.conf")
+        if not self.is_shared and (refusal := self._refusal()):
             pytest.fail(refusal, pytrace=False)
         try:
-            for name, value in (wanted.get("config") or {}).items():
-                self._admin.config_set(name, ("no", "yes")[value] if isinstance(value, bool) else value)
+            for name, value in config.items():
+                self._configure(name, ("no", "yes")[value] if isinstance(value, bool) else value)
             with closing(_RealBackend(self, options)) as backend:
                 yield backend
         finally:
+            self._put_back_settings()
+            if not self.is_shared:
+                self._wipe()
+
+    @contextmanager
+    def lent_for_run(self) -> Iterator[redlet.Engine]:
+        """Under --redlet, data stays between tests."""
+        self.is_shared = True
+        try:
+            yield _RealBackend(self, Options([])).engine
+        finally:
             self._wipe()
+
+    def _configure(self, name: str, value: Any) -> None:
+        try:
+            self._admin.config_set(name, value)
+        except (redis.ResponseError, redis.DataError):
+            # redlet has taken it, so it is one that Redis reads only at start-up, or one of redlet's own.
+            _skip(f"the setting {name}")
 
     def _skip_unless_modules(self, wanted: bool) -> None:
         # Some builds have vector sets and no other module.
@@ -111,7 +123,7 @@ class RealServer:
             return f"--redlet-url: the server holds {found}, which the tests would wipe; give an empty one"
         return None
 
-    def _wipe(self) -> None:
+    def _put_back_settings(self) -> None:
         for name, value in (self._if_allowed("CONFIG GET", "*") or {}).items():
             if value != self._settings.get(name, value):
                 self._admin.config_set(name, self._settings[name])
@@ -121,6 +133,8 @@ class RealServer:
         for user, rules in self._users.items():
             if users.get(user) != rules:
                 self._if_allowed("ACL SETUSER", user, "reset", *rules)
+
+    def _wipe(self) -> None:
         self._admin.flushall()
         self._if_allowed("SCRIPT FLUSH")
         self._if_allowed("FUNCTION FLUSH")
@@ -133,11 +147,6 @@ class RealServer:
         """Older releases lack some commands, and hosted servers forbid some, to the tests as well."""
         with suppress(redis.ResponseError):
             return self._admin.execute_command(*command)
-
-
-@cache
-def _exempt(connection_class: type) -> type:
-    return type(connection_class.__name__, (Exempt, connection_class), {})
 
 
 def _skip(control: str) -> None:
@@ -167,9 +176,6 @@ class _StandIn(Elsewhere):
         port = None if path else server.address.get("port", 6379)
         return _Served(engine=self, url=server.url, host=host, port=port, unix_socket=path)
 
-    def _stock_connection(self, is_async: bool) -> Any:
-        return self._backend.server.pool(is_async, protocol=2).make_connection()
-
     async def _open_streams(self, connection: Any, any_password: bool) -> Any:
         await self._backend.close_with_loop(connection)
         return await super()._open_streams(connection, any_password)
@@ -190,8 +196,7 @@ class _RealBackend(Backend):
     """Its clients are stock redis-py, so that nothing of redlet's is left in what is being confirmed."""
 
     def __init__(self, server: RealServer, options: Options) -> None:
-        engine = _StandIn()
-        _native.disown(engine)
+        engine = _StandIn._at(server.url)
         engine._backend = self
         super().__init__(engine, options)
         self.server = server
