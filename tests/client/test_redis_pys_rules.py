@@ -66,8 +66,9 @@ def test_a_retry_policy_that_is_set_later_counts(warm):
     ],
 )
 def test_a_slow_script_times_out_and_still_runs_to_its_end(sync, warm, send):
+    r = warm(socket_timeout=0.1, **retrying(redis, 0))
     with pytest.raises(redis.TimeoutError):
-        send(warm(socket_timeout=0.1, **retrying(redis, 0)))
+        send(r)
     assert until(lambda: sync().get("n")) == b"1"
 
 

@@ -169,8 +169,8 @@ def test_a_subscriber_or_monitor_that_never_reads_is_disconnected(way):
         while r.info("stats")["client_output_buffer_limit_disconnections"] < 3:
             r.publish("news", b"x" * MB)
             if way == "in process":
-                # A thread does this for a connection whose descriptor kombu has asked for.
-                subscribers[1].connection._sock.poll()
+                # kombu asks for a connection's descriptor, and may then not read.
+                subscribers[1].connection._sock.fileno()
             sent += 1
             assert sent < 120
         assert sent >= 32

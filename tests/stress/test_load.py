@@ -179,10 +179,9 @@ def test_no_money_and_no_item_is_lost_or_doubled(rough):
 def test_a_short_script_that_has_written_is_not_cut_in_half(event):
     r = redlet.Client(**PATIENT)
     script = """
-        local function now() local time = redis.call('time') return time[1] + time[2] / 1e6 end
-        local start = now()
+        local start = os.clock()
         redis.call('set', 'first', 1)
-        while now() < start + 0.15 do end
+        while os.clock() < start + 0.15 do end
         redis.call('set', 'second', 1)
     """
     # The pause lets this thread start the script. Coming too early or late does no harm.
