@@ -66,6 +66,7 @@ impl Faults {
     /// The others strike no more. They stay, since whoever added them may yet remove them by number.
     pub fn spend_all_but(&mut self, kept: &[usize]) {
         for (_, fault) in self.0.iter_mut().filter(|(number, _)| !kept.contains(number)) {
+            let mut fault = fault.lock();
             fault.times = Some(fault.hits);
         }
     }
