@@ -90,6 +90,11 @@ def test_a_version_is_given_in_any_of_its_forms(version, release):
     assert FakeRedis(version=version).info()["redis_version"] == release
 
 
+def test_auth_as_a_command_is_refused_as_on_redis():
+    with pytest.raises(redis.AuthenticationError):
+        FakeRedis.from_url("redis://cache").auth("secret")
+
+
 def test_a_password_that_is_set_is_checked():
     server = FakeServer(config={b"requirepass": b"secret"})
     assert FakeRedis(server=server, password="secret").ping()

@@ -31,15 +31,21 @@ class FindsServer:
         super().__init__(**options)
 
 
-# An application may bring the credentials of its real server, and fakeredis lets those in.
+def _has_credentials(connection: Any) -> bool:
+    """An application may bring those of its real server, and fakeredis lets them in."""
+    return bool(connection.username or connection.password or connection.credential_provider)
+
+
 class SyncFindsServer(FindsServer):
     def _connect(self) -> Any:
-        return transport.open_socket(self.engine, self, any_password=True)
+        return transport.open_socket(self.engine, self, any_password=_has_credentials(self))
 
 
 class AsyncFindsServer(FindsServer):
     async def _connect(self) -> None:
-        private.set_streams(self, *await transport.open_streams(self.engine, self, any_password=True))
+        private.set_streams(
+            self, *await transport.open_streams(self.engine, self, any_password=_has_credentials(self))
+        )
 
 
 class FakeRedisConnection(SyncFindsServer, Connection):
