@@ -42,6 +42,8 @@ class Network:
     def __init__(self, nodes: list[Node], shards: int | None, service: str) -> None:
         host = f"redlet-{next(_numbers)}.invalid"
         self.nodes = nodes
+        # From now on the setting shows the made-up one.
+        self.configured_port = nodes[0]._setting("port")
         self.core = _native.Topology(nodes, host, shards, service)
         for index, (node, port) in enumerate(zip(nodes, self.core.ports(), strict=True)):
             node._network, node._index, node.address = self, index, f"{host}:{port}"
@@ -107,11 +109,17 @@ class Topology(Displayed):
     def _engine_at(self, address: str) -> Engine:
         return self._network.by_address.get(address) or self._primaries()[0]
 
-    def _engines(self) -> Sequence[Engine]:
+    def _engines(self) -> list[Node]:
         return self._network.nodes
 
     def _primaries(self) -> list[Node]:
         return [self._network.shard(number)[0] for number in self._shard_numbers]
+
+    def _setting(self, name: str) -> str:
+        return self._network.configured_port if name == "port" else self._primaries()[0]._setting(name)
+
+    def _requires_password(self) -> bool:
+        return all(node._requires_password() for node in self._servers())
 
     @property
     def nodes(self) -> list[Node]:
@@ -202,10 +210,12 @@ class Topology(Displayed):
 
         return Block("record", recording)
 
-    def serve(self, port: int = 0, *, bind: str = "127.0.0.1") -> Servers:
+    def serve(self, port: int | None = 0, *, bind: str = "127.0.0.1", unix_socket: object = None) -> Servers:
         """Serves the nodes on `port` and the ports after it, or with 0 on any that are free."""
         if len(self._servers()) != len(self._network.nodes):
             raise ValueError("a shard cannot be served alone: serve its cluster")
+        if port is None or unix_socket is not None:
+            raise ValueError("nodes are known by their ports, so they cannot be served on a Unix socket")
         return Servers(self, port, bind)
 
     # Frameworks copy their settings, and the copy must reach the same data.
@@ -222,10 +232,12 @@ class Topology(Displayed):
 class Servers:
     """A server for each node. Their clients are told these addresses, not the made-up ones."""
 
+    unix_socket = None
+
     def __init__(self, topology: Topology, port: int, bind: str) -> None:
         if not isinstance(port, int):
             raise TypeError(f"port must be a whole number, not {port!r}")
-        self._topology, network = topology, topology._network
+        self.engine, network = topology, topology._network
         with ExitStack() as stack:
             self._each = [
                 stack.enter_context(node.serve(port and port + node._index, bind=bind))
@@ -239,7 +251,7 @@ class Servers:
         self._is_open = True
 
     def _first(self) -> Server:
-        return self._each[self._topology._primaries()[0]._index]
+        return self._each[self.engine._primaries()[0]._index]
 
     @property
     def port(self) -> int:
@@ -254,7 +266,7 @@ class Servers:
     def close(self) -> None:
         """Closes the connections and ends the threads. The nodes live on."""
         self._stack.close()
-        first = self._topology._network.nodes[0]
+        first = self.engine._network.nodes[0]
         if self._is_open and first._is_here:
             self._is_open = False
             first._network.core.set_served(first, self.ports, False)

@@ -61,6 +61,9 @@ class Engine(Controls):
     def _engines(self) -> list[Engine]:
         return [self]
 
+    def _primaries(self) -> list[Engine]:
+        return [self]
+
     def __repr__(self) -> str:
         return f"<redlet.Engine {self.version} at {id(self):#x}>"
 

@@ -9,6 +9,7 @@ from redlet import _native
 from redlet._block import Block
 from redlet._nodes import Network
 from redlet._nodes import Node as Node
+from redlet._nodes import Servers as Servers
 from redlet._nodes import Topology as Topology
 from redlet.engine import Engine
 
@@ -174,7 +175,11 @@ class Migration:
             network.core.finish_migration(self._source.primary, self.slot)
 
 
-def build(**options: Any) -> Engine | ReplicaSet | Cluster:
+#: What tests and commands work on.
+Target = Engine | Topology
+
+
+def build(**options: Any) -> Target:
     """What these options ask for: a cluster with `shards`, a replica set with `replicas` or `service`."""
     shape = {name: value for name in OPTIONS if (value := options.pop(name, None)) is not None}
     if "shards" not in shape:

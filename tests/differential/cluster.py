@@ -6,9 +6,19 @@ from itertools import count
 from redis.crc import key_slot
 
 from .cases import KEYS, Step
-from .player import Server
+from .player import READERS, Server
 from .tester import Tester
 from .wire import Connection
+
+# The first two count the real replicas that happen to have caught up.
+# In a script, Redis overlooks the slots of the third one.
+LEFT_OUT = ["wait", "waitaof", "msetex"]
+# Their dumps show what a command that changes nothing may leave, and what Redis does not replicate either.
+READS = {
+    "+zset": READERS["zset"],
+    "+hash": [["HLEN"], ["HMGET", *"abc123"], READERS["hash"][1]],
+    "+stream": [["XRANGE", "-", "+"], ["XINFO GROUPS"]],
+}
 
 
 def read_shards(port):
@@ -31,11 +41,14 @@ def contents(port):
         keys = sorted(key.decode("latin-1") for key in node.call("KEYS", "*").items)
         data = {}
         for key in keys:
-            # A stream's dump has its consumers' idle times, which Redis does not replicate either.
-            is_stream = node.call("TYPE", key) == "+stream"
-            reads = [["XRANGE", key, "-", "+"], ["XINFO", "GROUPS", key]] if is_stream else [["DUMP", key]]
-            data[key] = [node.call(*read) for read in [*reads, ["PEXPIRETIME", key]]]
-        return data, node.call("FUNCTION", "DUMP")
+            reads = READS.get(node.call("TYPE", key), [["DUMP"]])
+            data[key] = [node.call(*name.split(), key, *rest) for name, *rest in [*reads, ["PEXPIRETIME"]]]
+        return {**data, "functions": node.call("FUNCTION", "DUMP")}
+
+
+def unlike(replica, primary):
+    below, above = contents(replica), contents(primary)
+    return sorted(key for key in below | above if below.get(key) != above.get(key))
 
 
 class ClusterTester(Tester):
@@ -45,7 +58,7 @@ class ClusterTester(Tester):
         if self.slots != [slots for slots, _ in other]:
             raise ValueError("the two clusters have dealt their slots differently")
         first = next(n for n, slots in enumerate(self.slots) if key_slot(b"sample") in slots)
-        super().__init__(real[first][1][0], other[first][1][0], only, skip)
+        super().__init__(real[first][1][0], other[first][1][0], only, [*skip, *LEFT_OUT])
         self.pairs = [
             (self.real, self.other) if n == first else (Server(real[n][1][0]), Server(other[n][1][0]))
             for n in range(len(real))
@@ -70,8 +83,8 @@ class ClusterTester(Tester):
     def explain(self, case, wanted, gotten):
         for replica in self.replicas[self.other.port]:
             # A key may run out between two looks.
-            if all(contents(replica) != contents(self.other.port) for _ in range(3)):
-                yield f"# {self.case_name}: a replica does not hold what its primary holds"
+            if unlike(replica, self.other.port) and (keys := unlike(replica, self.other.port)):
+                yield f"# {self.case_name}: a replica differs from its primary in {', '.join(keys)}"
         yield from super().explain(case, wanted, gotten)
 
     def close(self):

@@ -59,14 +59,15 @@ def _run_commands(given: argparse.Namespace) -> int:
     engine = options.make_engine(given)
     if given.db >= (databases := int(engine._setting("databases"))):
         raise InputError(f"-n: '{given.db}' is not a number from 0 to {databases - 1}")
-    session = Session(engine, db=given.db, protocol=given.protocol)
+    session = Session(engine._primaries()[0], db=given.db, protocol=given.protocol)
     raw = not sys.stdout.isatty() if given.raw is None else given.raw
     console = Console(session, raw=raw, alone=given.listen is None)
     with saved_afterwards(engine, given.save), ExitStack() as stack:
         if given.pipe:
             return ERROR_REPLY if mass_insertion.insert(session, sys.stdin.buffer) else 0
         if given.listen is not None:
-            server = stack.enter_context(serving.listen(engine, given.listen))
+            server = serving.listen(engine, given.listen)
+            stack.callback(server.close)
             print(f"Other programs reach this engine at {server.url}", file=sys.stderr)
         if not single and sys.stdin.isatty():
             from redlet.cli.prompt import Prompt

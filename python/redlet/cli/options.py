@@ -7,8 +7,10 @@ import os
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from redlet import _files
 from redlet.cli.pasted import InputError
-from redlet.engine import Engine, __version__
+from redlet.engine import __version__
+from redlet.topology import OPTIONS, Target, build
 
 DEFAULT_PORT = 6379
 
@@ -99,6 +101,9 @@ def _add_engine_options(parser: argparse.ArgumentParser) -> None:
     add("--redis-version", metavar="X.Y", default="8.8", help="refuse what this release lacks (default: 8.8)")
     add("--modules", action=argparse.BooleanOptionalAction, help="have the modules (default: from 8.0 on)")
     add("--cluster-rules", action="store_true", help="refuse what a Redis Cluster may refuse")
+    add("--shards", metavar="N", type=_count, help="be a cluster of this many shards")
+    add("--replicas", metavar="N", type=_count, help="of each shard; without --shards, with a Sentinel")
+    add("--service", metavar="NAME", help="the Sentinel's name for the primary (default: mymaster)")
     add("--seed", metavar="N", type=_number_up_to(2**64 - 1), help="fix every random choice")
     add(
         "--config",
@@ -120,6 +125,7 @@ def _number_up_to(highest: int) -> Callable[[str], int]:
 
 
 _port = _number_up_to(65535)
+_count = _number_up_to(1000)
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -131,7 +137,7 @@ def _setting(text: str) -> tuple[str, str]:
     return name, value
 
 
-def make_engine(given: argparse.Namespace) -> Engine:
+def make_engine(given: argparse.Namespace) -> Target:
     # Files come first, so that the other settings override them.
     config: dict[str, list[str]] = {"include": []}
     for name, value in given.config:
@@ -142,9 +148,15 @@ def make_engine(given: argparse.Namespace) -> Engine:
         "cluster_rules": given.cluster_rules,
         "seed": given.seed,
         "config": config,
+        **{name: getattr(given, name) for name in OPTIONS},
     }
+    if given.shards is not None and (given.load or given.save):
+        raise InputError("a dump is of one server, so --load and --save cannot go with --shards")
     try:
-        return Engine(**settings) if given.load is None else Engine.load(given.load, **settings)
+        target = build(**settings)
+        if given.load is not None:
+            _files.load(target._primaries()[0], given.load)
+        return target
     except OSError as error:
         raise InputError(error.strerror or error) from None
     except ValueError as error:

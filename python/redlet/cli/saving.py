@@ -11,11 +11,11 @@ from pathlib import Path
 
 from redlet import _native
 from redlet.cli.pasted import DUMP_START, InputError
-from redlet.engine import Engine
+from redlet.topology import Target
 
 
 @contextmanager
-def saved_afterwards(engine: Engine, name: str | None) -> Iterator[None]:
+def saved_afterwards(target: Target, name: str | None) -> Iterator[None]:
     """Work that is given up is not saved: it would replace a whole dump with a part."""
     if not name:
         yield
@@ -26,6 +26,7 @@ def saved_afterwards(engine: Engine, name: str | None) -> Iterator[None]:
     except BaseException:
         print(f"redlet: {name} was not written", file=sys.stderr)
         raise
+    [engine] = target._primaries()
     if not _native.discards_data(engine):
         engine.save(name)
 

@@ -12,7 +12,8 @@ from redlet import _native
 from redlet.cli.options import make_engine
 from redlet.cli.pasted import InputError
 from redlet.cli.saving import saved_afterwards
-from redlet.engine import Engine, Server, __version__
+from redlet.engine import Server, __version__
+from redlet.topology import Servers, Target
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 _LOOPBACK = "127.0.0.1"
@@ -35,12 +36,14 @@ def serve(given: argparse.Namespace) -> None:
             suppress(KeyboardInterrupt),
         ):
             also = f" and unix://{server.unix_socket}" if server.port and server.unix_socket else ""
+            if isinstance(server, Servers):
+                also = f"; its nodes have the ports {', '.join(map(str, server.ports))}"
             print(f"redlet {__version__} (Redis {engine.version}) is ready at {server.url}{also}", flush=True)
-            while not _native.is_shut_down(engine):
+            while not all(_native.is_shut_down(each) for each in engine._engines()):
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def _addresses(engine: Engine, given: argparse.Namespace) -> tuple[int | None, str, str | None]:
+def _addresses(engine: Target, given: argparse.Namespace) -> tuple[int | None, str, str | None]:
     """The port, the address and the Unix socket: those of the options, or else those of the settings."""
     port = given.port
     if port is None and (given.file or not given.unixsocket):
@@ -53,7 +56,7 @@ def _addresses(engine: Engine, given: argparse.Namespace) -> tuple[int | None, s
     )
 
 
-def _bound_address(engine: Engine) -> str:
+def _bound_address(engine: Target) -> str:
     """The first address of `bind`. Redis's default, which is every address, is loopback here."""
     setting = engine._setting("bind")
     if setting in ("", "* -::*"):
@@ -66,7 +69,9 @@ def _bound_address(engine: Engine) -> str:
     return first
 
 
-def listen(engine: Engine, port: int | None, bind: str = _LOOPBACK, path: str | None = None) -> Server:
+def listen(
+    engine: Target, port: int | None, bind: str = _LOOPBACK, path: str | None = None
+) -> Server | Servers:
     """`engine.serve`, with errors that name the address."""
     try:
         return engine.serve(port, bind=bind, unix_socket=path)

@@ -1,5 +1,6 @@
 """The view that Jupyter shows of each kind of object."""
 
+from redlet._nodes import Topology, TopologySnapshot
 from redlet.controls import Log, Snapshot
 from redlet.engine import Engine
 from redlet.notebook.layout import View
@@ -10,9 +11,9 @@ from redlet.races.report import RaceFound, Report
 
 def view_of(shown: object) -> View:
     match shown:
-        case Engine():
+        case Engine() | Topology():
             return keys(shown)
-        case Snapshot():
+        case Snapshot() | TopologySnapshot():
             return changes(shown)
         case Log():
             return commands(shown)

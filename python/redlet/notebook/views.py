@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from redlet import _native
+from redlet._nodes import Topology, TopologySnapshot
 from redlet.controls import Entry, Log, Snapshot, shown
 from redlet.engine import Engine
 from redlet.notebook.layout import Span, Table, View
@@ -16,8 +17,12 @@ _UNITS = {"string": "byte", "hash": "field", "set": "member", "zset": "member", 
 _TINTS = {"added": "good", "removed": "bad", "expired": "bad"}
 
 
-def keys(engine: Engine, match: str | bytes = "*", *, db: int | None = None, limit: int = ROWS) -> View:
+def keys(
+    engine: Engine | Topology, match: str | bytes = "*", *, db: int | None = None, limit: int = ROWS
+) -> View:
     """The first keys by name that match a KEYS pattern, with type, size, time to live and a preview."""
+    if isinstance(engine, Topology):
+        return _by_shard([keys(primary, match, db=db, limit=limit) for primary in engine._primaries()])
     require(engine, Engine, "an engine, such as client.engine")
     if db is not None and db not in range(_DATABASES):
         raise ValueError(f"db must be a number from 0 to {_DATABASES - 1}, not {db!r}")
@@ -37,11 +42,20 @@ def keys(engine: Engine, match: str | bytes = "*", *, db: int | None = None, lim
     return View(Table(_tally("key", counts), headings, rows, rest))
 
 
-def changes(snapshot: Snapshot, match: str | bytes = "*", *, limit: int = ROWS) -> View:
+def changes(snapshot: Snapshot | TopologySnapshot, match: str | bytes = "*", *, limit: int = ROWS) -> View:
     """The keys that have changed since a snapshot was taken, as they were then and are now."""
+    if isinstance(snapshot, TopologySnapshot):
+        return _by_shard([changes(part, match, limit=limit) for part in snapshot.parts])
     require(snapshot, Snapshot, "what engine.snapshot() returned")
     table = changes_table(snapshot, match, limit, 'redlet.notebook.changes(snapshot, "pattern*", limit=100)')
     return View(table._replace(title=f"Since the snapshot: {table.title}"))
+
+
+def _by_shard(views: Sequence[View]) -> View:
+    if len(views) == 1:
+        return views[0]
+    tables = [block for view in views for block in view.blocks if isinstance(block, Table)]
+    return View(*(table._replace(title=f"Shard {n}: {table.title}") for n, table in enumerate(tables)))
 
 
 def changes_table(snapshot: Snapshot, match: str | bytes = "*", limit: int = ROWS, advice: str = "") -> Table:

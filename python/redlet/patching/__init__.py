@@ -11,8 +11,10 @@ from redlet.engine import Engine
 from redlet.patching import _stack
 from redlet.patching._routes import Routes
 from redlet.patching._stack import inherit_from_parent as inherit_from_parent
+from redlet.topology import Target, Topology
 
-_Target = TypeVar("_Target", bound=Engine | Mapping[str, Engine | None])
+_Target = TypeVar("_Target", bound=Target | Mapping[str, Target | None])
+_Topology = TypeVar("_Topology", bound=Topology)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -56,7 +58,9 @@ class Patch(Generic[_Target]):
 @overload
 def patch(target: Engine | None = None) -> Patch[Engine]: ...
 @overload
-def patch(target: Mapping[str, Engine | None]) -> Patch[Mapping[str, Engine | None]]: ...
+def patch(target: _Topology) -> Patch[_Topology]: ...
+@overload
+def patch(target: Mapping[str, Target | None]) -> Patch[Mapping[str, Target | None]]: ...
 @overload
 def patch(target: _Function) -> _Function: ...
 
@@ -64,6 +68,7 @@ def patch(target: _Function) -> _Function: ...
 def patch(target: Any = None) -> Any:
     """Sends every redis-py and valkey-py connection, in every thread, to an engine: by default a new one.
 
+    A `ReplicaSet` or a `Cluster` can take the place of any engine.
     `target` may also map addresses ("host:port", a URL or a socket's path) to engines, or to None where
     nothing listens. "*" is any other address, and without it those are refused. Child interpreters follow the
     patch. Patches nest, and the innermost decides.

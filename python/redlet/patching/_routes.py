@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from redlet.engine import Engine, Server
 from redlet.patching._newcomers import Newcomers
+from redlet.topology import Topology
 
 ANY_OTHER = "*"
 _DEFAULT_PORT = 6379
@@ -45,6 +46,10 @@ class Routes:
                 raise TypeError(f"{text!r} must map to a redlet.Engine or None, not {type(there).__name__}")
             if self._by_address.setdefault(text if text == ANY_OTHER else _parse(text), there) is not there:
                 raise ValueError(f"{text!r} is an address that the mapping has given to another engine")
+        # A client that has found one node is told the addresses of the others.
+        for there in target.values():
+            for node in there._engines() if isinstance(there, Topology) else ():
+                self._by_address.setdefault(node.address, there)
 
     def engine_at(self, address: str) -> Engine | None:
         """None for the address of one of our own servers, to which a connection goes as it would anyway."""
@@ -94,15 +99,15 @@ def is_reachable(engine: Engine) -> bool:
 def address_of(connection: Any) -> str:
     if path := getattr(connection, "path", None):
         return os.path.abspath(os.fsdecode(path))
-    return _tcp(str(getattr(connection, "host", "")), getattr(connection, "port", _DEFAULT_PORT))
+    return tcp_address(str(getattr(connection, "host", "")), getattr(connection, "port", _DEFAULT_PORT))
 
 
 def _addresses_of(server: Server) -> list[str | None]:
     hosts = [server.host, *["localhost"] * (server.host in _EVERY_INTERFACE)]
-    return [server.unix_socket, *(_tcp(host, server.port) for host in hosts if server.port)]
+    return [server.unix_socket, *(tcp_address(host, server.port) for host in hosts if server.port)]
 
 
-def _tcp(host: str, port: int) -> str:
+def tcp_address(host: str, port: int) -> str:
     return f"{'localhost' if host.lower() in _LOOPBACK else host.lower()}:{port}"
 
 
@@ -110,7 +115,7 @@ def _parse(text: object) -> str:
     if isinstance(text, os.PathLike) or (isinstance(text, str) and _PATH.fullmatch(text)):
         return os.path.abspath(text)
     if text in _LOOPBACK:
-        return _tcp(str(text), _DEFAULT_PORT)
+        return tcp_address(str(text), _DEFAULT_PORT)
     wrong = ValueError(f"{text!r} is not an address: write 'host:port', a URL or the path of a socket")
     if not isinstance(text, str) or text != text.strip():
         raise wrong
@@ -123,4 +128,4 @@ def _parse(text: object) -> str:
         return os.path.abspath(unquote(url.path))
     if not url.hostname:
         raise wrong
-    return _tcp(url.hostname, port)
+    return tcp_address(url.hostname, port)

@@ -13,12 +13,20 @@ import redis
 import redis.asyncio
 
 import redlet
+from redlet import topology
+from redlet.client.topologies import client_of
 
-ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
+ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules", *topology.OPTIONS)
 
 
-def make_engine(options: dict[str, Any]) -> redlet.Engine:
-    return redlet.Engine(**options)
+def make_engine(options: dict[str, Any]) -> Any:
+    """An engine, or the topology that takes its place."""
+    return topology.build(**options)
+
+
+def _client_options(for_engine: dict[str, Any]) -> set[str]:
+    kinds: list[Any] = [redis.Redis, *[redis.RedisCluster] * bool(for_engine.get("shards"))]
+    return {name for kind in kinds for name in inspect.signature(kind.__init__).parameters}
 
 
 class Options:
@@ -32,7 +40,7 @@ class Options:
             given = {**marker.kwargs, **given}
         self.for_engine = {name: given.pop(name) for name in ENGINE_OPTIONS if name in given}
         self.for_client = given
-        if given and (unknown := given.keys() - inspect.signature(redis.Redis.__init__).parameters.keys()):
+        if given and (unknown := given.keys() - _client_options(self.for_engine)):
             names = ", ".join(sorted(unknown))
             pytest.fail(f"neither redlet.Engine nor redis.Redis has the option {names}", pytrace=False)
 
@@ -44,11 +52,16 @@ class Backend:
         self.engine, self.options = engine, options.for_client
 
     def client(self, engine: redlet.Engine) -> redis.Redis:
+        if isinstance(engine, topology.Topology):
+            return client_of(engine, **self.options)
         return redlet.Client(engine=engine, **self.options)
 
     @contextmanager
     def async_client(self, engine: redlet.Engine) -> Iterator[redis.asyncio.Redis]:
-        client = redlet.AsyncClient(engine=engine, **self.options)
+        if isinstance(engine, topology.Topology):
+            client = client_of(engine, is_async=True, **self.options)
+        else:
+            client = redlet.AsyncClient(engine=engine, **self.options)
         try:
             yield client
         finally:

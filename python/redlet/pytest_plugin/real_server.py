@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import product
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 import redis
@@ -15,19 +17,22 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 import redlet
+from redlet.client.topologies import cluster_client, without_address
 from redlet.patching._elsewhere import Elsewhere, exempt, pool_at
-from redlet.pytest_plugin.backend import Backend, Options
+from redlet.patching._routes import tcp_address
+from redlet.pytest_plugin.backend import Backend, Options, make_engine
+from redlet.topology import Cluster, ReplicaSet
 
 _TIMEOUT = 30
-# In a marker these mean nothing to redlet, and they must not lead a test away from the server at the URL.
-_WHERE = ("host", "port", "unix_socket_path", "ssl")
 
 
 class RealServer:
     """The server for the whole run. It is wiped only after a test that found it empty."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, finds_nodes: bool = True) -> None:
         self.url, self.is_shared = url, False
+        #: In a cluster, every node by its address.
+        self.nodes: dict[str, RealServer] = {}
         try:
             self.address: dict[str, Any] = redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
         except ValueError as error:
@@ -45,23 +50,39 @@ class RealServer:
             refusal = self._refusal()
             self._settings = self._if_allowed("CONFIG GET", "*") or {}
             self._users = self._rules_by_user()
+            if finds_nodes and not refusal:
+                self._find_nodes()
         except (redis.RedisError, TypeError) as error:
             refusal = f"--redlet-url: {error}"
         if refusal:
             self.close()
             raise pytest.UsageError(refusal)
 
+    def _find_nodes(self) -> None:
+        if self._admin.info("server").get("redis_mode") != "cluster":
+            return
+        url = urlsplit(self.url)
+        credentials, at, _ = url.netloc.rpartition("@")
+        for _, _, *nodes in self._admin.execute_command("CLUSTER", "SLOTS"):
+            for host, port, *_ in nodes:
+                host = str(host or url.hostname)
+                if (address := tcp_address(host, port)) not in self.nodes:
+                    place = f"{credentials}{at}{f'[{host}]' if ':' in host else host}:{port}"
+                    self.nodes[address] = RealServer(url._replace(netloc=place).geturl(), finds_nodes=False)
+
+    def _each(self) -> list[RealServer]:
+        return list(self.nodes.values()) or [self]
+
     def close(self) -> None:
-        self._admin.connection_pool.disconnect()
+        for server in self, *self.nodes.values():
+            server._admin.connection_pool.disconnect()
 
     def client_pool(self, kind: Any, options: dict[str, Any]) -> Any:
         """The pool that `kind(**options)` makes. A bare pool has other defaults, such as retries."""
         address = dict(self.address)
         secure = address.pop("connection_class", None) is redis.SSLConnection
         where = {"ssl": secure, "unix_socket_path": address.pop("path", None), **address}
-        model = kind(
-            **where | {name: value for name, value in options.items() if not name.startswith(_WHERE)}
-        )
+        model = kind(**where | without_address(options))
         model.auto_close_connection_pool = False
         model.connection_pool.connection_class = exempt(model.connection_pool.connection_class)
         return model.connection_pool
@@ -70,7 +91,12 @@ class RealServer:
     def lent_for_test(self, options: Options) -> Iterator[Backend]:
         wanted = options.for_engine
         # A wrong option is an error here too.
-        model = redlet.Engine(**wanted)
+        model = make_engine(wanted)
+        if isinstance(model, ReplicaSet):
+            _skip("a ReplicaSet")
+        if isinstance(model, Cluster) != bool(self.nodes) and not self.is_shared:
+            kinds = ("one server", "a cluster") if self.nodes else ("a cluster", "one server")
+            pytest.skip("needs {}, and --redlet-url is {}".format(*kinds))
         if "version" in wanted and model.version.split(".")[:2] != self.version.split(".")[:2]:
             pytest.skip(f"needs Redis {wanted['version']}, and the server at --redlet-url is {self.version}")
         if wanted.get("modules") is not None:
@@ -79,15 +105,17 @@ class RealServer:
             _skip("cluster_rules" if wanted.get("cluster_rules") else "seed")
         if not isinstance(config := wanted.get("config") or {}, dict):
             _skip("a redis.conf")
-        if not self.is_shared and (refusal := self._refusal()):
+        refusals = (server._refusal() for server in self._each() if not self.is_shared)
+        if refusal := next(filter(None, refusals), None):
             pytest.fail(refusal, pytrace=False)
         try:
-            for name, value in config.items():
-                self._configure(name, ("no", "yes")[value] if isinstance(value, bool) else value)
+            for server, (name, value) in product(self._each(), config.items()):
+                server._configure(name, ("no", "yes")[value] if isinstance(value, bool) else value)
             with closing(_RealBackend(self, options)) as backend:
                 yield backend
         finally:
-            self._put_back_settings()
+            for server in self._each():
+                server._put_back_settings()
             if not self.is_shared:
                 self._wipe()
 
@@ -117,6 +145,12 @@ class RealServer:
             )
 
     def _refusal(self) -> str | None:
+        # A cluster's replica may not have heard of the last wipe yet.
+        if (
+            self._admin.info("server").get("redis_mode") == "cluster"
+            and self._admin.info()["role"] != "master"
+        ):
+            return None
         keys = sum(database["keys"] for database in self._admin.info("keyspace").values())
         if keys or self._if_allowed("FUNCTION LIST"):
             found = f"{keys} key{'s' * (keys > 1)}" if keys else "functions"
@@ -135,9 +169,11 @@ class RealServer:
                 self._if_allowed("ACL SETUSER", user, "reset", *rules)
 
     def _wipe(self) -> None:
-        self._admin.flushall()
-        self._if_allowed("SCRIPT FLUSH")
-        self._if_allowed("FUNCTION FLUSH")
+        for server in self._each():
+            if not self.nodes or server._admin.info("replication")["role"] == "master":
+                server._admin.flushall()
+                server._if_allowed("FUNCTION FLUSH")
+            server._if_allowed("SCRIPT FLUSH")
 
     def _rules_by_user(self) -> dict[str, list[str]]:
         lines = [line.split() for line in self._if_allowed("ACL LIST") or []]
@@ -153,13 +189,23 @@ def _skip(control: str) -> None:
     pytest.skip(f"needs {control}, which redlet has and the server at --redlet-url does not")
 
 
+_CONTROLS = {*dir(redlet.Engine), *dir(Cluster)}
+
+
 class _StandIn(Elsewhere):
     """`redlet_engine` on a real server. Its clients and patches reach that server, and its controls skip."""
 
     _backend: _RealBackend
+    _nodes: dict[str, _StandIn]
+
+    def _engine_at(self, address: str) -> redlet.Engine:
+        return self._nodes.get(address, self)
+
+    def _engines(self) -> list[redlet.Engine]:
+        return [self, *self._nodes.values()]
 
     def __getattribute__(self, name: str) -> Any:
-        if not name.startswith("_") and name not in vars(_StandIn) and hasattr(redlet.Engine, name):
+        if not name.startswith("_") and name not in vars(_StandIn) and name in _CONTROLS:
             _skip(f"engine.{name}")
         return super().__getattribute__(name)
 
@@ -197,26 +243,44 @@ class _RealBackend(Backend):
 
     def __init__(self, server: RealServer, options: Options) -> None:
         engine = _StandIn._at(server.url)
-        engine._backend = self
+        nodes = {address: _StandIn._at(node.url) for address, node in server.nodes.items()}
+        for each in engine, *nodes.values():
+            each._backend, each._nodes = self, nodes
         super().__init__(engine, options)
         self.server = server
         self._closers: list[tuple[asyncio.AbstractEventLoop, AsyncGenerator[None, None]]] = []
 
     def client(self, engine: redlet.Engine) -> Any:
+        if self.server.nodes:
+            return self._cluster_client(redis, exempt(self._connection_class(redis)))
         return self._stock_client(redis.Redis)
 
     @contextmanager
     def async_client(self, engine: redlet.Engine) -> Iterator[Any]:
-        client, backend = self._stock_client(redis.asyncio.Redis), self
+        backend, client = self, None if self.server.nodes else self._stock_client(redis.asyncio.Redis)
+        stock = (
+            client.connection_pool.connection_class
+            if client
+            else exempt(self._connection_class(redis.asyncio))
+        )
 
-        class Connection(client.connection_pool.connection_class):  # type: ignore[name-defined,misc]
+        class Connection(stock):  # type: ignore[valid-type,misc]
             async def connect(self) -> None:
                 if not self.is_connected:
                     await backend.close_with_loop(self)
                 await super().connect()
 
-        client.connection_pool.connection_class = Connection
-        yield client
+        if client:
+            client.connection_pool.connection_class = Connection
+        yield client or self._cluster_client(redis.asyncio, Connection)
+
+    def _connection_class(self, package: Any) -> Any:
+        return package.connection.parse_url(self.server.url).get("connection_class", package.Connection)
+
+    def _cluster_client(self, package: Any, kind: type) -> Any:
+        client = cluster_client(package, self.server.url, kind, without_address(self.options))
+        client.engine = self.engine
+        return client
 
     async def close_with_loop(self, connection: Any) -> None:
         """A socket must be closed in its loop, which may end before the fixtures do.

@@ -17,19 +17,20 @@ class Undoing:
         self._engine = engine
         self._checkpoints = [_native.Checkpoint(each) for each in engine._engines()]
         self._data = engine.snapshot() if isolates else None
-        # By engine, database and key: what a wider fixture left there, as DUMP and PTTL give it.
-        self._spared: dict[tuple[redlet.Engine, int, bytes], tuple[bytes | None, int]] = {}
+        # By shard, database and key: what a wider fixture left there, as DUMP and PTTL give it.
+        self._spared: dict[tuple[int, int, bytes], tuple[bytes | None, int]] = {}
 
     @contextmanager
     def sparing(self) -> Iterator[None]:
         """For a wider fixture that the test asks for as it runs. What that writes stays."""
-        before = {each: each.snapshot() for each in self._engine._engines()} if self._data else {}
+        before = [each.snapshot() for each in self._engine._primaries()] if self._data else []
         yield
-        for engine, snapshot in before.items():
+        for shard, snapshot in enumerate(before):
+            engine = self._engine._primaries()[shard]
             for change in _native.list_changes(engine, snapshot, b"*", sys.maxsize)[0]:
                 if key := change.after or change.before:
                     with redlet.Client(engine=engine, db=key.db) as r:
-                        self._spared[engine, key.db, key.name] = r.dump(key.name), max(r.pttl(key.name), 0)
+                        self._spared[shard, key.db, key.name] = r.dump(key.name), max(r.pttl(key.name), 0)
 
     def undo(self) -> None:
         for engine, checkpoint in zip(self._engine._engines(), self._checkpoints, strict=True):
@@ -42,8 +43,8 @@ class Undoing:
             checkpoint.put_back()
         if data:
             self._engine.restore(data)
-        for (engine, db, name), (value, time_to_live) in self._spared.items():
-            with redlet.Client(engine=engine, db=db) as r:
+        for (shard, db, name), (value, time_to_live) in self._spared.items():
+            with redlet.Client(engine=self._engine._primaries()[shard], db=db) as r:
                 if value is None:
                     r.delete(name)
                 else:
