@@ -1,11 +1,13 @@
 """JSON through redis-py, in dumps and views, and at its limits."""
 
 import json
+import sys
 
 import pytest
 import redis
 from stress.isolation import isolated
 from stress.test_limits import client, refuses
+from stress.test_out_of_memory import limit_memory
 
 import redlet
 from redlet.notebook import changes, keys
@@ -117,9 +119,21 @@ def test_a_value_cannot_be_multiplied_past_the_limits():
         before = r.dump("doc")
         refuses(r, "2 GB", "JSON.GET", "doc", f"$[{'0,' * 3000}0]")
         refuses(r, "2 GB", "JSON.RESP", "doc", f"$[{'0,' * 3000}0]")
-        refuses(r, "2 GB", "JSON.MGET", *["doc"] * 3000, "$[0]")
+        refuses(r, "2 GB|out of memory", "JSON.MGET", *["doc"] * 3000, "$[0]")
         refuses(r, "2 GB", "JSON.GET", "doc", "INDENT", " " * 2**20)
         for name in ["JSON.SET", "JSON.MSET", "JSON.MERGE", "JSON.ARRAPPEND"]:
             refuses(r, "1 GB", name, "doc", "$[*]", long)
         refuses(r, "1 GB", "JSON.STRAPPEND", "doc", f"$[{'0,' * 3000}0]", long)
         assert r.dump("doc") == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+@isolated
+def test_what_the_process_has_no_room_for_is_refused():
+    limit_memory()
+    r, long = redlet.Client(socket_timeout=None), json.dumps("x" * 2**20)
+    r.execute_command("JSON.SET", "doc", "$", f"[{long},[[1]]]")
+    refuses(r, "out of memory", "JSON.GET", "doc", f"$[{'0,' * 900}0]")
+    refuses(r, "out of memory", "JSON.STRAPPEND", "doc", f"$[{'0,' * 900}0]", long)
+    refuses(r, "out of memory", "JSON.CLEAR", "doc", f"$[{'1,' * 2500}1][{'0,' * 2500}0]")
+    assert r.json().get("doc", "$[1]") == [[[1]]]

@@ -45,16 +45,15 @@ impl ModuleType for Document {
     }
 
     fn load(input: &mut ModuleReader, version: u16) -> rdb::Result<Document> {
+        rdb::ensure(
+            matches!(version, TEXT_AND_INDEX | TEXT | CBOR),
+            "a JSON document is in an encoding that RedisJSON 2 to 8.8 never wrote",
+        )?;
+        let stored = input.string()?;
+        rdb::ensure_room(stored.len(), 2 * size_of::<Json>())?;
         let root = match version {
-            CBOR => cbor::read(&input.string()?),
-            TEXT | TEXT_AND_INDEX => {
-                str::from_utf8(&input.string()?).ok().and_then(|text| parse(text, None).ok())
-            }
-            _ => {
-                return Err(Fault::Corrupt(
-                    "a JSON document is in an encoding that RedisJSON 2 to 8.8 never wrote",
-                ));
-            }
+            CBOR => cbor::read(&stored),
+            _ => str::from_utf8(&stored).ok().and_then(|text| parse(text, None).ok()),
         };
         if version == TEXT_AND_INDEX && input.unsigned()? > 0 {
             input.string()?;

@@ -69,7 +69,7 @@ pub fn append(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, path, values) = (args.next()?, args.text()?, values(args)?);
     let lengths = write(cx, key, Event::module("json.arrappend"), |edit| {
         each_array(edit, path, Sequence::AsFound, &values, |array, fits| {
-            fits?;
+            fits.and(array.check_room())?;
             array.insert(array.len(), &values);
             Ok(array.len())
         })
@@ -85,7 +85,7 @@ pub fn insert(cx: &mut Context, mut args: Args) -> Result<Reply> {
             let index = usize::try_from(if index < 0 { index + array.len() as i64 } else { index }).ok();
             let index =
                 index.filter(|&index| index <= array.len()).ok_or(Error::fixed("ERR index out of bounds"))?;
-            fits?;
+            fits.and(array.check_room())?;
             array.insert(index, &values);
             Ok(array.len())
         })

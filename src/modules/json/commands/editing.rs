@@ -101,14 +101,18 @@ pub fn check_depth(location: &[Key], depth_below: usize) -> Result<()> {
 }
 
 pub fn check_growth(root: &Json, places: usize, added_to_each: &[Json]) -> Result<()> {
+    if places < 2 {
+        return Ok(());
+    }
     // A value's size leaves out the names that it shares, which its text has.
-    let each = || added_to_each.iter().map(|value| value.size().max(print(value).len())).sum();
-    if places > 1 && places.saturating_mul(each()).saturating_add(root.size()) > MAX_MULTIPLIED_SIZE {
+    let each = added_to_each.iter().map(|value| value.size().max(print(value).len())).sum();
+    let growth = places.saturating_mul(each);
+    if growth.saturating_add(root.size()) > MAX_MULTIPLIED_SIZE {
         return Err(Error::fixed(
             "ERR document would exceed redlet's limit of 1 GB for a write to several places",
         ));
     }
-    Ok(())
+    Error::check_room(growth)
 }
 
 /// The order in which Redis changes the children of one value: elements from the last, so that the others keep

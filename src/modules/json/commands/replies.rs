@@ -1,6 +1,7 @@
 //! The forms in which values are answered, and the limit on their size.
 
 use super::JsonArgs;
+use crate::memory::{self, Growing};
 use crate::modules::json::path::Match;
 use crate::modules::json::print::{Layout, Printer};
 use crate::modules::json::value::Json;
@@ -71,6 +72,8 @@ pub fn bracketed(value: &Json) -> Reply {
 #[derive(Default)]
 pub struct Limit<'a> {
     allowance: Allowance,
+    memory: Growing,
+    size: usize,
     layout: Layout<'a>,
     values: usize,
 }
@@ -80,15 +83,17 @@ impl<'a> Limit<'a> {
         Limit { layout, ..Limit::default() }
     }
 
-    /// The first value is free if it is compact, since it is stored too.
+    /// The first value is free if it is compact, since it is stored too, unless memory is limited.
     pub fn count(&mut self, values: &[Match]) -> Result<()> {
         for value in values {
-            if self.values > 0 || !self.layout.is_compact() {
-                self.allowance.spend(self.size(value, 2))?;
+            if self.values > 0 || !self.layout.is_compact() || memory::is_limited() {
+                let size = self.size(value, 2);
+                self.allowance.spend(size)?;
+                self.size += size;
             }
             self.values += 1;
         }
-        Ok(())
+        if self.memory.may_reach(self.size) { Ok(()) } else { Err(Error::NO_ROOM) }
     }
 
     fn size(&self, value: &Json, depth: usize) -> usize {

@@ -86,6 +86,7 @@ impl Operation {
 
     /// A packed integer may grow to 64 bits without a sign. A packed float is rounded to its lane if it can be.
     fn apply_packed(&self, array: &mut Array, index: usize, operand: &Json) -> Result<Json> {
+        array.check_room()?;
         let number = array.at(index).into_owned();
         let result = match number.as_integer().zip(operand.as_integer()) {
             Some((a, b)) => (self.on_integers)(a, b).and_then(Json::integer).ok_or(OVERFLOW)?,

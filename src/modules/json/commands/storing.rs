@@ -111,22 +111,27 @@ impl Target {
     }
 
     /// A place where the value would lie too deep is passed over.
-    fn store(self, edit: &mut Edit, value: Json) {
-        let is_stored = match (self, edit.root.as_deref_mut()) {
-            (Target::Root, _) => return edit.set_root(value),
+    fn store(self, edit: &mut Edit, value: Json) -> Result<()> {
+        match (self, edit.root.as_deref_mut()) {
+            (Target::Root, _) => edit.set_root(value),
             (Target::Matches(mut locations), Some(root)) => {
                 locations.sort_by_key(|location| Reverse(location.len()));
                 let depth = value.depth();
-                locations
-                    .retain(|at| check_depth(at, depth).is_ok() && replace(root, at, value.clone()).is_ok());
-                !locations.is_empty()
+                for location in locations.iter().filter(|location| check_depth(location, depth).is_ok()) {
+                    match replace(root, location, value.clone()) {
+                        Ok(()) => edit.done = Done::Change,
+                        Err(error) if error == Error::NO_ROOM => return Err(error),
+                        Err(_) => {}
+                    }
+                }
             }
-            (Target::NewMember(parent, name), Some(root)) => add(root, &parent, &name, value) == Ok(true),
-            _ => false,
-        };
-        if is_stored {
-            edit.done = Done::Change;
+            (Target::NewMember(parent, name), Some(root)) => {
+                let is_added = add(root, &parent, &name, value) == Ok(true);
+                edit.done = if is_added { Done::Change } else { Done::Nothing };
+            }
+            _ => {}
         }
+        Ok(())
     }
 }
 
@@ -136,6 +141,7 @@ fn replace(root: &mut Json, location: &[Key], value: Json) -> Result<()> {
     };
     root.edit(parent, |parent| {
         let array = parent.as_array_mut().filter(|array| index < array.len()).ok_or(Json::NO_SUCH_PATH)?;
+        array.check_room()?;
         array.set(index, value);
         Ok(())
     })
@@ -158,7 +164,7 @@ pub fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
         let value = options.value(text)?;
         let target = Target::find(edit.root.as_deref(), path, options.condition)?;
         target.check_growth(edit.root.as_deref(), &value)?;
-        target.store(edit, value);
+        target.store(edit, value)?;
         Ok(ok_if_changed(edit))
     })
 }
@@ -182,10 +188,7 @@ pub fn mset(cx: &mut Context, mut args: Args) -> Result<Reply> {
         planned.push((key, target, value));
     }
     for (key, target, value) in planned {
-        write(cx, key, Event::module("json.mset"), |edit| {
-            target.store(edit, value);
-            Ok(())
-        })?;
+        write(cx, key, Event::module("json.mset"), |edit| target.store(edit, value))?;
     }
     Ok(Reply::OK)
 }

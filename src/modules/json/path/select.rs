@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Location, Match, Step};
+use crate::memory::Growing;
 use crate::modules::json::value::{Json, Key, Text};
 use crate::protocol::{Error, Result};
 
@@ -29,6 +30,9 @@ pub type Trail<'a> = SmallVec<[(Option<u32>, Option<&'a Text>, usize); 4]>;
 pub struct Selection {
     max_matches: usize,
     visits_left: usize,
+    /// Of the locations made so far.
+    keys: usize,
+    memory: Growing,
 }
 
 /// What a step has matched so far.
@@ -83,13 +87,27 @@ fn position(index: i64, length: usize) -> usize {
 impl Selection {
     pub fn new(root: &Json) -> Selection {
         let max_matches = (MATCHES + 4 * root.size()).min(u32::MAX as usize / 2);
-        Selection { max_matches, visits_left: VISITS_PER_MATCH * max_matches }
+        Selection {
+            max_matches,
+            visits_left: VISITS_PER_MATCH * max_matches,
+            keys: 0,
+            memory: Growing::default(),
+        }
     }
 
     #[inline]
     pub fn spend(&mut self, visits: usize) -> Result<()> {
         self.visits_left = self.visits_left.checked_sub(visits).ok_or(TOO_MUCH)?;
         Ok(())
+    }
+
+    /// Asks to keep this many matches, or keys that lead to them.
+    #[inline]
+    fn hold(&self, count: usize) -> Result<()> {
+        if count > self.max_matches {
+            return Err(TOO_MUCH);
+        }
+        if self.memory.may_reach(count * size_of::<Found>()) { Ok(()) } else { Err(Error::NO_ROOM) }
     }
 
     /// To the filters among these steps, `$` is `root`.
@@ -111,11 +129,7 @@ impl Selection {
                     self.take_step(step, parent, link, root, &mut reached)?;
                 }
                 self.spend(1 + reached.found.len() - before)?;
-                if reached.found.len().max(reached.trail.as_ref().map_or(0, |trail| trail.len()))
-                    > self.max_matches
-                {
-                    return Err(TOO_MUCH);
-                }
+                self.hold(reached.found.len().max(reached.trail.as_ref().map_or(0, |trail| trail.len())))?;
             }
         }
         Ok(reached.found)
@@ -131,6 +145,9 @@ impl Selection {
         reached: &mut Reached<'a, '_>,
     ) -> Result<()> {
         let length = parent.child_count();
+        if matches!(step, Step::Slice { .. } | Step::All | Step::Filter(_)) {
+            self.hold(length)?;
+        }
         let existing = |index: &i64| Some(position(*index, length)).filter(|&position| position < length);
         match (step, parent) {
             (Step::Name(name), Json::Object(object)) => reached.add(parent, link, object.position(name)),
@@ -172,8 +189,8 @@ impl Selection {
             link = parent;
         }
         location.reverse();
-        // Its keys take memory as matches do.
-        self.spend(location.len() * VISITS_PER_MATCH / 2)?;
+        self.keys += location.len();
+        self.hold(self.keys / 2)?;
         Ok(location)
     }
 }

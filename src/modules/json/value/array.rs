@@ -178,6 +178,11 @@ impl Array {
         self.splice(self.len(), &tail);
     }
 
+    /// Whether the process has room for the elements unpacked, as `set` and `insert` may leave them.
+    pub fn check_room(&self) -> Result<()> {
+        Error::check_room(self.as_packed().map_or(0, |packed| 2 * packed.len() * size_of::<Json>()))
+    }
+
     fn convert(&mut self, lane: Option<Lane>) {
         if lane != self.lane() {
             *self = Array::in_lane(lane, self.iter().map(Cow::into_owned));
