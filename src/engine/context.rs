@@ -43,6 +43,8 @@ pub struct Context<'a> {
     pub in_script: bool,
     /// Set by a handler whose error is that of a command it ran, so that INFO errorstats counts it once.
     pub error_counted: bool,
+    /// Set by a caller that asks of a reply only whether it is an error.
+    pub reply_is_unread: bool,
     /// The real time to within milliseconds, as last read.
     pub wall_time: i64,
     pub(super) caller: &'a mut dyn Caller,
@@ -77,6 +79,7 @@ impl<'a> Context<'a> {
             in_transaction: false,
             in_script: false,
             error_counted: false,
+            reply_is_unread: false,
             wall_time: rough_wall_time(),
             caller,
             now: None,

@@ -75,7 +75,7 @@ impl Link {
     }
 
     /// Calls the engine past the wire, unless something is unread or under way here or a script is in the way.
-    #[inline]
+    #[inline(always)]
     pub fn call_directly(
         &self,
         py: Python,

@@ -88,7 +88,7 @@ pub fn note_use(py: Python) -> u64 {
 }
 
 /// Whether the command that this thread has just run should be followed by a `pause`.
-#[inline]
+#[inline(always)]
 pub fn others_may_wait(py: Python, host: &Host) -> bool {
     let (threads, count) = (THREADS.get(py), host.thread_count(py));
     note_use(py);

@@ -70,6 +70,9 @@ pub fn hello(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if let Some(name) = name {
         client.name = name;
     }
+    if cx.reply_is_unread {
+        return Ok(Reply::OK);
+    }
     let (mode, role) = (cx.state.options.mode, if cx.state.is_replica() { "replica" } else { "master" });
     let fields = [
         ("server", Reply::from("redis")),

@@ -12,24 +12,38 @@ pub struct Assumptions {
     tags: Vec<(Py<PyType>, u32)>,
     /// `None` stands for the pool's attributes. To hold those would keep its connections open.
     dicts: Vec<(Option<Py<PyDict>>, Contents)>,
+    /// Entries of dicts that may gain others.
+    entries: Vec<(Py<PyDict>, Entry)>,
 }
 
-/// Some entries of a dict, by their positions.
+/// A position in a dict, its key and its value. With no value, only the key must stay.
+struct Entry(isize, Py<PyAny>, Option<Py<PyAny>>);
+
+impl Entry {
+    #[inline(always)]
+    fn is_in(&self, dict: &Bound<PyDict>) -> bool {
+        let Entry(position, key, value) = self;
+        next_item(dict, &mut { *position }).is_some_and(|found| {
+            found.0 == key.as_ptr() && value.as_ref().is_none_or(|value| found.1 == value.as_ptr())
+        })
+    }
+}
+
+/// Some entries of a dict that must gain no other.
 struct Contents {
-    /// With its last key, this shows that no name has been added. `None` if that does not matter.
-    size: Option<usize>,
-    /// With no value, only the key must stay.
-    entries: Vec<(isize, Py<PyAny>, Option<Py<PyAny>>)>,
+    /// With its last key, this shows that no name has been added.
+    size: usize,
+    entries: Vec<Entry>,
 }
 
 impl Contents {
-    fn of(dict: &Bound<PyDict>, is_closed: bool, matters: impl Fn(&Object) -> bool) -> Contents {
+    fn of(dict: &Bound<PyDict>, matters: impl Fn(&Object) -> bool) -> Contents {
         let (all, mut entries) = (items(dict), Vec::new());
-        let size = is_closed.then_some(all.len());
+        let size = all.len();
         for (index, (position, key, value)) in all.into_iter().enumerate() {
             let value = matters(&key).then(|| value.unbind());
-            if value.is_some() || Some(index + 1) == size {
-                entries.push((position, key.unbind(), value));
+            if value.is_some() || index + 1 == size {
+                entries.push(Entry(position, key.unbind(), value));
             }
         }
         Contents { size, entries }
@@ -37,12 +51,7 @@ impl Contents {
 
     #[inline(always)]
     fn are_those_of(&self, dict: &Bound<PyDict>) -> bool {
-        let is_there = |(position, key, value): &(isize, Py<PyAny>, Option<Py<PyAny>>)| {
-            next_item(dict, &mut { *position }).is_some_and(|found| {
-                found.0 == key.as_ptr() && value.as_ref().is_none_or(|value| found.1 == value.as_ptr())
-            })
-        };
-        self.size.is_none_or(|size| size == dict.len()) && self.entries.iter().all(is_there)
+        self.size == dict.len() && self.entries.iter().all(|entry| entry.is_in(dict))
     }
 }
 
@@ -89,11 +98,15 @@ impl Assumptions {
         has_pool: bool,
     ) -> Assumptions {
         let mut made = Assumptions::default();
-        for (list, is_closed) in [(attributes, true), (entries, false)] {
-            for (dict, names) in list {
-                let contents = Contents::of(&dict, is_closed, |key| names.contains(key).unwrap_or(true));
-                made.dicts.push(((!has_pool || !made.dicts.is_empty()).then(|| dict.unbind()), contents));
-            }
+        for (dict, names) in attributes {
+            let contents = Contents::of(&dict, |key| names.contains(key).unwrap_or(true));
+            made.dicts.push(((!has_pool || !made.dicts.is_empty()).then(|| dict.unbind()), contents));
+        }
+        for (dict, names) in entries {
+            let named = items(&dict).into_iter().filter(|(_, key, _)| names.contains(key).unwrap_or(true));
+            made.entries.extend(named.map(|(position, key, value)| {
+                (dict.clone().unbind(), Entry(position, key.unbind(), Some(value.unbind())))
+            }));
         }
         classes.iter().for_each(|class| made.add_class(class));
         made
@@ -106,9 +119,10 @@ impl Assumptions {
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         self.tags.iter().try_for_each(|(class, _)| visit.call(class))?;
+        self.entries.iter().try_for_each(|(dict, entry)| visit.call(dict).and(visit.call(&entry.2)))?;
         self.dicts.iter().try_for_each(|(dict, contents)| {
             visit.call(dict)?;
-            contents.entries.iter().try_for_each(|(_, _, value)| visit.call(value))
+            contents.entries.iter().try_for_each(|entry| visit.call(&entry.2))
         })
     }
 }
@@ -121,7 +135,7 @@ impl Assumptions {
             return self.tags.push((class.clone().unbind(), tag));
         }
         let members = vars(class).unwrap_or_else(|| PyDict::new(class.py()));
-        self.dicts.push((Some(members.clone().unbind()), Contents::of(&members, true, |_| true)));
+        self.dicts.push((Some(members.clone().unbind()), Contents::of(&members, |_| true)));
         for base in class.bases() {
             base.cast::<PyType>().into_iter().for_each(|base| self.add_class(base));
         }
@@ -130,6 +144,7 @@ impl Assumptions {
     #[inline(always)]
     pub fn hold(&self, py: Python, pool: Option<&Bound<PyDict>>) -> bool {
         self.tags.iter().all(|(class, tag)| version_tag(class.as_ptr()) == *tag)
+            && self.entries.iter().all(|(dict, entry)| entry.is_in(dict.bind(py)))
             && (self.dicts.is_empty() || self.dicts_hold(py, pool))
     }
 

@@ -66,6 +66,7 @@ impl Profile {
         route.accept(&verdict)?;
         let mut is_greeted = false;
         route.link.get().call_directly(py, pretended, &|| (), |cx, _| {
+            cx.reply_is_unread = true;
             let mut replies = self.handshake.iter().map(|command| dispatch::execute(cx, &command.words()));
             is_greeted = replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_))));
         })?;
