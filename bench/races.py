@@ -35,11 +35,11 @@ def add_twice(r: Any) -> None:
     r.incr("n")
 
 
-def buy(r: Any) -> None:
+def add_watching(r: Any) -> None:
     def attempt(pipe: Any) -> None:
-        if int(pipe.get("n")) > 0:
-            pipe.multi()
-            pipe.decr("n")
+        n = int(pipe.get("n"))
+        pipe.multi()
+        pipe.set("n", n + 1)
 
     r.transaction(attempt, "n")
 
@@ -51,8 +51,8 @@ def add_under_lock(r: Any) -> None:
 
 SCENARIOS = [
     Scenario("three tasks of two `INCR`s", add_twice, 3, b"8"),
-    Scenario("three buyers in `WATCH` loops", buy, 3, b"0"),
-    Scenario("three updates under redis-py's `Lock`", add_under_lock, 3, b"5"),
+    Scenario("four updates in `WATCH` loops", add_watching, 4, b"6"),
+    Scenario("four updates under redis-py's `Lock`", add_under_lock, 4, b"6"),
 ]
 
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from redlet.patching import patch as patch
     from redlet.races import RaceFound as RaceFound
     from redlet.races import explore as explore
+    from redlet.races import serializable as serializable
+    from redlet.races import step as step
     from redlet.topology import Cluster as Cluster
     from redlet.topology import ReplicaSet as ReplicaSet
 
@@ -44,6 +46,8 @@ _MODULES = {
     "__version__": "engine",
     "explore": "races",
     "patch": "patching",
+    "serializable": "races",
+    "step": "races",
 }
 
 

@@ -11,6 +11,6 @@ pub struct Footprint {
     pub writes: BTreeSet<(usize, Bytes)>,
     /// The commands that ran, those inside transactions and scripts too, by number in the table.
     pub commands: BTreeSet<usize>,
-    /// Whether it drew from the generator that every client shares.
+    /// Whether it drew from a generator that every client shares: the engine's, or that of scripts.
     pub used_random: bool,
 }

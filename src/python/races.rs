@@ -9,15 +9,16 @@ use super::engine::Engine;
 use crate::dispatch::table::flags::flag;
 use crate::dispatch::table::{self, Command};
 use crate::engine::footprint::Footprint;
-use crate::engine::{Classes, State};
+use crate::engine::{Classes, Keyspace, State};
 use crate::protocol::request::{Limits, Requests};
 use crate::protocol::{self, Bytes, Protocol, Reply};
+use crate::types::Value;
 
 type Key = (usize, Bytes);
 type Words = Vec<Vec<u8>>;
 type PlainKeys = Vec<(usize, Vec<u8>)>;
 
-// What steps share beside keys. python/redlet/races/effects.py has the same bits.
+// What steps share beside keys. python/redlet/races/effects.py names them in the same order.
 const EVERYTHING: u8 = 1;
 const CLOCK: u8 = 1 << 1;
 const CHANNELS: u8 = 1 << 2;
@@ -28,7 +29,7 @@ const RANDOM: u8 = 1 << 5;
 /// What a command observes and what it alters, of the things that are not keys.
 fn shared_by(command: &Command) -> (u8, u8) {
     if command.shares_everything() {
-        return (EVERYTHING, EVERYTHING);
+        return (EVERYTHING | CLOCK, EVERYTHING);
     }
     let bit = |flag, bit| if command.has(flag) { bit } else { 0 };
     let observed = bit(flag::SHARES_KEY_NAMES, KEY_NAMES)
@@ -42,27 +43,18 @@ fn shared_by(command: &Command) -> (u8, u8) {
 #[pyclass(module = "redlet._native")]
 pub struct Tracer {
     engine: Py<Engine>,
-    /// The keys that have had a deadline, so that what a step finds there depends on the time.
-    timed: BTreeSet<Key>,
 }
 
 #[pymethods]
 impl Tracer {
     #[new]
     fn new(engine: Py<Engine>) -> PyResult<Tracer> {
-        let mut timed = BTreeSet::new();
-        let mut state = engine.get().lock()?;
-        state.observers.trace(true);
-        for (db, keyspace) in state.keyspaces().enumerate() {
-            let keys = keyspace.deadlines().iter().map(|&(_, slot)| keyspace.key(slot as usize));
-            timed.extend(keys.chain(keyspace.field_deadlines().keys()).map(|key| (db, key.clone())));
-        }
-        drop(state);
-        Ok(Tracer { engine, timed })
+        engine.get().lock()?.observers.trace(true);
+        Ok(Tracer { engine })
     }
 
     /// Since the last call: the keys read, the keys written, and what else was observed and altered.
-    fn take(&mut self) -> PyResult<(PlainKeys, PlainKeys, u8, u8)> {
+    fn take(&self) -> PyResult<(PlainKeys, PlainKeys, u8, u8)> {
         let mut state = self.engine.get().lock()?;
         let Footprint { reads, writes, commands, used_random } =
             state.observers.footprint().map(std::mem::take).unwrap_or_default();
@@ -71,19 +63,14 @@ impl Tracer {
             exclusive |= EVERYTHING;
         }
         if !writes.is_empty() && state.config.notify_keyspace_events != Classes::default() {
-            exclusive |= CHANNELS | CLOCK;
+            exclusive |= CHANNELS;
         }
         let (mut observed, mut altered) = (exclusive, exclusive);
         for (observes, alters) in commands.iter().map(|&id| shared_by(&table::all()[id])) {
             (observed, altered) = (observed | observes, altered | alters);
         }
-        for key in reads.union(&writes) {
-            if depends_on_time(&state, key) {
-                self.timed.insert(key.clone());
-            }
-            if self.timed.contains(key) {
-                observed |= CLOCK;
-            }
+        if reads.union(&writes).any(|key| depends_on_time(&state, key)) {
+            observed |= CLOCK;
         }
         if !writes.is_empty() {
             altered |= KEY_NAMES;
@@ -92,12 +79,21 @@ impl Tracer {
         Ok((plain(reads), plain(writes), observed, altered))
     }
 
-    /// The seconds until a blocked command times out, if one will.
-    fn next_timeout(&self) -> PyResult<Option<f64>> {
+    /// When a blocked command next times out, if one will, in milliseconds since the epoch.
+    fn next_timeout(&self) -> PyResult<Option<i64>> {
         let state = self.engine.get().lock()?;
-        let deadlines = state.blocking.next_deadline().into_iter();
-        let first = deadlines.chain(state.pause.deadline()).min();
-        Ok(first.map(|deadline| deadline.saturating_sub(state.clock.now() / 1000) as f64 / 1000.0))
+        Ok(state.blocking.next_deadline().into_iter().chain(state.pause.deadline()).min())
+    }
+
+    /// The earliest deadline of a key or a field, in milliseconds since the epoch.
+    fn next_expiry(&self) -> PyResult<Option<i64>> {
+        Ok(self.engine.get().lock()?.keyspaces().flat_map(|keyspace| deadlines(keyspace, 1)).min())
+    }
+
+    /// Every deadline of a key, and the earliest among each hash's fields.
+    fn expiries(&self) -> PyResult<BTreeSet<i64>> {
+        let state = self.engine.get().lock()?;
+        Ok(state.keyspaces().flat_map(|keyspace| deadlines(keyspace, usize::MAX)).collect())
     }
 
     fn stop(&self) -> PyResult<()> {
@@ -114,11 +110,20 @@ fn couples_all_commands(state: &State) -> bool {
         || state.pause.is_on()
 }
 
+/// Those of the first `keys` keys in the heap, whose first is the earliest, and those of hashes' fields.
+fn deadlines(keyspace: &Keyspace, keys: usize) -> impl Iterator<Item = i64> {
+    let of_fields = keyspace.field_deadlines().keys().filter_map(|key| {
+        match &keyspace.entry(keyspace.table().slot(key)?).value {
+            Value::Hash(hash) => hash.next_deadline(),
+            _ => None,
+        }
+    });
+    keyspace.deadlines().iter().take(keys).map(|&(deadline, _)| deadline).chain(of_fields)
+}
+
 fn depends_on_time(state: &State, (db, key): &Key) -> bool {
     let keyspace = state.keyspace(*db);
-    keyspace.table().slot(key).is_some_and(|slot| {
-        keyspace.deadline(slot).is_some() || keyspace.entry(slot).value.stored().depends_on_time()
-    })
+    keyspace.table().slot(key).is_some_and(|slot| keyspace.entry(slot).value.stored().depends_on_time())
 }
 
 /// Stops an engine's clock at this many microseconds since the epoch.

@@ -66,3 +66,6 @@ def test_the_race_is_found_and_then_fixed(run):
     for fix in "def buy_with_watch", "def buy_with_script":
         assert output_of(fix).startswith("no race in")
         assert output_of(fix).endswith("cover every order")
+    assert "one after another" in output_of("unserializable = error")
+    assert "(crashes)" in output_of("crash = error")
+    assert output_of("report.assumptions").startswith("(True,")

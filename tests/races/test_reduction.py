@@ -160,7 +160,9 @@ def by_exploring(programs, family):
         outcomes.add((tuple(map(tuple, replies)), contents(r)))
 
     try:
-        assert redlet.explore(*map(task_of, programs, replies), setup=setup, check=check).complete
+        assert redlet.explore(
+            *map(task_of, programs, replies), setup=setup, check=check, max_pause=0
+        ).complete
     except redlet.RaceFound as error:
         assert "blocked for ever" in error.reason, error
         return {"blocked"}
@@ -195,7 +197,8 @@ def test_writes_to_one_key_need_every_order():
         r.rpush("list", 1)
         r.rpush("list", 2)
 
-    assert redlet.explore(append, append, append).schedules == 90
+    assert redlet.explore(*[lambda r: append(r) for _ in range(3)]).schedules == 90
+    assert redlet.explore(append, append, append).schedules == 90 / 6
 
 
 def test_equal_reads_in_a_row_get_every_order():

@@ -21,15 +21,16 @@ def counts_to(total):
     return lambda r: int(r.get("n")) == total
 
 
-def test_a_timeout_does_not_pass_while_a_task_can_run():
+def test_a_timeout_passes_while_a_task_can_run_only_within_the_pause(race):
     def consume(r):
-        assert r.blpop("jobs", timeout=0.001) == (b"jobs", b"job")
+        assert r.blpop("jobs", timeout=1) == (b"jobs", b"job")
 
     def produce(r):
         threading.Event().wait(0.005)
         r.rpush("jobs", "job")
 
-    assert redlet.explore(consume, produce).complete
+    assert redlet.explore(consume, produce, max_pause=0.9).complete
+    assert isinstance(race(consume, produce).__cause__, AssertionError)
 
 
 def test_a_timeout_passes_when_all_tasks_wait(race):
@@ -115,7 +116,7 @@ def test_a_handwritten_spin_lock(pause):
 
 def test_a_search_is_cut_off_at_max_schedules():
     with pytest.warns(IncompleteSearch, match="max_schedules=20"):
-        report = redlet.explore(add, add, add, max_schedules=20)
+        report = redlet.explore(add, add, add, add, add, max_schedules=20)
     assert (report.schedules, report.complete) == (20, False)
 
 

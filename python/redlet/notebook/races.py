@@ -28,7 +28,9 @@ def race(outcome: RaceFound | Report, *, limit: int = 2 * ROWS) -> View:
     else:
         verdict, advice = Span(outcome.reason, "good" if outcome.complete else "notable"), ""
     table = Table("Steps in order", ["#", *tasks, "sent by"], rows, advice)
-    return View(Transcript([verdict]), *([table] if rows else []))
+    note = outcome.note if isinstance(outcome, RaceFound) else ""
+    lines = [verdict, Span(note, "quiet")] if note else [verdict]
+    return View(Transcript(lines), *([table] if rows else []))
 
 
 def _row(number: int, step: Step, tasks: int) -> list[Span]:

@@ -2,55 +2,100 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from functools import cache
 from typing import NamedTuple
 
-# What steps share beside keys. src/python/races.rs has the same bits.
-EVERYTHING, CLOCK, CHANNELS, KEY_NAMES, SCRIPTS, RANDOM = (1 << bit for bit in range(6))
-_FIRST_KEY = RANDOM << 1
-KEYS = -_FIRST_KEY
+# What steps share beside keys, in the order of the bits in src/python/races.rs.
+_SHARED = EVERYTHING, CLOCK, CHANNELS, KEY_NAMES, SCRIPTS, RANDOM = (
+    *("everything", "clock", "channels"),
+    *("key names", "scripts", "random"),
+)
+#: No two readings of Python's clocks are equal, so their order shows.
+READINGS = "readings"
+#: Whatever is not a key has the same name in every run.
+FIXED_NAMES: frozenset[Hashable] = frozenset({*_SHARED, READINGS})
 
 Key = tuple[int, bytes]
 
 
 class Effect(NamedTuple):
-    """Two sets of bits, one bit for each key or other shared thing.
+    """Two sets of keys and other shared things.
 
     A read observes, and a write both observes and alters. To alter without observing is to make a change
-    that commutes with others like it, as moving the clock does.
+    that commutes with others like it, as adding a key does to the names of all keys.
     """
 
-    observes: int = EVERYTHING
-    alters: int = 0
+    observes: frozenset[Hashable] = frozenset({EVERYTHING})
+    alters: frozenset[Hashable] = frozenset()
+
+    @classmethod
+    def reading(cls, *things: Hashable) -> Effect:
+        return cls(frozenset({EVERYTHING, *things}))
+
+    @classmethod
+    def writing(cls, *things: Hashable) -> Effect:
+        return cls(frozenset({EVERYTHING, *things}), frozenset(things))
+
+    @classmethod
+    def traced(cls, reads: list[Key], writes: list[Key], observed: int, altered: int) -> Effect:
+        """From what `Tracer.take` returns."""
+        return cls(_named(observed | 1).union(reads, writes), _named(altered).union(writes))
 
     def conflicts_with(self, other: Effect) -> bool:
-        return bool(self.observes & other.alters or self.alters & other.observes)
+        return not (self.observes.isdisjoint(other.alters) and self.alters.isdisjoint(other.observes))
 
     def joined(self, other: Effect) -> Effect:
+        if self is NOTHING:
+            return other
         return Effect(self.observes | other.observes, self.alters | other.alters)
 
     @property
+    def keys(self) -> frozenset[Hashable]:
+        return self.observes - FIXED_NAMES
+
+    @property
     def changes_data(self) -> bool:
-        return bool(self.alters & (KEY_NAMES | CHANNELS))
+        return KEY_NAMES in self.alters or CHANNELS in self.alters
+
+
+@cache
+def _named(bits: int) -> frozenset[Hashable]:
+    return frozenset(name for bit, name in enumerate(_SHARED) if bits >> bit & 1)
 
 
 NOTHING = Effect()
-ANYTHING = Effect(EVERYTHING, EVERYTHING)
-PASSING_TIME = Effect(EVERYTHING, CLOCK)
-LISTENING = Effect(EVERYTHING | CHANNELS | CLOCK)
+ANYTHING = Effect.writing(EVERYTHING)
+LISTENING = Effect.reading(CHANNELS)
 
 
-class KeyBits(dict[Key, int]):
-    """Gives each key its bit. If `merged`, they all get the same one."""
+class Names:
+    """Tells the keys that have the same name in every run from those that may not, such as UUIDs.
 
-    def __init__(self, merged: bool) -> None:
-        self.merged = merged
+    Within a run a name says which steps conflict. Between two runs it does only if it has been seen twice.
+    """
 
-    def __missing__(self, key: Key) -> int:
-        return _FIRST_KEY if self.merged else self.setdefault(key, _FIRST_KEY << len(self))
+    def __init__(self, trusted: bool) -> None:
+        self._trusted = trusted
+        self._first_seen: dict[Hashable, int] = {}
+        self._lasting = set(FIXED_NAMES)
 
-    def effect(self, reads: list[Key], writes: list[Key], observes: int, alters: int) -> Effect:
-        for key in writes:
-            alters |= self[key]
-        for key in reads:
-            observes |= self[key]
-        return Effect(observes | alters & KEYS | EVERYTHING, alters)
+    def note(self, effect: Effect, run: int) -> None:
+        if self._trusted:
+            for name in effect.observes - self._lasting:
+                if self._first_seen.setdefault(name, run) != run:
+                    self._lasting.add(name)
+
+    def may_conflict(self, one: Effect, other: Effect) -> bool:
+        """For steps of different runs."""
+        lasting = self._lasting
+        if one.conflicts_with(other):
+            return True
+        if one.observes <= lasting or other.observes <= lasting:
+            return False
+        return not (one.alters <= lasting and other.alters <= lasting)
+
+    def may_be_equal(self, one: Effect, other: Effect) -> bool:
+        return one == other or self._lasting.isdisjoint(
+            one.observes ^ other.observes | one.alters ^ other.alters
+        )

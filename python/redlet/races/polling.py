@@ -1,96 +1,141 @@
 """Loops that ask the same until the answer changes, as a lock's `acquire` does.
 
-Such a loop has endless orders that differ only in how often it asks. So once a loop is known to poll, its
-next try is held until another task has changed what it read, and its sleeps are not steps. A loop becomes
-known by going on for long enough; a few equal reads in a row are not a poll, and get every order.
+Such a loop has endless orders that differ only in how often it asks. It becomes known by going on for long
+enough; a few equal reads in a row are not a poll. `lessons.Poll` says what is then done with each kind.
 """
 
 from __future__ import annotations
 
+import sys
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
 
-from redlet.races.requests import Pause, Request, Send
-from redlet.races.steps import Event
+from redlet.races import frames
+from redlet.races.effects import CLOCK, EVERYTHING, NOTHING, READINGS, Effect
+from redlet.races.lessons import Poll
 
-_REPEATS_WITH_SLEEP = 3
+_REPEATS = 2
 _REPEATS_WITHOUT_SLEEP = 100
 # How long one try is taken to last, in seconds, in a loop that does not sleep.
 _ROUND_TRIP = 0.001
+_KINDS = list(Poll)
+
+#: For each step of a run so far, its actor and what it did to the engine.
+History = Sequence[tuple[str, Effect]]
 
 
-class PollFound(Exception):
-    """The search must begin again, knowing these sites."""
+class _Try(NamedTuple):
+    #: Where the history stood when it was made, and how many sleeps had gone before.
+    at: int
+    sleeps: int
+    #: How many times in a row it had been made in vain before.
+    repeats: int = 0
+    state: frames.State | None = None
 
-    def __init__(self, sites: set[int]) -> None:
-        self.sites = sites
+
+class Retry(NamedTuple):
+    """A try of a known poll, of which nothing that it reads has changed."""
+
+    kind: Poll
+    reads: frozenset[Hashable]
+    repeats: int
+    #: The time that it takes, if the loop has no sleep.
+    seconds: float
+
+
+class Found(NamedTuple):
+    """A loop that has turned out to be a poll."""
+
+    sites: set[int]
+    kind: Poll
 
 
 class Polling:
-    """Watches one task through one run."""
+    """Watches one actor through one run."""
 
-    def __init__(self, task: int, known_sites: frozenset[int]) -> None:
-        self._task = task
-        self._known = known_sites
-        #: Since the task last changed anything: the index of the step at which it last asked each question.
-        self._asked: dict[Hashable, int] = {}
-        self._repeats = 0
-        self._sleeps: list[Pause] = []
-        self._owed = 0.0
+    def __init__(self, actor: str, known: Mapping[int, Poll]) -> None:
+        self._actor, self._known = actor, known
+        #: Since the actor last changed anything: each question that it has asked, and each sleep.
+        self._tries: dict[Hashable, _Try] = {}
+        self._sleeps: list[tuple[int, Poll | None]] = []
+        self._sleeps_asked = self._newest = 0
+        self._next = _Try(0, 0)
 
-    def skips(self, sleep: Pause) -> bool:
-        """Whether a sleep is part of a poll. If so, its length is how long the next try may be held."""
-        if not self._asked:
+    def sleeps(self, kind: Poll | None = None) -> bool:
+        """Notes a sleep, and returns whether it is part of a poll. `kind` is for a loop known beforehand."""
+        if not self._tries:
             return False
-        self._sleeps.append(sleep)
-        if self._site(sleep) not in self._known:
-            return False
-        self._owed += sleep.seconds
-        return True
+        site = _site("sleep")
+        self._sleeps.append((site, kind or self._known.get(site)))
+        return self._sleeps[-1][1] is not None
 
-    def consider(self, request: Request, events: Sequence[Event]) -> float | None:
-        """If a request would be a pointless try, sets what it waits for and returns for how long."""
-        start = self._asked.get(self._question(request))
-        if start is None:
+    def consider(self, question: Hashable, history: History) -> Retry | Found | None:
+        """Says what it means that the actor is about to ask this."""
+        self._next = _Try(0, 0)
+        last = self._tries.get(question)
+        if last is None or (reads := self._unchanged_reads(history[last.at :])) is None:
             return None
-        read = 0
-        for event in events[start:]:
-            if event.task == self._task:
-                read |= event.effect.observes if event.names or request.name == "listen" else 0
-            elif event.effect.alters & read:
-                return None
-        if self._site(request) in self._known and (self._owed or not self._sleeps):
-            request.held_for = read
-            return self._owed or _ROUND_TRIP
-        self._repeats += 1
-        if self._repeats >= (_REPEATS_WITH_SLEEP if self._sleeps else _REPEATS_WITHOUT_SLEEP):
-            sites = {self._site(part) for part in (request, *self._sleeps)}
-            if not sites <= self._known:
-                raise PollFound(sites)
-        return None
+        sleeps = self._sleeps[last.sleeps :]
+        if sleeps and len(self._sleeps) == self._sleeps_asked:
+            # It is the first question after the sleep that begins a try.
+            return None
+        repeats = last.repeats + 1 if self._newest <= last.at else 1
+        site = _site("spin")
+        kinds = [kind for _, kind in sleeps] or [self._known.get(site)]
+        known = None if None in kinds else max(filter(None, kinds), key=_KINDS.index)
+        enough = _REPEATS if sleeps or known else _REPEATS_WITHOUT_SLEEP
+        state = frames.state() if repeats <= _REPEATS or repeats in (enough - 1, enough) else None
+        self._next = _Try(0, 0, repeats, state)
+        if state and last.state and repeats >= _REPEATS:
+            kind = _kind_of(last.state, state, reads)
+            if known is None and (repeats >= enough or kind is Poll.PURE):
+                return Found({site for site, _ in sleeps} or {site}, kind)
+        return known and Retry(known, reads, repeats, 0 if sleeps else _ROUND_TRIP)
 
-    def note(self, request: Request, event: Event, index: int) -> None:
+    def repeats(self, question: Hashable) -> bool:
+        return question in self._tries
+
+    def note(self, question: Hashable, effect: Effect, at: int) -> None:
         """Takes in a request that has been carried out."""
-        if isinstance(request, Pause):
-            return
-        if request.question is None or event.effect.changes_data:
-            self._asked.clear()
-            self._repeats = 0
+        if question is None or effect.changes_data:
+            self._tries.clear()
+            self._sleeps.clear()
         else:
-            self._asked[request.question] = self._asked[self._loosely(request)] = index
-        self._sleeps.clear()
-        self._owed = 0.0
+            if question not in self._tries:
+                self._newest = at
+            self._tries[question] = _Try(at, len(self._sleeps), *self._next[2:])
+        self._sleeps_asked = len(self._sleeps)
 
-    def _question(self, request: Request) -> Hashable:
-        return self._loosely(request) if self._sleeps else request.question
+    def _unchanged_reads(self, history: History) -> frozenset[Hashable] | None:
+        """What the actor has read in these steps, unless another has changed any of it since."""
+        reads = NOTHING.observes
+        for actor, effect in history:
+            if actor == self._actor:
+                reads |= effect.observes
+            elif disturbs(effect, reads):
+                return None
+        return reads
 
-    @staticmethod
-    def _loosely(request: Request) -> Hashable:
-        """After a sleep, a try with a new token or time is still the same try."""
-        return (request.place, *request.commands[0][:2]) if isinstance(request, Send) else request.question
 
-    def _site(self, request: Request) -> int:
-        """A number for a place in the code, which outlasts edits above its function."""
-        place = request.place
-        where = place and (place.code.co_name, place.line - place.code.co_firstlineno)
-        return zlib.crc32(f"{self._task} {where} {request.name}".encode()) & 0xFFFFFF
+def disturbs(effect: Effect, reads: frozenset[Hashable]) -> bool:
+    """Whether a step may have changed the answer to a try."""
+    return EVERYTHING in effect.alters or not (effect.alters & reads) <= {READINGS}
+
+
+def _kind_of(before: frames.State, now: frames.State, reads: frozenset[Hashable]) -> Poll:
+    if before.values != now.values:
+        return Poll.COUNTING
+    return Poll.BOUNDED if now.has_more or CLOCK in reads or READINGS in reads else Poll.PURE
+
+
+def _site(name: str) -> int:
+    """A number for a place in the code, which outlasts edits above its function.
+
+    It takes in the user's callers too, because a helper that sleeps may serve loops of all kinds.
+    """
+    where = [
+        (frame.f_code.co_name, (frame.f_lineno or 0) - frame.f_code.co_firstlineno)
+        for frame in filter(frames.is_users, frames.callers(sys._getframe(1)))
+    ]
+    return zlib.crc32(f"{where} {name}".encode()) & 0xFFFFFF

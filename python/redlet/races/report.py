@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from redlet import _native
 from redlet._displayed import Displayed
 from redlet.controls import shown
-from redlet.races.steps import Event
+from redlet.races.effects import READINGS
+from redlet.races.steps import NO_TASK, TIME, Event
 
 _COLUMN_WIDTH = 44
 _REPLY_WIDTH = 80
@@ -42,6 +43,8 @@ class Report(Displayed):
     tasks: list[str]
     steps: list[Step]
     """The order that was run, if `schedule` was given."""
+    assumptions: list[str] = field(default_factory=list)
+    """Plain sentences: what was skipped, on what belief."""
 
     @property
     def reason(self) -> str:
@@ -60,11 +63,14 @@ class RaceFound(AssertionError, Displayed):
     __module__ = "redlet"
 
     def __init__(
-        self, reason: str, tasks: list[str], steps: list[Step], schedule: str, schedules: int
+        self, reason: str, tasks: list[str], steps: list[Step], schedule: str, schedules: int, note: str = ""
     ) -> None:
+        verdict = f"{reason}\n{note}" if note else reason
         super().__init__(
-            f"{reason}\n\n{table(tasks, steps)}\n\nTo run this order again, add schedule={schedule!r}"
+            f"{verdict}\n\n{table(tasks, steps)}\n\nTo run this order again, add schedule={schedule!r}"
         )
+        #: Says so if the failure needs no interleaving.
+        self.note = note
         self.reason, self.tasks, self.steps = reason, tasks, steps
         #: Pass this to `explore` to run the same order again.
         self.schedule = schedule
@@ -76,17 +82,22 @@ class RaceFound(AssertionError, Displayed):
         printer.text(str(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.reason, self.tasks, self.steps, self.schedule, self.schedules)
+        return type(self), (self.reason, self.tasks, self.steps, self.schedule, self.schedules, self.note)
 
 
 def steps_of(events: Sequence[Event]) -> list[Step]:
     """The rows for a run. Time that passes is shown with the step that it leads to."""
     steps: list[Step] = []
     since_change: list[Step] = []
-    waited = 0.0
-    for event in events:
+    waited, unowned = 0.0, list[str]()
+    for event in _with_sleeps_at_their_ends(events):
         waited += event.waited
-        if not event.commands:
+        if event.task == NO_TASK and event.move != TIME:
+            unowned += [f"({waited:g} s pass)"] * bool(waited) + [event.fault]
+            waited = 0.0
+        if waited and not event.commands and READINGS in event.effect.alters:
+            event = replace(event, commands=["(reads the clock)"])
+        if event.task == NO_TASK or not (event.commands or event.fault):
             continue
         step = step_of(event)
         if event.effect.changes_data:
@@ -94,12 +105,27 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
         elif waited and step in since_change:
             # A task that goes on polling in vain is shown once.
             continue
-        if waited:
-            steps.append(Step(step.task, [f"({waited:g} s pass)"], "", ""))
-        waited = 0.0
-        steps.append(step)
-        since_change.append(step)
-    return steps
+        unowned += [f"({waited:g} s pass)"] * bool(waited and not event.begins_sleep)
+        steps += [Step(step.task, [text], "", "") for text in unowned]
+        waited, unowned = 0.0, []
+        if event.commands:
+            steps.append(step)
+            since_change.append(step)
+        if event.fault:
+            steps.append(Step(step.task, [event.fault], "", ""))
+    return steps + [Step(steps[-1].task if steps else 0, [text], "", "") for text in unowned]
+
+
+def _with_sleeps_at_their_ends(events: Sequence[Event]) -> list[Event]:
+    """So that what others did meanwhile stands before a sleep, and its row says why time has passed."""
+    moved, sleeping = list[Event](), dict[str, int]()
+    for event in events:
+        if (at := sleeping.pop(event.actor, None)) is not None:
+            event, moved[at] = moved[at], event
+        elif event.begins_sleep:
+            sleeping[event.actor] = len(moved)
+        moved.append(event)
+    return moved
 
 
 def step_of(event: Event) -> Step:

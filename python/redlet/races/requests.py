@@ -1,43 +1,69 @@
-"""What a task can ask to do next. The run carries a request out when it gives that task a step."""
+"""What an actor can ask to do next. The scheduler carries a request out when it gives that actor a step."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from redlet.races.effects import LISTENING, PASSING_TIME, Effect
-from redlet.races.steps import Event, users_place
+from redlet.races.effects import ANYTHING, LISTENING, NOTHING, Effect
+from redlet.races.frames import users_place, without_tokens
+from redlet.races.polling import Retry
+from redlet.races.steps import Event
 
-if TYPE_CHECKING:
-    from redlet.races.links import Gated
-    from redlet.races.run import Run
+
+class Connection(Protocol):
+    #: Whether its command is blocked.
+    is_blocked: bool
+
+    def run(self, resp: bytes) -> bytes:
+        """Runs commands, and returns what arrives while leaving it to be read."""
+
+    def has_news(self) -> bool: ...
+
+    def update_status(self) -> None: ...
+
+    def drop(self) -> None:
+        """Closes it as a network would, with whatever has not been read."""
 
 
 class Request:
     """Asks for a step. By itself it does nothing but let others go first."""
 
-    #: What it is called in a list of places where tasks poll.
-    name = ""
     #: Equal for two requests that ask the same. None unless asking again and again could be polling.
     question: Hashable = None
-    #: The run's time, in microseconds, at which it stops waiting.
+    #: Whether it is no part of a try at all, and so does not end a poll either.
+    is_aside = True
+    #: What it touches beside what the engine traces.
+    effect = NOTHING
+    #: The connection, if it uses one.
+    connection: Connection | None = None
+    #: The seconds after which it stops waiting, and then the run's time at which it does.
+    timeout: float | None = None
     deadline: int | None = None
-    #: For a poll that has been asked before: it waits until a step alters some of this.
-    held_for: int = 0
-    #: The run's time at which a held poll tries again even so.
-    held_until: int = 0
+    #: The end of the poll's sleep that came before it, and that sleep's length.
+    not_before = period = 0
+    #: Set if it is a poll's try and nothing has changed since the last.
+    retry: Retry | None = None
+    #: Whether it waits for such a change.
+    is_parked = False
+    #: The indexes of the steps that it had to wait for.
+    after: tuple[int, ...] = ()
+    #: How many steps had begun when it was made, and whether it has since had to wait.
+    made_at = 0
+    was_waiting = False
     #: Called once it has been carried out, for a coroutine.
     resume: Callable[[], object] | None = None
-    #: What went wrong in carrying it out, perhaps on another task's thread.
+    #: What went wrong in carrying it out, perhaps on another actor's thread.
     error: Exception | None = None
 
-    def __init__(self) -> None:
-        self.place = users_place()
+    def __init__(self, effect: Effect = NOTHING) -> None:
+        self.place, self.effect = users_place(), effect
 
-    def is_ready(self, run: Run) -> bool:
+    def is_met(self) -> bool:
+        """Whether what it waits for is there."""
         return True
 
-    def perform(self, run: Run, event: Event) -> None:
+    def perform(self, event: Event) -> None:
         pass
 
     def raise_if_failed(self) -> None:
@@ -45,102 +71,123 @@ class Request:
             raise self.error
 
 
+class Look(Request):
+    """A look at something of Python's, such as the clock or an event, which a loop may poll."""
+
+    is_aside = False
+
+    def __init__(self, effect: Effect) -> None:
+        super().__init__(effect)
+        self.question = self.place, effect
+
+
 class Send(Request):
     """One command, or a whole transaction."""
 
-    blocked = False
+    is_aside = False
+    connection: Connection
 
-    def __init__(self, link: Gated, commands: list[list[bytes]], resp: bytes) -> None:
+    def __init__(self, connection: Connection, commands: list[list[bytes]], resp: bytes) -> None:
         super().__init__()
-        self.link, self.commands, self.resp = link, commands, resp
-        self.name = commands[0][0].decode("latin-1").upper()
-        self.question = self.place, resp
+        self.connection, self.commands, self.resp = connection, commands, resp
+        # A try with a new token or time is still the same try, but not one with a new key.
+        words = (word for command in commands for word in (*command[:2], *map(without_tokens, command[2:])))
+        self.question = self.place, *words
+        self.blocked = False
 
-    def perform(self, run: Run, event: Event) -> None:
+    def perform(self, event: Event) -> None:
         event.commands += self.commands
-        event.reply = self.link.run(self.resp)
-        event.effect = run.footprint()
-        if self.link.update_status():
-            self.blocked, event.reply = True, "(blocks)"
-            run.note_blocked(self.link, event)
+        event.reply = self.connection.run(self.resp)
+        self.connection.update_status()
+        if self.connection.is_blocked:
+            self.blocked, self.question, event.reply = True, None, "(blocks)"
 
 
 class AwaitReply(Request):
     """The end of a blocked command."""
 
-    def __init__(self, link: Gated, command: list[bytes]) -> None:
+    connection: Connection
+
+    def __init__(self, connection: Connection, command: list[bytes]) -> None:
         super().__init__()
-        self.link, self.command = link, command
+        self.connection, self.command = connection, command
 
-    def is_ready(self, run: Run) -> bool:
-        return self.link not in run.blocked
+    def is_met(self) -> bool:
+        return not self.connection.is_blocked
 
-    def perform(self, run: Run, event: Event) -> None:
+    def perform(self, event: Event) -> None:
         event.commands.append(f"({self.command[0].decode('latin-1')} returns)")
-        event.reply = self.link.run(b"")
+        event.reply = self.connection.run(b"")
 
 
 class Listen(Request):
     """A subscriber looks for messages, or waits for one."""
 
-    name = "listen"
+    is_aside = False
+    connection: Connection
 
-    def __init__(self, link: Gated, deadline: int | None) -> None:
-        super().__init__()
-        self.link, self.deadline = link, deadline
-        self.question = self.place, link
+    def __init__(self, connection: Connection, timeout: float | None) -> None:
+        super().__init__(LISTENING)
+        self.connection, self.timeout = connection, timeout
+        if timeout == 0:
+            self.question = self.place, id(connection)
 
-    def is_ready(self, run: Run) -> bool:
-        self.link.link.feed(b"")
-        return self.link.link.has_news() or run.has_reached(self.deadline)
+    def is_met(self) -> bool:
+        return self.connection.has_news()
 
-    def perform(self, run: Run, event: Event) -> None:
+    def perform(self, event: Event) -> None:
         event.commands.append("(listens)")
-        event.reply = self.link.run(b"") or "(no message)"
-        event.effect = LISTENING
-        if self.link.link.has_news():
+        event.reply = self.connection.run(b"") or "(no message)"
+        if self.connection.has_news():
             self.question = None
 
 
-class Timeout(Request):
-    """A timer of the event loop, such as that of `asyncio.wait_for`."""
+class Wait(Request):
+    """For something of Python's, which another actor will bring about."""
 
-    def __init__(self, deadline: int) -> None:
+    def __init__(self, is_met: Callable[[], bool], timeout: float | None, effect: Effect = NOTHING) -> None:
+        super().__init__(effect)
+        self._is_met, self.timeout = is_met, timeout
+
+    def is_met(self) -> bool:
+        return self._is_met()
+
+    def perform(self, event: Event) -> None:
+        if not self.is_met() and self.timeout:
+            event.commands.append("(times out)")
+
+
+class Timer(Wait):
+    """One of the event loop's, such as that of `asyncio.wait_for`."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(bool, seconds, ANYTHING)
+
+
+class Sleep(Request):
+    """One step begins it. If the time can make a difference, another ends it."""
+
+    def __init__(self, seconds: float) -> None:
         super().__init__()
-        self.deadline = deadline
+        self.seconds = seconds
 
-    def is_ready(self, run: Run) -> bool:
-        return run.has_reached(self.deadline)
+    def is_met(self) -> bool:
+        return self.deadline is None
 
-    def perform(self, run: Run, event: Event) -> None:
-        event.commands.append("(times out)")
-        event.effect = LISTENING
-
-
-class Pause(Request):
-    """A sleep, or `clock.advance`. Either moves the clock."""
-
-    name = "sleep"
-
-    def __init__(self, seconds: float, verb: str = "sleep") -> None:
-        super().__init__()
-        self.seconds, self.verb = seconds, verb
-        #: Less than `seconds` if its task has meanwhile slept in another coroutine.
-        self.left = seconds
-
-    def perform(self, run: Run, event: Event) -> None:
-        event.commands.append(f"{self.verb}({self.seconds:g})")
-        event.effect = PASSING_TIME.joined(run.pass_time(self.left))
+    def perform(self, event: Event) -> None:
+        if self.deadline is None:
+            event.commands.append(f"sleep({self.seconds:g})")
 
 
 class Control(Request):
-    """A task's use of the engine's controls, such as `restart`."""
+    """A task's use of the engine's controls, such as `restart`, or of `step`."""
 
-    def __init__(self, label: str, action: Callable[[], None], effect: Effect) -> None:
-        super().__init__()
-        self.label, self.action, self.effect = label, action, effect
+    is_aside = False
 
-    def perform(self, run: Run, event: Event) -> None:
+    def __init__(self, label: str, action: Callable[[], object] = bool) -> None:
+        super().__init__(ANYTHING)
+        self.label, self.action = label, action
+
+    def perform(self, event: Event) -> None:
         event.commands.append(self.label)
         self.action()
-        event.effect = self.effect.joined(run.footprint())

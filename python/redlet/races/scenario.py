@@ -7,18 +7,20 @@ import contextvars
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from redlet.client import Client
 from redlet.engine import Engine
+from redlet.races import faults as _faults
 from redlet.races.clients import ClientMaker
-from redlet.races.effects import KeyBits
 from redlet.races.event_loop import EventLoop
+from redlet.races.lessons import Lessons, Trait
 from redlet.races.links import GatedEngine
+from redlet.topology import OPTIONS
 
-Function = Callable[[Any], Any]
+Function = Callable[..., Any]
 
 _ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
 
@@ -26,14 +28,16 @@ _ENGINE_OPTIONS = ("version", "cluster_rules", "seed", "config", "modules")
 class Part:
     """A task, the setup or the check."""
 
-    def __init__(self, function: Function, client_options: Mapping[str, Any]) -> None:
-        _check_callable(function)
-        self._function = function
+    def __init__(self, function: Function, client_options: Mapping[str, Any], is_check: bool = False) -> None:
+        self.wants_results = is_check and _required_parameters(function) == 2
+        if not self.wants_results:
+            _check_callable(function)
+        self.function = function
         self.is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self.clients = ClientMaker(self.is_async, client_options)
 
-    def call(self, engine: GatedEngine) -> Any:
-        result = self._function(self.clients.client_on(engine))
+    def call(self, engine: GatedEngine, *more: object) -> Any:
+        result = self.function(self.clients.client_on(engine), *more)
         if inspect.iscoroutine(result) and not self.is_async:
             result.close()
             raise NotAwaited(
@@ -42,16 +46,24 @@ class Part:
             )
         return result
 
-    def complete(self, engine: GatedEngine) -> Any:
+    def complete(self, engine: GatedEngine, *more: object) -> Any:
         """Calls it and waits. The caller may be inside an event loop, so a coroutine gets a thread."""
         if not self.is_async:
-            return self.call(engine)
+            return self.call(engine, *more)
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(contextvars.copy_context().run, asyncio.run, self.call(engine)).result()
+            coroutine = self.call(engine, *more)
+            return thread.submit(contextvars.copy_context().run, asyncio.run, coroutine).result()
 
 
 class NotAwaited(TypeError):
     """The user's mistake, and not a race."""
+
+
+class Bounds(NamedTuple):
+    max_steps: int
+    max_pause: float
+    faults: Iterable[str] | None
+    max_faults: int
 
 
 class Scenario:
@@ -60,32 +72,37 @@ class Scenario:
         tasks: Sequence[Function],
         setup: Function | None,
         check: Function | None,
-        max_steps: int,
+        bounds: Bounds,
         options: Mapping[str, Any],
     ) -> None:
         if not tasks:
             raise ValueError("explore needs at least one task")
         for name in options.keys() & {"engine", "connection_pool"}:
             raise TypeError(f"explore takes no {name}: each order runs on a new engine, which setup fills")
+        self.faults = _faults.checked(bounds.faults, options.get("replicas"))
+        if options.get("shards") is not None:
+            raise ValueError("explore does not run on a cluster: in place of shards, give cluster_rules=True")
+        self.group_options = {name: options[name] for name in OPTIONS if options.get(name) is not None}
         self.engine_options = {name: options[name] for name in options.keys() & _ENGINE_OPTIONS}
         if self.engine_options.get("seed") is None:
             self.engine_options["seed"] = 0
-        client_options = {name: options[name] for name in options.keys() - _ENGINE_OPTIONS}
+        client_options = {name: options[name] for name in options.keys() - {*_ENGINE_OPTIONS, *OPTIONS}}
         engine = Engine(**self.engine_options)
         # Wrong options are reported here, and not as the failure of a task.
         Client(engine=engine, **client_options)
         self.tasks = [Part(task, client_options) for task in tasks]
-        self.setup, self.check = (
-            None if hook is None else Part(hook, client_options) for hook in (setup, check)
-        )
-        self.names, self.max_steps = _names(tasks), max_steps
+        self.setup = None if setup is None else Part(setup, client_options)
+        self.check = None if check is None else Part(check, client_options, is_check=True)
+        self.names, self.bounds = _names(tasks), bounds
+        #: For each task, the index of the first that is the same function.
+        self.kinds = [list(tasks).index(task) for task in tasks]
         #: Microseconds since the epoch. Every run begins at the same whole second.
         self.start = int(engine.clock.now()) * 1_000_000
-        self.key_bits = KeyBits(merged=False)
-        #: The sites at which tasks are known to poll.
-        self.polls: frozenset[int] = frozenset()
-        #: Whether tasks are known to wait for each other through Python, which the engine knows nothing of.
-        self.shares_locks = False
+        # A fault can strike a task before its first command, and `expire` moves the clock.
+        traits = [Trait.STARTS_MATTER] * bool(self.faults) + [Trait.TIMED] * ("expire" in self.faults)
+        self.lessons = Lessons().with_traits(*traits)
+        #: How many runs have reached their end.
+        self.runs = 0
 
     @functools.cached_property
     def loop(self) -> EventLoop:
@@ -94,6 +111,14 @@ class Scenario:
     def close(self) -> None:
         if "loop" in vars(self) and not self.loop.is_running():
             self.loop.close()
+
+
+def _required_parameters(function: Any) -> int | None:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    return sum(each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
 
 
 def _check_callable(function: Any) -> None:

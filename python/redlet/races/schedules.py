@@ -4,49 +4,56 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from redlet.races.lessons import Lessons, Poll, Trait
 from redlet.races.run import Run
-from redlet.races.search import default_choice
-from redlet.races.steps import TIME, Event
+from redlet.races.steps import NO_TASK, TIME, Event, Twin, actor_of, default_choice, is_fault, is_plain
 
-_FORMAT = re.compile(r"((?:\d{1,3}(?:x\d{1,6})?(?:\.|(?=-)))*)-([0-9a-f]{8})((?:-[0-9a-f]{1,6})*)(-L)?")
+_MOVE = r"(?:\d{1,3}(?:_\d{1,6})*[lc]?|t|[ef]\d{1,6})(?:x\d{1,6})?"
+_LETTERS = "".join(trait.value for trait in Trait)
+_FORMAT = re.compile(
+    rf"((?:{_MOVE}(?:\.|(?=-)))*)-([0-9a-f]{{8}})((?:-[pbc][0-9a-f]{{1,6}})*)(?:-([{_LETTERS}]+))?"
+)
 # The parts of a key that may differ from one run to the next: counts, times and UUIDs.
 _VARYING = re.compile(rb"[0-9a-f-]*\d[0-9a-f-]*")
 _MOST_SHORTENING_STEPS = 2000
 
 
 class Guide:
-    """Follows a list of tasks as far as it can, passing over those that cannot go on."""
+    """Follows a list of moves as far as it can, passing over those that cannot be made."""
 
-    def __init__(self, order: Sequence[int]) -> None:
+    def __init__(self, order: Sequence[str]) -> None:
         self._order = iter(order)
 
-    def choose(self, events: Sequence[Event], choices: list[int]) -> int:
-        if choices == [TIME]:
-            return TIME
-        task = next((task for task in self._order if task in choices), None)
-        return default_choice(events, choices) if task is None else task
+    def choose(self, events: Sequence[Event], choices: list[str], twins: Mapping[str, Twin]) -> str:
+        move = None if choices == [TIME] else next((move for move in self._order if move in choices), None)
+        return move or _default(events, len(events), choices)
 
 
-def order_of(events: Sequence[Event]) -> list[int]:
-    """Who took each step, up to the last that was not the default choice."""
+def _default(events: Sequence[Event], at: int, choices: list[str]) -> str:
+    return default_choice(events[at - 1].actor if at else None, at, choices)
+
+
+def order_of(events: Sequence[Event]) -> list[str]:
+    """The moves, up to the last that was not the default choice."""
     places = reversed(range(len(events)))
-    last = next(
-        (at for at in places if events[at].task != default_choice(events[:at], events[at].choices)), -1
-    )
-    return [event.task for event in events[: last + 1] if event.task != TIME]
+    last = next((at for at in places if events[at].move != _default(events, at, events[at].choices)), -1)
+    return _chosen(events[: last + 1])
+
+
+def _chosen(events: Sequence[Event]) -> list[str]:
+    return [event.move for event in events if event.choices != [TIME]]
 
 
 class Schedule(NamedTuple):
     """Such as "1.2x2.1-9f3a61c0": who goes when, a checksum of the commands, and what was learnt."""
 
-    order: list[int]
+    order: list[str]
     checksum: int
-    polls: frozenset[int]
-    shares_locks: bool
+    lessons: Lessons
 
     @classmethod
     def of(cls, run: Run, with_keys: bool) -> Schedule:
@@ -55,7 +62,10 @@ class Schedule(NamedTuple):
             keys = [b"".join(command[1:2]) for command in event.commands if isinstance(command, list)]
             keys = [_VARYING.sub(b"", key) for key in keys if with_keys]
             checksum = zlib.crc32(b" ".join([b"%d" % event.task, *event.names, *keys]), checksum)
-        return cls(order_of(run.events), checksum, run.scenario.polls, run.scenario.shares_locks)
+        # These say only which orders to search.
+        lessons = run.scenario.lessons
+        lessons = lessons._replace(traits=lessons.traits - {Trait.UNEQUAL, Trait.NAMES_VARY})
+        return cls(order_of(run.events), checksum, lessons)
 
     @classmethod
     def parse(cls, text: object) -> Schedule:
@@ -63,46 +73,63 @@ class Schedule(NamedTuple):
         if match is None:
             raise ValueError(f"{text!r} is not a schedule: pass the `schedule` of a RaceFound")
         turns = [turn.partition("x") for turn in match[1].split(".") if turn]
-        order = [int(task) - 1 for task, _, count in turns for _ in range(int(count or 1))]
-        polls = frozenset(int(site, 16) for site in match[3].split("-")[1:])
-        return cls(order, int(match[2], 16), polls, bool(match[4]))
+        order = [move for move, _, count in turns for _ in range(int(count or 1))]
+        polls = frozenset((int(poll[1:], 16), Poll(poll[0])) for poll in match[3].split("-")[1:])
+        return cls(order, int(match[2], 16), Lessons(frozenset(map(Trait, match[4] or "")), polls))
 
     def __str__(self) -> str:
-        turns = [(task + 1, len(list(steps))) for task, steps in groupby(self.order)]
-        order = ".".join(f"{task}x{count}" if count > 1 else str(task) for task, count in turns)
-        polls = [f"{site:x}" for site in sorted(self.polls)]
-        return "-".join([order, f"{self.checksum:08x}", *polls, *["L"] * self.shares_locks])
+        turns = [(move, len(list(steps))) for move, steps in groupby(self.order)]
+        order = ".".join(f"{move}x{count}" if count > 1 else move for move, count in turns)
+        polls = sorted(f"{kind.value}{site:x}" for site, kind in self.lessons.polls)
+        traits = "".join(sorted(trait.value for trait in self.lessons.traits))
+        return "-".join([order, f"{self.checksum:08x}", *polls, *filter(None, [traits])])
 
 
-def shortened(run: Run, attempt: Callable[[list[int]], Run | None]) -> Run:
-    """A run that fails as this one does, in fewer steps or with fewer changes of task."""
+def is_serial(run: Run) -> bool:
+    """Whether each task ran to its end before the next began, with no fault and nobody held up."""
+    events, actors = run.events, run.scheduler.actors
+    if any(
+        is_fault(each.move) or (each.move == TIME and any(map(is_plain, each.choices))) for each in events
+    ):
+        return False
+    # A start at time 0 that does nothing else is no part of the order.
+    steps = [event for event in events if event.task != NO_TASK and (event.commands or event.effect.alters)]
+    turns = [actor for actor, _ in groupby(event.actor for event in steps)]
+    if len(turns) > len(set(turns)) or any(actors[name].parent for name in turns):
+        return False
+    return all(actors[name].is_over for name, _ in pairwise(turns))
+
+
+def shortened(run: Run, attempt: Callable[[list[str]], Run | None]) -> Run:
+    """A run that fails as this one does, with fewer faults, fewer steps or fewer changes of task."""
     budget = _MOST_SHORTENING_STEPS
     candidates = _simpler_orders(run.events)
     while budget > 0 and (order := next(candidates, None)) is not None:
         other = attempt(order)
-        budget -= len((other or run).events) + 10
+        budget -= (other or run).scheduler.work + 10
         fails_alike = other and other.failure and run.failure and other.failure.kind == run.failure.kind
         if other and fails_alike and _length(other.events) < _length(run.events):
             run, candidates = other, _simpler_orders(other.events)
     return run
 
 
-def _turns(events: Sequence[Event]) -> list[list[int]]:
-    return [list(turn) for _, turn in groupby(event.task for event in events if event.task != TIME)]
+def _turns(events: Sequence[Event]) -> list[list[str]]:
+    return [list(turn) for _, turn in groupby(_chosen(events), actor_of)]
 
 
-def _length(events: Sequence[Event]) -> tuple[int, int]:
-    return len(events), len(_turns(events))
+def _length(events: Sequence[Event]) -> tuple[int, int, int]:
+    return sum(is_fault(event.move) for event in events), len(events), len(_turns(events))
 
 
-def _simpler_orders(events: Sequence[Event]) -> Iterator[list[int]]:
-    """Each leaves out a task, or joins a turn to the same task's next one."""
+def _simpler_orders(events: Sequence[Event]) -> Iterator[list[str]]:
+    """Each leaves out an actor, or joins a turn to the same actor's next one."""
     turns = _turns(events)
-    for task in sorted({turn[0] for turn in turns}):
-        yield [step for turn in turns for step in turn if step != task]
+    actors = [actor_of(turn[0]) for turn in turns]
+    for actor in sorted(set(actors)):
+        yield [move for turn in turns for move in turn if actor_of(move) != actor]
     for at, turn in enumerate(turns):
-        later = next((to for to in range(at + 1, len(turns)) if turns[to][0] == turn[0]), None)
+        later = next((to for to in range(at + 1, len(turns)) if actors[to] == actors[at]), None)
         if later is not None:
             before, between, after = turns[:at], turns[at + 1 : later], turns[later + 1 :]
             for middle in [turn, turns[later], *between], [*between, turn, turns[later]]:
-                yield [step for part in (*before, *middle, *after) for step in part]
+                yield [move for part in (*before, *middle, *after) for move in part]

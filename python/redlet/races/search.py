@@ -2,39 +2,27 @@
 
 The method is that of Abdulla, Aronis, Jonsson and Sagonas, "Optimal Dynamic Partial Order Reduction" (2014).
 After each run, every pair of conflicting steps that could have come the other way round marks an earlier
-point at which another task must be tried.
+point at which another actor must be tried. The marks wait in a queue, those with the fewest switches first.
+
+The search knows moves and effects, and nothing of threads, Redis or clocks.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import heapq
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from redlet.races.effects import Effect
-from redlet.races.steps import TIME, Event
+from redlet.races.effects import Effect, Names
+from redlet.races.steps import TIME, Event, Twin, actor_of, default_choice, is_fault, is_plain
 
-# A task gives way after this many steps in a row, in case it is waiting for another in a loop that writes.
-_LONGEST_TURN = 200
-# Such a loop can always go round once more. It shows as run after run that is longer than any before.
+# A loop that writes as it waits can always go round once more. It shows as run after run that is the longest.
 _MOST_RECORDS = 40
 
 
-class Chooser(Protocol):
-    def choose(self, events: Sequence[Event], choices: list[int]) -> int:
-        """Which of `choices` takes the step that follows `events`."""
-
-
-def default_choice(events: Sequence[Event], choices: list[int]) -> int:
-    """Stays with one task while it can go on, which keeps an order easy to read."""
-    last = events[-1].task if events else TIME
-    if last in choices and len(events) % _LONGEST_TURN:
-        return last
-    return next((task for task in choices if task > last), choices[0])
-
-
 class Diverged(Exception):
-    """A run did not do what the one before it did, given the same order."""
+    """A run did not do what an earlier one did, given the same order."""
 
     def __init__(self, before: Event, now: Event | None) -> None:
         self.before, self.now = before, now
@@ -47,114 +35,201 @@ class Diverged(Exception):
 
 @dataclass(slots=True)
 class _Point:
-    """A point in the current order, before one of its steps."""
+    """A point in the tree of orders, before a step."""
 
-    task: int
-    #: The tasks that need not be tried here, each with the step that it would take.
-    asleep: dict[int, Effect]
-    to_try: set[int] = field(default_factory=set)
+    reached_by: _Step | None
+    choices: list[str]
+    twins: Mapping[str, Twin]
+    #: The moves that need not be made here, each with what it would do. It grows as they are made.
+    asleep: dict[str, Effect]
+    #: The moves that have been made here, or are in the queue.
+    marked: set[str] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class _Step:
+    point: _Point
+    move: str
+    #: The switches and faults up to here.
+    cost: int
     event: Event | None = None
     #: A bit for each step that must come before this one.
     past: int = 0
 
 
 class Search:
-    def __init__(self, every_order: bool) -> None:
+    def __init__(self, every_order: bool, trusts_names: bool) -> None:
         self._every_order = every_order
-        self._points: list[_Point] = []
-        self._longest = self._records = 0
+        self._names = Names(trusts_names)
+        self._path: list[_Step] = []
+        self._queue: list[tuple[int, int, _Step]] = []
+        self._marks = itertools.count()
+        self._runs = self._longest = self._records = 0
 
     @property
     def seems_endless(self) -> bool:
         return self._records > _MOST_RECORDS
 
-    def choose(self, events: Sequence[Event], choices: list[int]) -> int:
-        points, depth = self._points, len(events)
+    @property
+    def waiting(self) -> int:
+        """How many orders are known to be left."""
+        return len(self._queue)
+
+    def choose(self, events: Sequence[Event], choices: list[str], twins: Mapping[str, Twin]) -> str:
+        path, depth = self._path, len(events)
+        last = events[-1].actor if events else None
+        if depth > len(path):
+            return default_choice(last, depth, choices)
         if events:
-            self._compare(events, depth - 1)
-        if depth < len(points):
-            if points[depth].task not in choices:
-                raise Diverged(points[depth].event or Event(points[depth].task, []), None)
-            return points[depth].task
-        if depth > len(points):
-            return default_choice(events, choices)
-        asleep = {}
-        if events and not self._every_order:
-            earlier = points[-1].asleep.items()
-            asleep = {task: step for task, step in earlier if not step.conflicts_with(events[-1].effect)}
-        awake = [task for task in choices if task not in asleep]
-        # With none awake, whatever follows has been seen in another order, and needs no points.
-        task = default_choice(events, awake or choices)
-        if awake:
-            points.append(_Point(task, asleep))
-        return task
+            self._compare(events[-1], path[depth - 1])
+        if depth < len(path):
+            step = path[depth]
+            if step.move not in choices:
+                raise Diverged(step.event or Event(step.move, [], actor_of(step.move)), None)
+            return step.move
+        point = _Point(path[-1] if path else None, choices, twins, self._still_asleep(events, choices))
+        for actor, twin in twins.items():
+            self._use_twin(point, actor, twin)
+        awake = [move for move in choices if move not in point.asleep and actor_of(move) not in twins]
+        if not awake:
+            # Whatever follows has been seen in another order, and needs no points.
+            return default_choice(last, depth, choices)
+        move = default_choice(last, depth, awake)
+        point.marked.add(move)
+        path.append(_Step(point, move, _cost(point, move)))
+        return move
 
     def learn(self, events: Sequence[Event]) -> None:
         """Takes in a run that has ended."""
-        if len(events) < len(self._points):
-            point = self._points[len(events)]
-            raise Diverged(point.event or Event(point.task, []), None)
-        if events:
-            self._compare(events, len(events) - 1)
+        path = self._path
+        if len(events) < len(path):
+            step = path[len(events)]
+            raise Diverged(step.event or Event(step.move, [], actor_of(step.move)), None)
+        if path:
+            self._compare(events[len(path) - 1], path[-1])
+        self._runs += 1
         if len(events) > self._longest:
             self._longest, self._records = len(events), self._records + 1
-        for index, point in enumerate(self._points):
-            if point.event is None:
-                point.event = events[index]
-                if self._every_order:
-                    point.to_try.update(() if point.event.only_ends else point.event.choices)
-                else:
+        for index, step in enumerate(path):
+            if step.event is None:
+                step.event = events[index]
+                step.point.asleep[step.move] = step.event.effect
+                self._mark_alternatives(step, events[index + 1].choices if index + 1 < len(events) else [])
+                if not self._every_order:
                     for earlier in self._races_of(events, index):
                         self._reverse(earlier, index)
 
     def move_on(self) -> bool:
         """Sets up the next order, and returns whether there is one."""
-        while self._points:
-            point = self._points[-1]
-            assert point.event is not None
-            point.asleep[point.task] = point.event.effect
-            if untried := point.to_try - point.asleep.keys():
-                point.task, point.event = min(untried), None
-                return True
-            self._points.pop()
-        return False
+        if not self._queue:
+            return False
+        step: _Step | None = heapq.heappop(self._queue)[2]
+        self._path = []
+        while step:
+            self._path.append(step)
+            step = step.point.reached_by
+        self._path.reverse()
+        return True
 
-    def _compare(self, events: Sequence[Event], index: int) -> None:
-        before, now = self._points[index].event if index < len(self._points) else None, events[index]
-        if before and (before.effect != now.effect or before.names != now.names):
+    def _compare(self, now: Event, step: _Step) -> None:
+        self._names.note(now.effect, self._runs)
+        before = step.event
+        if before is None or (before.commands == now.commands and before.effect == now.effect):
+            return
+        if before.names != now.names or not self._names.may_be_equal(before.effect, now.effect):
             raise Diverged(before, now)
+
+    def _still_asleep(self, events: Sequence[Event], choices: list[str]) -> dict[str, Effect]:
+        if not events or self._every_order:
+            return {}
+        point, last = self._path[-1].point, events[-1]
+        asleep = dict(point.asleep)
+        for actor, twin in point.twins.items():
+            if twin.other in asleep:
+                asleep[actor] = asleep[twin.other]
+        return {
+            move: effect
+            for move, effect in asleep.items()
+            if move in choices and actor_of(move) != last.actor
+            if not self._names.may_conflict(effect, last.effect)
+        }
+
+    def _use_twin(self, point: _Point, actor: str, twin: Twin) -> None:
+        """Only one of two twins is tried. The other's orders mirror its own, and so do their races.
+
+        Nobody sees those races, so every move is tried at the points where the mirror image differs.
+        """
+        if actor in point.asleep:
+            point.asleep.setdefault(twin.other, point.asleep[actor])
+        if twin.since is not None:
+            for step in self._path[twin.since :]:
+                if len(step.point.marked) < len(step.point.choices):
+                    for move in step.point.choices:
+                        self._mark(step.point, move)
+
+    def _mark_alternatives(self, step: _Step, next_choices: list[str]) -> None:
+        """Marks the moves that no race would lead to, because the run need never make them."""
+        point, event = step.point, step.event
+        assert event is not None
+        for move in point.choices:
+            if self._every_order:
+                is_needed = not event.only_ends
+            elif move[0].isalpha() or actor_of(move) == event.actor:
+                is_needed = True
+            else:
+                # The step took away this actor's turn.
+                is_needed = is_plain(move) and move not in next_choices
+            if is_needed:
+                self._mark(point, move)
+
+    def _mark(self, point: _Point, move: str) -> None:
+        actor = actor_of(move)
+        if twin := point.twins.get(actor):
+            move = twin.other + move[len(actor) :]
+        if move not in point.marked and move not in point.asleep:
+            point.marked.add(move)
+            step = _Step(point, move, _cost(point, move))
+            heapq.heappush(self._queue, (step.cost, -next(self._marks), step))
 
     def _races_of(self, events: Sequence[Event], index: int) -> list[int]:
         """Works out a step's past, and returns the steps that are in it only because they conflict."""
-        points, event = self._points, events[index]
-        previous = next((at for at in reversed(range(index)) if events[at].task == event.task), None)
-        past = (1 << index) - 1 if event.task == TIME else 0
-        for cause in previous, event.after:
+        path, event = self._path, events[index]
+        previous = next((at for at in reversed(range(index)) if events[at].actor == event.actor), None)
+        past = 0
+        for cause in previous, *event.after:
             if cause is not None:
-                past |= points[cause].past | 1 << cause
-        races = []
-        for earlier in _members((1 << index) - 1 & ~past):
-            if not past >> earlier & 1 and events[earlier].effect.conflicts_with(event.effect):
+                past |= path[cause].past | 1 << cause
+        races, others = [], (1 << index) - 1 & ~past
+        while others:
+            earlier = others.bit_length() - 1
+            if events[earlier].effect.conflicts_with(event.effect):
                 races.append(earlier)
-                past |= points[earlier].past | 1 << earlier
-        points[index].past = past
+                past |= path[earlier].past | 1 << earlier
+            others &= ~(past | 1 << earlier)
+        path[index].past = past
         return races
 
     def _reverse(self, first: int, second: int) -> None:
         """Sees to it that some order has the second step before the first."""
-        points, point = self._points, self._points[first]
-        assert point.event is not None
-        movable = [at for at in range(first + 1, second) if not points[at].past >> first & 1] + [second]
+        path, point = self._path, self._path[first].point
+        movable = [at for at in range(first + 1, second) if not path[at].past >> first & 1] + [second]
         bits = sum(1 << at for at in movable)
-        starters = [points[at].task for at in movable if not points[at].past & bits]
-        starters = [task for task in starters if task in point.event.choices]
-        if starters and not any(task in point.to_try or task in point.asleep for task in starters):
-            point.to_try.add(starters[0])
+        starters = [actor_of(path[at].move) for at in movable if not path[at].past & bits]
+        starters = [point.twins[actor].other if actor in point.twins else actor for actor in starters]
+        if starters := [actor for actor in starters if actor in point.choices]:
+            known = (actor for actor in starters if actor in point.marked or actor in point.asleep)
+            starter = next(known, starters[0])
+            for move in point.choices:
+                if actor_of(move) == starter:
+                    self._mark(point, move)
 
 
-def _members(bits: int) -> Iterator[int]:
-    """The places of the bits that are set, highest first."""
-    while bits:
-        place = bits.bit_length() - 1
-        yield place
-        bits ^= 1 << place
+def _cost(point: _Point, move: str) -> int:
+    """A switch costs one if the last actor could have gone on. So does a fault, or a hold-up."""
+    before = point.reached_by
+    if move == TIME:
+        is_switch = any(map(is_plain, point.choices))
+    else:
+        last = actor_of(before.move) if before else TIME
+        is_switch = last not in (TIME, actor_of(move)) and last in point.choices
+    return (before.cost if before else 0) + (is_switch or is_fault(move))

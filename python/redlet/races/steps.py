@@ -1,75 +1,95 @@
-"""The record of a run: its steps, and how it failed."""
+"""The words that the scheduler and the search have in common: moves, the steps that they make, and failures.
+
+An actor is a task, or a thread, coroutine or timer that one has started. Its name is "2" for the second task
+and "2_1" for the first that it starts. A move is an actor's name, for its next step; that name and a letter,
+for the same step with a fault; or one of the moves that belong to no task.
+"""
 
 from __future__ import annotations
 
-import functools
-import linecache
-import os
-import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from redlet.races.effects import NOTHING, Effect
+from redlet.races.frames import Place
 
-#: In place of a task's number, for time that passes because every task is waiting.
-TIME = -1
-
-_LIBRARIES = sys.stdlib_module_names | {"redlet", "redis", "valkey", "async_timeout"}
-
-
-class Place(NamedTuple):
-    code: CodeType
-    line: int
-
-    def __str__(self) -> str:
-        text = linecache.getline(self.code.co_filename, self.line).strip()
-        return f"{os.path.basename(self.code.co_filename)}:{self.line}" + (f": {text}" if text else "")
+#: The move that lets time pass.
+TIME = "t"
+#: Letters that follow an actor's name.
+LOST_REPLY, CRASH = "l", "c"
+#: Letters that a number follows: which deadline, or which half of a failover.
+EXPIRE, FAILOVER = "e", "f"
+#: In place of a task's index, for the steps of no task.
+NO_TASK = -1
+# An actor gives way after this many steps in a row, in case it is waiting for another in a loop that writes.
+_LONGEST_TURN = 200
 
 
-@functools.cache
-def _is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES
+def actor_of(move: str) -> str:
+    return move[0] if move[0].isalpha() else move.rstrip(LOST_REPLY + CRASH)
 
 
-def is_users(frame: FrameType) -> bool:
-    return not _is_library(frame.f_globals.get("__name__"))
+def is_plain(move: str) -> bool:
+    """Whether it is an actor's step without a fault."""
+    return move[0].isdigit() and move[-1].isdigit()
 
 
-def users_place(frame: FrameType | None = None) -> Place | None:
-    """The innermost line of a stack, by default this one, that is neither Python's nor a client library's."""
-    frame = frame or sys._getframe(1)
-    while frame:
-        if is_users(frame):
-            return Place(frame.f_code, frame.f_lineno or frame.f_code.co_firstlineno)
-        frame = frame.f_back
-    return None
+def is_fault(move: str) -> bool:
+    return move != TIME and not is_plain(move)
+
+
+class Twin(NamedTuple):
+    """Says of an actor that whatever it could do next, another could do in its place."""
+
+    other: str
+    #: The index of the first step that either has taken, if any.
+    since: int | None
 
 
 @dataclass(slots=True)
 class Event:
     """One step, as it happened. A step with no commands is not shown."""
 
-    task: int
-    #: The tasks that could have taken a step in its place.
-    choices: list[int]
-    #: The index of the step that it had to wait for.
-    after: int | None = None
+    move: str
+    #: The moves that could have been made in its place.
+    choices: list[str]
+    actor: str
+    task: int = NO_TASK
+    #: The indexes of the steps that it had to wait for.
+    after: Sequence[int] = ()
     effect: Effect = NOTHING
     #: The words of each Redis command, or a text for what is not one.
     commands: list[list[bytes] | str] = field(default_factory=list)
     #: RESP, or a text.
     reply: bytes | str = ""
     place: Place | None = None
+    #: What a fault did, for the table.
+    fault: str = ""
     #: The seconds that passed, if the step is TIME's.
     waited: float = 0.0
-    #: Whether its task only went on to its end, after releasing a Python lock. Nothing need come first.
+    #: Whether its actor's next step will be the end of a sleep that this one begins.
+    begins_sleep: bool = False
+    #: Whether its actor only went on to its end, after releasing a Python lock. Nothing need come first.
     only_ends: bool = False
 
     @property
     def names(self) -> list[bytes]:
         """What must be the same each time. Arguments need not be: they hold tokens and times."""
         return [command[0].upper() for command in self.commands if isinstance(command, list)]
+
+
+class Chooser(Protocol):
+    def choose(self, events: Sequence[Event], choices: list[str], twins: Mapping[str, Twin]) -> str:
+        """Which of `choices` makes the step that follows `events`."""
+
+
+def default_choice(last: str | None, count: int, choices: list[str]) -> str:
+    """Stays with the last of `count` steps' actor while it can go on, which keeps an order easy to read."""
+    if last in choices and last != TIME and count % _LONGEST_TURN:
+        return last
+    plain = [move for move in choices if is_plain(move)]
+    return next((move for move in plain if move > (last or "")), (plain or choices)[0])
 
 
 class Failure(NamedTuple):

@@ -7,11 +7,11 @@ rows! { "hash";
         "key field [field ...]";
     "hexists" 3 "2.0.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO)] => hexists,
         "key field";
-    "hexpire" -6 "7.4.0" [WRITE FAST SHARES_KEYS] [HASH] [key(1, RW | UPDATE)] => hexpire,
+    "hexpire" -6 "7.4.0" [WRITE FAST SHARES_CLOCK] [HASH] [key(1, RW | UPDATE)] => hexpire,
         "key seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]";
     "hexpireat" -6 "7.4.0" [WRITE FAST SHARES_CLOCK] [HASH] [key(1, RW | UPDATE)] => hexpireat,
         "key unix-time-seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]";
-    "hexpiretime" -5 "7.4.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hexpiretime,
+    "hexpiretime" -5 "7.4.0" [READONLY FAST SHARES_CLOCK] [HASH] [key(1, RO | ACCESS)] => hexpiretime,
         "key FIELDS numfields field [field ...]";
     "hget" 3 "2.0.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hget,
         "key field";
@@ -35,13 +35,13 @@ rows! { "hash";
         "key field value [field value ...]";
     "hpersist" -5 "7.4.0" [WRITE FAST SHARES_KEYS] [HASH] [key(1, RW | UPDATE)] => hpersist,
         "key FIELDS numfields field [field ...]";
-    "hpexpire" -6 "7.4.0" [WRITE FAST SHARES_KEYS] [HASH] [key(1, RW | UPDATE)] => hpexpire,
+    "hpexpire" -6 "7.4.0" [WRITE FAST SHARES_CLOCK] [HASH] [key(1, RW | UPDATE)] => hpexpire,
         "key milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]";
     "hpexpireat" -6 "7.4.0" [WRITE FAST SHARES_CLOCK] [HASH] [key(1, RW | UPDATE)] => hpexpireat,
         "key unix-time-milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]";
-    "hpexpiretime" -5 "7.4.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hpexpiretime,
+    "hpexpiretime" -5 "7.4.0" [READONLY FAST SHARES_CLOCK] [HASH] [key(1, RO | ACCESS)] => hpexpiretime,
         "key FIELDS numfields field [field ...]";
-    "hpttl" -5 "7.4.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hpttl,
+    "hpttl" -5 "7.4.0" [READONLY FAST SHARES_CLOCK] [HASH] [key(1, RO | ACCESS)] => hpttl,
         "key FIELDS numfields field [field ...]", tips "nondeterministic_output";
     "hrandfield" -2 "6.2.0" [READONLY SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hrandfield,
         "key [count [WITHVALUES]]", tips "nondeterministic_output";
@@ -55,7 +55,7 @@ rows! { "hash";
         "key field value";
     "hstrlen" 3 "3.2.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO)] => hstrlen,
         "key field";
-    "httl" -5 "7.4.0" [READONLY FAST SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => httl,
+    "httl" -5 "7.4.0" [READONLY FAST SHARES_CLOCK] [HASH] [key(1, RO | ACCESS)] => httl,
         "key FIELDS numfields field [field ...]", tips "nondeterministic_output";
     "hvals" 2 "2.0.0" [READONLY WHOLE_VALUES SHARES_KEYS] [HASH] [key(1, RO | ACCESS)] => hvals,
         "key", tips "nondeterministic_output_order";

@@ -12,11 +12,11 @@ rows! { "generic";
         "key [key ...]", tips "request_policy:multi_shard response_policy:agg_sum";
     "exists" -2 "1.0.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [keys(1, -1, 1, RO)] => exists,
         "key [key ...]", tips "request_policy:multi_shard response_policy:agg_sum";
-    "expire" -3 "1.0.0" [WRITE FAST SHARES_KEYS] [KEYSPACE] [key(1, RW | UPDATE)] => expire,
+    "expire" -3 "1.0.0" [WRITE FAST SHARES_CLOCK] [KEYSPACE] [key(1, RW | UPDATE)] => expire,
         "key seconds [NX|XX|GT|LT]", widened "7.0.0";
     "expireat" -3 "1.2.0" [WRITE FAST SHARES_CLOCK] [KEYSPACE] [key(1, RW | UPDATE)] => expireat,
         "key unix-time-seconds [NX|XX|GT|LT]", widened "7.0.0";
-    "expiretime" 2 "7.0.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [key(1, RO | ACCESS)] => expiretime,
+    "expiretime" 2 "7.0.0" [READONLY FAST SHARES_CLOCK] [KEYSPACE] [key(1, RO | ACCESS)] => expiretime,
         "key";
     "keys" 2 "1.0.0" [READONLY SHARES_KEY_NAMES SHARES_CLOCK] [KEYSPACE DANGEROUS] [] => matching_keys,
         "pattern", tips "request_policy:all_shards nondeterministic_output_order";
@@ -36,13 +36,13 @@ rows! { "generic";
         "key", tips "nondeterministic_output";
     "persist" 2 "2.2.0" [WRITE FAST SHARES_KEYS] [KEYSPACE] [key(1, RW | UPDATE)] => persist,
         "key";
-    "pexpire" -3 "2.6.0" [WRITE FAST SHARES_KEYS] [KEYSPACE] [key(1, RW | UPDATE)] => pexpire,
+    "pexpire" -3 "2.6.0" [WRITE FAST SHARES_CLOCK] [KEYSPACE] [key(1, RW | UPDATE)] => pexpire,
         "key milliseconds [NX|XX|GT|LT]", widened "7.0.0";
     "pexpireat" -3 "2.6.0" [WRITE FAST SHARES_CLOCK] [KEYSPACE] [key(1, RW | UPDATE)] => pexpireat,
         "key unix-time-milliseconds [NX|XX|GT|LT]", widened "7.0.0";
-    "pexpiretime" 2 "7.0.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [key(1, RO | ACCESS)] => pexpiretime,
+    "pexpiretime" 2 "7.0.0" [READONLY FAST SHARES_CLOCK] [KEYSPACE] [key(1, RO | ACCESS)] => pexpiretime,
         "key";
-    "pttl" 2 "2.6.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [key(1, RO | ACCESS)] => pttl,
+    "pttl" 2 "2.6.0" [READONLY FAST SHARES_CLOCK] [KEYSPACE] [key(1, RO | ACCESS)] => pttl,
         "key", tips "nondeterministic_output";
     "randomkey" 1 "1.0.0" [READONLY SHARES_KEY_NAMES SHARES_CLOCK] [KEYSPACE] [] => randomkey, "", tips "request_policy:all_shards response_policy:special nondeterministic_output";
     "rename" 3 "1.0.0" [WRITE SHARES_KEYS] [KEYSPACE] [key(1, RW | ACCESS | DELETE), key(2, OW | UPDATE)] => rename,
@@ -53,7 +53,7 @@ rows! { "generic";
         "cursor [MATCH pattern] [COUNT count] [TYPE type]", tips "nondeterministic_output request_policy:special response_policy:special", older older::scan_from::<2>;
     "touch" -2 "3.2.1" [READONLY FAST ALWAYS_TOUCHES SHARES_KEYS] [KEYSPACE] [keys(1, -1, 1, RO)] => touch,
         "key [key ...]", tips "request_policy:multi_shard response_policy:agg_sum";
-    "ttl" 2 "1.0.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [key(1, RO | ACCESS)] => ttl,
+    "ttl" 2 "1.0.0" [READONLY FAST SHARES_CLOCK] [KEYSPACE] [key(1, RO | ACCESS)] => ttl,
         "key", tips "nondeterministic_output";
     "type" 2 "1.0.0" [READONLY FAST SHARES_KEYS] [KEYSPACE] [key(1, RO)] => type_of,
         "key";

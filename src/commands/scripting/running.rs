@@ -123,6 +123,9 @@ impl Host for Server<'_, '_> {
     }
 
     fn random(&mut self) -> &mut Random {
+        if let Some(footprint) = self.cx.state.observers.footprint() {
+            footprint.used_random = true;
+        }
         &mut self.cx.state.scripting().random
     }
 

@@ -196,6 +196,13 @@ pub fn xreadgroup(cx: &mut Context, args: Args) -> Result<Reply> {
         if new_consumer {
             report_new_consumer(cx, key);
         }
+        // Entries that are read again count one more delivery, of which nothing else tells.
+        if position.is_some()
+            && !entries.is_empty()
+            && let Some(footprint) = cx.state.observers.footprint()
+        {
+            footprint.writes.insert((cx.db, key.into()));
+        }
         bookkeeping_changed(cx, key, (position.is_none() && !entries.is_empty()).into());
         allowance.count(&entries)?;
         if position.is_some() || !entries.is_empty() {

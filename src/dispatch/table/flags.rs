@@ -54,6 +54,7 @@ pub mod flag {
         SHARES_KEYS
         /// It depends on which keys there are, or on keys that it does not look up.
         SHARES_KEY_NAMES
+        /// It depends on the time, and not only on whether its keys have expired.
         SHARES_CLOCK
         /// It depends on the script cache.
         SHARES_SCRIPTS

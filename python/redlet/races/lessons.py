@@ -1,0 +1,56 @@
+"""What a search learns of its tasks. It begins on the cheapest beliefs, and again if one proves wrong."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Trait(Enum):
+    """Each has the letter that stands for it in a schedule."""
+
+    #: The time can make a difference. Until then the clock stands still, and a sleep is a plain step.
+    TIMED = "T"
+    #: Tasks wait for each other through Python, which the engine knows nothing of, so no order is skipped.
+    SHARES_PYTHON = "L"
+    #: What a task does before its first command matters, so its start is a step of its own.
+    STARTS_MATTER = "S"
+    #: A coroutine reads the clock, so it can be held up between a command and the code that follows.
+    RESUMPTIONS_MATTER = "R"
+    #: It matters which of an executor's jobs ends first.
+    JOBS_COMPETE = "J"
+    #: Tasks that are the same function differ all the same.
+    UNEQUAL = "U"
+    #: A key's name may come back in another run and mean another key.
+    NAMES_VARY = "N"
+
+
+class Poll(Enum):
+    """How much is known of a loop that asks the same until the answer changes."""
+
+    #: A try in vain leaves the task exactly as it was, so it need not be made.
+    PURE = "p"
+    #: As that, but for the clock or a `for` that may end the loop. Its tries are made, one upon another.
+    BOUNDED = "b"
+    #: It keeps count in a variable, so each number of tries may lead to something else.
+    COUNTING = "c"
+
+
+class Lessons(NamedTuple):
+    traits: frozenset[Trait] = frozenset()
+    #: Each with a number for its place in the code.
+    polls: frozenset[tuple[int, Poll]] = frozenset()
+
+    def with_traits(self, *traits: Trait) -> Lessons:
+        return self._replace(traits=self.traits.union(traits))
+
+    def with_polls(self, sites: set[int], kind: Poll) -> Lessons:
+        others = [(site, known) for site, known in self.polls if site not in sites]
+        return self._replace(polls=frozenset([*others, *((site, kind) for site in sites)]))
+
+
+class Learnt(Exception):
+    """The search must begin again, knowing this."""
+
+    def __init__(self, lessons: Lessons) -> None:
+        self.lessons = lessons

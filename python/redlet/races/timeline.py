@@ -1,0 +1,92 @@
+"""The model of time: what time it is in a run, and to which moment it may move next.
+
+Time moves only to moments at which something is due. It does so freely if nobody could run, or if those who
+could are held up by another task's sleep. Otherwise it spends the run's `max_pause`.
+
+It knows deadlines, and nothing of threads or of the search.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from redlet import _native
+
+_CENTURY = 100 * 365 * 86400
+
+
+def microseconds(seconds: float) -> int:
+    return round(min(seconds, _CENTURY) * 1e6) or int(seconds > 0)
+
+
+class Alarm(NamedTuple):
+    """The end of a wait."""
+
+    at: int
+    #: The task, if the wait is a sleep outside a poll.
+    sleeper: int | None
+
+
+class Tick(NamedTuple):
+    to: int
+    #: What it takes from the pause.
+    cost: int
+
+
+class Timeline:
+    """All its times are microseconds since the tasks began."""
+
+    def __init__(
+        self, engines: Sequence[_native.Engine], start: int, max_pause: float, is_lone: bool
+    ) -> None:
+        """A lone task is held up only for a timeout or a poll of its own threads and coroutines."""
+        self._clock, self.start, self._is_lone = _native.Clock(engines[0]), start, is_lone
+        for engine in engines:
+            _native.freeze_clock_at(engine, start)
+        self.now = 0
+        self._pause_left = microseconds(max_pause)
+        self._readings = 0
+        # While time is ignored: all that it could have come to, and the soonest that anything is due.
+        self._ignored, self._soonest = self._pause_left, math.inf
+
+    def read(self, not_before: int = 0, is_unique: bool = True) -> int:
+        """The time since the epoch. Readings differ, because code uses them as unique names."""
+        self._readings += is_unique
+        return self.start + max(self.now, not_before) + self._readings
+
+    def after(self, seconds: float) -> int:
+        return self.now + microseconds(seconds)
+
+    def of_timeout(self, milliseconds: int) -> int:
+        """The moment of a deadline that the engine gave, which is cut to the millisecond."""
+        return max(milliseconds * 1000 - self.start, (self.now // 1000 + 1) * 1000)
+
+    def of_expiry(self, milliseconds: int) -> int:
+        """A key lives through the millisecond of its deadline."""
+        return self.of_timeout(milliseconds + 1)
+
+    def next_tick(self, alarms: Sequence[Alarm], expiry: int | None, held: Collection[int]) -> Tick | None:
+        """How time could move now, with the tasks in `held` kept from running."""
+        moments = [alarm.at for alarm in alarms] + ([] if expiry is None else [expiry])
+        if not moments:
+            return None
+        to, sleepers = min(moments), {alarm.sleeper for alarm in alarms} - {None}
+        if all(sleepers - {task} for task in held):
+            return Tick(to, 0)
+        wanted = [alarm.at for alarm in alarms if alarm.sleeper is None] if self._is_lone else moments
+        return (
+            Tick(to, to - self.now) if min(wanted, default=math.inf) - self.now <= self._pause_left else None
+        )
+
+    def move(self, tick: Tick) -> None:
+        self._clock._advance(tick.to - self.now)
+        self.now, self._pause_left = tick.to, self._pause_left - tick.cost
+
+    def ignore(self, seconds: float = 0, due: int | None = None) -> bool:
+        """Notes a sleep that took no time, or a deadline. Returns whether none could have been reached."""
+        self._ignored += microseconds(seconds)
+        if due is not None:
+            self._soonest = min(self._soonest, due - self.now)
+        return self._ignored < self._soonest

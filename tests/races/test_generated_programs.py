@@ -1,0 +1,142 @@
+"""With sleeps, polls, clocks, threads and faults, the search must reach the outcomes of every order.
+
+The reference skips no order, uses no symmetry and always minds the time. RACE_PROGRAMS says how many to try.
+"""
+
+import os
+import random
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+import redis
+
+import redlet
+from redlet.races import IncompleteSearch
+
+PROGRAMS = int(os.environ.get("RACE_PROGRAMS", "12"))
+# Seconds: sleeps are 2 and 3 units long, a key lives for 4, and tasks are held up for 1.5.
+UNIT = 0.1
+
+
+def poll(r, key):
+    for _ in range(4):
+        if found := r.get(key):
+            return found
+        time.sleep(UNIT)
+    return None
+
+
+def in_thread(r, key):
+    thread = threading.Thread(target=attempt, args=[lambda r, key: r.append(key, "t"), r, key])
+    thread.start()
+    found = attempt(ACTIONS["get"], r, "a")
+    thread.join()
+    return found
+
+
+def watch(r, key):
+    with r.pipeline() as pipe, suppress(redis.WatchError):
+        pipe.watch(key)
+        pipe.multi()
+        return pipe.append(key, "w").execute()[0]
+
+
+ACTIONS = {
+    "get": lambda r, key: r.get(key),
+    "append": lambda r, key: r.append(key, "x"),
+    "delete": lambda r, key: r.delete(key),
+    "watch": watch,
+    "lease": lambda r, key: r.set(key, "l", nx=True, px=int(4000 * UNIT)),
+    "nap": lambda r, key: time.sleep(2 * UNIT),
+    "sleep": lambda r, key: time.sleep(3 * UNIT),
+    "clock": lambda r, key: time.time() - START[0] > 2.75 * UNIT,
+    "poll": poll,
+    "pop": lambda r, key: r.blpop("list", UNIT) is not None,
+    "push": lambda r, key: r.rpush("list", 1),
+    "thread": in_thread,
+}
+WEIGHTS = [4, 4, 1, 1, 2, 1, 2, 1, 1, 1, 1, 1]
+START = [0.0]
+
+
+def attempt(action, r, key):
+    try:
+        return action(r, key)
+    except redis.ConnectionError:
+        return "lost"
+
+
+def generate(seed):
+    """Returns the tasks, of which some are the same function, and the faults."""
+    rng = random.Random(seed)
+
+    def task_of(program):
+        return lambda r: tuple(attempt(ACTIONS[name], r, key) for name, key in program)
+
+    lengths = rng.choice([(2, 1), (2, 1), (2, 2), (1, 1, 1), (3, 1)])
+    programs = [
+        [(name, rng.choice("aab")) for name in rng.choices([*ACTIONS], WEIGHTS, k=n)] for n in lengths
+    ]
+    tasks = [task_of(program) for program in programs]
+    if rng.random() < 0.25:
+        tasks[1] = tasks[0]
+    return tasks, rng.choice([[], [], [], ["crash"], ["lost_reply"], ["expire"]])
+
+
+def setup(r):
+    START[0] = time.time()
+
+
+def outcome(r, results):
+    return tuple(results), *r.mget("a", "b"), r.llen("list")
+
+
+def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
+    """None if the search was cut short."""
+    seen = set()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", IncompleteSearch)
+        report = redlet.explore(
+            *tasks,
+            setup=setup,
+            check=lambda r, results: seen.add(outcome(r, results)),
+            faults=faults,
+            max_pause=max_pause,
+            max_schedules=150,
+            **options,
+        )
+    return seen if report.complete else None
+
+
+def by_every_order(tasks, faults, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(redlet.races.timeline.Timeline, "ignore", lambda *args, **options: False)
+        return outcomes(tasks, faults, every_order=True)
+
+
+def test_the_search_reaches_the_outcomes_of_every_order(monkeypatch):
+    compared = 0
+    for seed in range(PROGRAMS):
+        tasks, faults = generate(seed)
+        if (expected := by_every_order(tasks, faults, monkeypatch)) is not None:
+            assert outcomes(tasks, faults) == expected, seed
+            compared += 1
+    assert compared > PROGRAMS / 2
+
+
+@pytest.mark.skipif("REAL_REDIS_URL" not in os.environ, reason="needs a real Redis")
+def test_what_happens_on_real_threads_is_among_the_outcomes():
+    r = redis.Redis.from_url(os.environ["REAL_REDIS_URL"])
+    for seed in range(PROGRAMS):
+        tasks, _ = generate(seed)
+        r.flushdb()
+        setup(r)
+        with ThreadPoolExecutor(len(tasks)) as pool:
+            real = outcome(r, list(pool.map(lambda task: task(r), tasks)))
+        # A busy machine may hold a task up for as long as the whole run took.
+        expected = outcomes(tasks, [], max_pause=max(time.time() - START[0], 1.5 * UNIT))
+        assert expected is None or real in expected, seed
