@@ -204,7 +204,8 @@ def test_a_waiting_task_costs_one_descriptor_and_is_not_woken_while_idle(redlet_
         polls, poll = [], redlet.client.waiting.poll
         monkeypatch.setattr(redlet.client.waiting, "poll", lambda link: polls.append(link) or poll(link))
         await asyncio.sleep(0.3)
-        assert (polls, psutil.Process().num_fds() - before) == ([], 50)
+        # The connection that asked for INFO may have had to wait too.
+        assert polls == [] and psutil.Process().num_fds() - before in (50, 51)
         await r.rpush("jobs", *range(50))
         await asyncio.gather(*waiters)
         await r.connection_pool.disconnect()

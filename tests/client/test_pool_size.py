@@ -50,7 +50,9 @@ def refusals(client, send, at_once):
 @pytest.mark.parametrize("send", [count, count_in_transaction])
 @pytest.mark.parametrize(("at_once", "refused"), [(3, 0), (5, 2)])
 def test_more_commands_than_max_connections_are_refused(client_with, send, at_once, refused):
-    assert refusals(client_with(max_connections=3), send, at_once) == [refused] * 2
+    # Older pools connect under a lock, so on Redis too the first commands may be done before the last begin.
+    least = refused if redis.VERSION >= (7,) else 0
+    assert all(least <= each <= refused for each in refusals(client_with(max_connections=3), send, at_once))
 
 
 @pytest.mark.parametrize("send", [count, count_in_transaction])

@@ -16,7 +16,7 @@ from support.waiting import until
 import redlet
 
 REFUSE_TWICE = "if redis.call('incr', 'n') < 3 then return redis.error_reply('READONLY not yet') end return 7"
-SLOW = "local start = os.clock() while os.clock() - start < 0.3 do end"
+SLOW = "local start = os.clock() while os.clock() - start < 0.15 do end"
 
 
 def retrying(package, count, *errors):

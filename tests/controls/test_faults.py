@@ -227,7 +227,9 @@ def test_a_watch_error_makes_a_transaction_start_again(redlet_engine, redlet_cli
 @pytest.mark.parametrize("names", [["EVALSHA"], []])
 @pytest.mark.parametrize(("skip", "counts"), [(0, [2, 3]), (1, [1, 3])])
 def test_a_lost_reply_is_not_spent_on_loading_the_script(redlet_engine, names, skip, counts):
-    r = redlet.Client(engine=redlet_engine, retry=Retry(NoBackoff(), 3))
+    r = redlet.Client(
+        engine=redlet_engine, retry=Retry(NoBackoff(), 3), retry_on_error=[redis.ConnectionError]
+    )
     charge = r.register_script("return redis.call('incr', KEYS[1])")
     with redlet_engine.fail(*names, after=True, skip=skip, times=1) as fault:
         assert [charge(keys=["charged"]), charge(keys=["charged"])] == counts

@@ -300,6 +300,14 @@ def empty(pool: Any) -> list[Any]:
     return idle
 
 
+def health_check_time(connection: Any) -> float:
+    """The time by which its health checks fall due. Before 6.0 that was the wall clock."""
+    if is_async(connection):
+        return asyncio.get_running_loop().time()
+    clock = vars(redis.connection)["time"]
+    return clock() if callable(clock) else clock.monotonic()  # type: ignore[no-any-return]
+
+
 def put_off_health_check(connection: Any) -> None:
     """No PING may come between a command and the reply that is waiting for it."""
     if connection.health_check_interval:

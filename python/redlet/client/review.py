@@ -6,8 +6,6 @@ missed, and the fast path asks again once they no longer hold.
 
 from __future__ import annotations
 
-import asyncio
-import time
 from collections.abc import Callable, Collection, Iterator
 from types import FunctionType, MethodDescriptorType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -113,7 +111,7 @@ def _is_intact(cls: type) -> bool:
 
 def _is_fresh(connection: Any) -> bool:
     """If no health check is due, puts it off, as reading a reply does."""
-    now = asyncio.get_running_loop().time() if private.is_async(connection) else time.monotonic()
+    now = private.health_check_time(connection)
     is_fresh: bool = now <= connection.next_health_check
     if is_fresh:
         connection.next_health_check = now + connection.health_check_interval
