@@ -10,7 +10,7 @@ mod bitmaps;
 mod cluster;
 mod connection;
 pub mod dump;
-mod geo;
+pub mod geo;
 mod hashes;
 mod hyperloglog;
 mod keys;

@@ -23,6 +23,15 @@ pub trait ModuleState: ChangeReader + Handlers + Clone + Default + 'static {
     fn save(&self, out: &mut ModuleWriter);
     /// Nothing in `input` is to be trusted, and `version` may be any.
     fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()>;
+
+    /// A second part of its data, under a name of its own, which Redis marks as coming after the keys.
+    const APPENDIX: Option<ModuleId> = None;
+
+    fn save_appendix(&self, _: &mut ModuleWriter) {}
+
+    fn load_appendix(&mut self, _: &mut ModuleReader) -> rdb::Result<()> {
+        Err(Fault::Module)
+    }
 }
 
 /// Written by `rows!`.
@@ -33,8 +42,8 @@ pub trait Handlers {
 /// A [`ModuleState`] of any module.
 trait Kept: ChangeReader + Handlers {
     fn copy(&self) -> Shared;
-    fn save(&self, out: &mut ModuleWriter);
-    fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()>;
+    fn save(&self, format: Format) -> [Option<ModuleData>; 2];
+    fn load(&mut self, part: &ModuleData) -> rdb::Result<()>;
 }
 
 type Shared = Arc<Mutex<dyn Kept>>;
@@ -44,12 +53,17 @@ impl<S: ModuleState> Kept for S {
         Arc::new(Mutex::new(self.clone()))
     }
 
-    fn save(&self, out: &mut ModuleWriter) {
-        ModuleState::save(self, out);
+    fn save(&self, format: Format) -> [Option<ModuleData>; 2] {
+        let appendix = S::APPENDIX.and_then(|id| ModuleData::of(id, format, |out| self.save_appendix(out)));
+        let main = ModuleData::of(StateKind::of::<S>().id, format, |out| ModuleState::save(self, out));
+        [main, appendix.map(ModuleData::after_keys)]
     }
 
-    fn load(&mut self, input: &mut ModuleReader, version: u16) -> rdb::Result<()> {
-        ModuleState::load(self, input, version)
+    fn load(&mut self, part: &ModuleData) -> rdb::Result<()> {
+        part.load(|input| match S::APPENDIX.is_some_and(|id| part.id.has_name_of(id)) {
+            true => self.load_appendix(input),
+            false => ModuleState::load(self, input, part.id.version()),
+        })
     }
 }
 
@@ -58,6 +72,7 @@ impl<S: ModuleState> Kept for S {
 pub struct StateKind {
     name: &'static str,
     id: ModuleId,
+    appendix: Option<ModuleId>,
     new: fn() -> Shared,
 }
 
@@ -66,6 +81,7 @@ impl StateKind {
         StateKind {
             name: S::NAME,
             id: ModuleId::new(S::NAME, S::VERSION),
+            appendix: S::APPENDIX,
             new: || Arc::new(Mutex::new(S::default())),
         }
     }
@@ -111,12 +127,14 @@ impl Context<'_> {
     pub fn save_modules(&mut self, format: Format) -> Vec<ModuleData> {
         self.deliver_changes();
         let states = self.state.modules.0.iter();
-        states.filter_map(|(id, state)| ModuleData::of(*id, format, |out| state.lock().save(out))).collect()
+        states.flat_map(|(_, state)| state.lock().save(format)).flatten().collect()
     }
 
     /// Gives a new engine, whose keys are in place, what a file held for modules of these `kinds`.
     pub fn load_modules(&mut self, data: &[ModuleData], kinds: &[StateKind]) -> rdb::Result<()> {
-        let is_for = |part: &ModuleData, kind: &StateKind| part.id.has_name_of(kind.id);
+        let is_for = |part: &ModuleData, kind: &StateKind| {
+            kind.appendix.into_iter().chain([kind.id]).any(|id| part.id.has_name_of(id))
+        };
         if !data.iter().all(|part| kinds.iter().any(|kind| is_for(part, kind))) {
             return Err(Fault::Module);
         }
@@ -127,7 +145,7 @@ impl Context<'_> {
             }
             let state = (kind.new)();
             for part in data.iter().filter(|part| is_for(part, kind)) {
-                part.load(|input| state.lock().load(input, part.id.version()))?;
+                state.lock().load(part)?;
             }
             self.start_module(kind.id, state);
         }

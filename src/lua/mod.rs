@@ -8,7 +8,7 @@ mod failure;
 mod from_reply;
 mod libraries;
 mod note;
-mod number;
+pub mod number;
 mod runtime;
 mod sandbox;
 mod session;

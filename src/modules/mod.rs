@@ -2,6 +2,7 @@
 
 pub mod json;
 pub mod probabilistic;
+pub mod search;
 pub mod time_series;
 pub mod vector_sets;
 
@@ -12,7 +13,7 @@ use crate::dispatch::table::Module;
 use crate::protocol::Reply;
 
 pub const ALL: &[&Module] =
-    &[&json::MODULE, &probabilistic::MODULE, &time_series::MODULE, &vector_sets::MODULE];
+    &[&json::MODULE, &probabilistic::MODULE, &search::MODULE, &time_series::MODULE, &vector_sets::MODULE];
 
 /// The reply of an INFO command whose names are simple strings.
 fn facts<T: Into<Reply>>(facts: impl IntoIterator<Item = (&'static str, T)>) -> Reply {

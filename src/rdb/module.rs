@@ -11,6 +11,7 @@ const DOUBLE: u64 = 4;
 const STRING: u64 = 5;
 /// Says that a module's own data comes before the keys of a file.
 const BEFORE_KEYS: u64 = 1;
+const AFTER_KEYS: u64 = 2;
 const MALFORMED: &str = "a module's data is malformed";
 
 /// A name of nine characters at six bits each, and an encoding version in ten bits.
@@ -141,6 +142,8 @@ impl<'a> ModuleReader<'a> {
 #[derive(PartialEq)]
 pub struct ModuleData {
     pub id: ModuleId,
+    /// Before or after the keys. Redis goes by this, and not by its place in the file.
+    when: u64,
     /// With the end mark.
     fields: Vec<u8>,
 }
@@ -154,7 +157,11 @@ impl ModuleData {
             return None;
         }
         writer.length(END);
-        Some(ModuleData { id, fields: writer.bytes })
+        Some(ModuleData { id, when: BEFORE_KEYS, fields: writer.bytes })
+    }
+
+    pub fn after_keys(self) -> ModuleData {
+        ModuleData { when: AFTER_KEYS, ..self }
     }
 
     pub fn load(&self, load: impl FnOnce(&mut ModuleReader) -> Result<()>) -> Result<()> {
@@ -164,12 +171,16 @@ impl ModuleData {
     pub(super) fn read(reader: &mut Reader) -> Result<ModuleData> {
         let id = ModuleId::read(reader)?;
         ensure(reader.length()? == INTEGER, MALFORMED)?;
-        let _before_or_after_keys = reader.length()?;
+        let when = reader.length()?;
         let start = reader.rest();
         loop {
             match reader.length()? {
                 END => {
-                    return Ok(ModuleData { id, fields: start[..start.len() - reader.rest().len()].into() });
+                    return Ok(ModuleData {
+                        id,
+                        when,
+                        fields: start[..start.len() - reader.rest().len()].into(),
+                    });
                 }
                 INTEGER => _ = reader.length()?,
                 FLOAT => _ = reader.take(size_of::<f32>())?,
@@ -182,7 +193,7 @@ impl ModuleData {
 
     pub(super) fn write(&self, writer: &mut Writer) {
         writer.length(self.id.0);
-        ModuleWriter(writer).unsigned(BEFORE_KEYS);
+        ModuleWriter(writer).unsigned(self.when);
         writer.raw(&self.fields);
     }
 }

@@ -7,7 +7,7 @@ mod search;
 
 pub use search::*;
 
-use self::point::Point;
+pub use self::point::{EARTH_RADIUS, Point};
 use super::sorted_sets::{AddOptions, add_all};
 use crate::engine::Context;
 use crate::protocol::{Args, Error, Reply, Result};

@@ -121,6 +121,15 @@ impl Setting {
         config.texts.get(self.name()).map_or(default.as_bytes(), |value| value)
     }
 
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// Sets a module's setting to a value that the module has checked by its own rules.
+    pub fn store(&self, config: &mut Config, value: Bytes) {
+        config.texts.insert(self.name(), value);
+    }
+
     /// Whether the engine acts on it.
     pub fn takes_effect(&self) -> bool {
         !matches!(self.home, Home::Inert(_))

@@ -1,0 +1,192 @@
+//! A pipeline at work. Each stage draws rows from the one before it, and a cursor keeps it between reads.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+use std::collections::VecDeque;
+
+use super::columns::Load;
+use super::evaluation::Scope;
+use super::grouping::Grouping;
+use super::{Columns, Expression, Row, Slot, Value, sorting};
+use crate::engine::Context;
+use crate::modules::search::index::Index;
+use crate::modules::search::source::{JsonForm, Source};
+use crate::protocol::{Error, Result};
+
+#[derive(Clone)]
+pub struct Pipeline {
+    matches: VecDeque<Row>,
+    stages: Vec<Stage>,
+    /// Of the rows that come out.
+    pub columns: Columns,
+    ungrouped: Option<Columns>,
+    pub form: JsonForm,
+    /// A document that has changed since it matched is passed over.
+    pub is_resumed: bool,
+}
+
+#[derive(Clone)]
+pub enum Stage {
+    /// Everything, if there is no list.
+    Load(Option<Vec<Load>>),
+    /// All rows, or those that the reply has room for.
+ReadAhead { ready: VecDeque<Result<Row>>, is_whole: bool },
+    Apply(Computation, Slot),
+    Filter(Computation),
+    Group(Grouping, Option<VecDeque<Row>>),
+    Sort { keys: Vec<(Slot, bool)>, count: usize, sorted: Option<VecDeque<Row>> },
+    Page { offset: usize, count: usize },
+    Count,
+}
+
+#[derive(Clone)]
+pub struct Computation {
+    pub expression: Expression,
+    /// One for each of its properties.
+    pub slots: Vec<Slot>,
+}
+
+/// The rows of one reply.
+pub struct Chunk {
+    pub rows: Vec<Row>,
+    /// Redis's count of results after the first row, which RESP2 shows, and after the last.
+    pub early_total: usize,
+    pub total: usize,
+    /// What ended it after the first row.
+    pub error: Option<Error>,
+    pub is_last: bool,
+}
+
+struct Run<'r, 'c> {
+    cx: &'r mut Context<'c>,
+    index: &'r Index,
+    matches: &'r mut VecDeque<Row>,
+    columns: &'r mut Columns,
+    form: JsonForm,
+    is_resumed: bool,
+    total: usize,
+}
+
+impl Pipeline {
+    pub(super) fn new(rows: Vec<Row>, stages: Vec<Stage>, columns: Columns, ungrouped: Option<Columns>, form: JsonForm) -> Pipeline {
+        Pipeline { matches: rows.into(), stages, columns, ungrouped, form, is_resumed: false }
+    }
+
+    pub fn read(&mut self, cx: &mut Context, index: &Index, most: usize) -> Result<Chunk> {
+        let columns = self.ungrouped.as_mut().unwrap_or(&mut self.columns);
+        let (form, is_resumed) = (self.form, self.is_resumed);
+        let mut run = Run { cx, index, matches: &mut self.matches, columns, form, is_resumed, total: 0 };
+        let mut chunk = Chunk { rows: Vec::new(), early_total: 0, total: 0, error: None, is_last: false };
+        while !chunk.is_last && chunk.rows.len() < most {
+            let next = run.next(&mut self.stages, most - chunk.rows.len());
+            if chunk.rows.is_empty() {
+                chunk.early_total = run.total;
+            }
+            match next {
+                Ok(Some(row)) => chunk.rows.push(row),
+                Err(error) if chunk.rows.is_empty() => return Err(error),
+                end => (chunk.is_last, chunk.error) = (true, end.err()),
+            }
+        }
+        Ok(Chunk { total: run.total, ..chunk })
+    }
+}
+
+impl Computation {
+    fn evaluate(&self, row: &Row) -> Result<Value> {
+        let terms = row.hit.details.as_ref().map_or(&[][..], |details| &details.terms);
+        Scope { expression: &self.expression, property: &|place| row.get(self.slots[place]).cloned(), terms }.evaluate()
+    }
+}
+
+impl Run<'_, '_> {
+    /// The next row out of the last of `stages`, of which the reply has `room` for so many more.
+    fn next(&mut self, stages: &mut [Stage], room: usize) -> Result<Option<Row>> {
+        let Some((stage, before)) = stages.split_last_mut() else { return Ok(self.next_match()) };
+        match stage {
+            Stage::Load(loads) => Ok(self.next(before, room)?.map(|row| self.load(row, loads.as_deref()))),
+            Stage::ReadAhead { ready, is_whole } => {
+let room = if *is_whole { usize::MAX } else { room };
+                if ready.is_empty() {
+                    while ready.len() < room
+                        && ready.back().is_none_or(Result::is_ok)
+                        && let Some(row) = self.next(before, room).transpose()
+                    {
+                        ready.push_back(row);
+                    }
+                    // An error overtakes the rows that were read before it.
+                    ready.drain(..if ready.back().is_some_and(Result::is_err) { ready.len() - 1 } else { 0 });
+                }
+                ready.pop_front().transpose()
+            }
+            Stage::Apply(computation, slot) => {
+                let Some(mut row) = self.next(before, room)? else { return Ok(None) };
+                row.set(*slot, computation.evaluate(&row)?);
+                Ok(Some(row))
+            }
+            Stage::Filter(condition) => {
+                while let Some(row) = self.next(before, room)? {
+                    if condition.evaluate(&row)?.is_true() {
+                        return Ok(Some(row));
+                    }
+                    self.total = self.total.saturating_sub(1);
+                }
+                Ok(None)
+            }
+            Stage::Group(grouping, groups @ None) => {
+                let mut rng = self.cx.rng().fork();
+                let made = grouping.apply(self.all(before), &mut rng)?;
+                self.total = made.len();
+                Ok(groups.insert(made.into()).pop_front())
+            }
+            Stage::Sort { keys, count, sorted: sorted @ None } => {
+                let fault = OnceCell::new();
+let rows = sorting::first(self.all(before), *count, |a, b| compare(keys, a, b, &fault))?;
+fault.into_inner().map_or_else(|| Ok(sorted.insert(rows).pop_front()), Err)
+            }
+            Stage::Group(_, Some(rows)) | Stage::Sort { sorted: Some(rows), .. } => Ok(rows.pop_front()),
+            Stage::Page { offset, count } => {
+                while *offset > 0 && self.next(before, offset.saturating_add(room.min(*count)))?.is_some() {
+                    *offset -= 1;
+                }
+                let Some(left) = count.checked_sub(1) else { return Ok(None) };
+                *count = left;
+                self.next(before, room)
+            }
+            Stage::Count => self.all(before).try_for_each(|row| row.map(drop)).map(|()| None),
+        }
+    }
+
+    fn all(&mut self, stages: &mut [Stage]) -> impl Iterator<Item = Result<Row>> {
+        std::iter::from_fn(move || self.next(stages, usize::MAX).transpose())
+    }
+
+    fn next_match(&mut self) -> Option<Row> {
+        let documents = &self.index.documents;
+        let is_current = |row: &Row| row.document.as_ref().is_some_and(|document| documents.has(document));
+        let row = std::iter::from_fn(|| self.matches.pop_front()).find(|row| !self.is_resumed || is_current(row))?;
+        self.total += 1;
+        Some(row)
+    }
+
+    fn load(&mut self, mut row: Row, loads: Option<&[Load]>) -> Row {
+        let Some(key) = row.document.as_ref().map(|document| document.key.clone()) else { return row };
+        match (self.cx.peek(&key).and_then(|value| Source::of(value, self.index.schema.on_json)), loads) {
+            (None, _) => row.is_gone = true,
+            (Some(source), None) => self.columns.load_all(&mut row, source, self.form),
+            (Some(source), Some(loads)) => loads.iter().for_each(|load| load.apply(&mut row, &key, source, self.form)),
+        }
+        row
+    }
+}
+
+/// A row that lacks a value comes last either way. Among equals the older document is first, if the last key ascends.
+fn compare(keys: &[(Slot, bool)], a: &Row, b: &Row, fault: &OnceCell<Error>) -> Ordering {
+    let directed = |order: Ordering, ascends: bool| if ascends { order } else { order.reverse() };
+    let by_key = keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
+(Some(a), Some(b)) => directed(a.compare(b).map_err(|error| fault.set(error)).unwrap_or(Ordering::Equal), ascends),
+        (a, b) => b.is_some().cmp(&a.is_some()),
+    });
+    let by_age = if a.hit.id < b.hit.id { Ordering::Less } else { Ordering::Greater };
+    by_key.chain([directed(by_age, keys.last().is_none_or(|key| key.1))]).find(|order| order.is_ne()).unwrap_or(by_age)
+}

@@ -1,0 +1,141 @@
+//! A value in a row.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use crate::lua::number::general as printf_general;
+use crate::modules::search::source::{JsonForm, JsonMatches};
+use crate::protocol::{Bytes, Error, Reply, Result, number, text};
+
+#[derive(Clone)]
+pub enum Value {
+    Null,
+    Number(f64),
+    Text(Bytes),
+    List(Arc<[Value]>),
+    Json(Arc<JsonMatches>),
+}
+
+
+
+/// `printf`'s `%g`.
+pub fn general(number: f64, precision: usize) -> String {
+    text(&printf_general(number, precision)).into_owned()
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Value {
+        Value::Number(f64::from(u8::from(truth)))
+    }
+}
+
+impl Value {
+    pub fn plain(&self) -> &Value {
+        match self {
+            Value::Json(matches) => &matches.first,
+            _ => self,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&Bytes> {
+        match self.plain() {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self.plain() {
+            Value::Number(number) => Some(*number),
+            Value::Text(text) => number::parse_double(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Value::Null)
+    }
+
+    pub fn is_true(&self) -> bool {
+        match self.plain() {
+            Value::Number(number) => *number != 0.0,
+            Value::Text(text) => !text.is_empty(),
+            Value::List(items) => !items.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// A number has twelve digits unless it is whole.
+    pub fn to_text(&self) -> Bytes {
+        match *self.plain() {
+            Value::Number(number) if is_whole(number) => Bytes::from_int(number as i64),
+            Value::Number(number) => Bytes::from(&printf_general(number, 12)[..]),
+            Value::Text(ref text) => text.clone(),
+            _ => Bytes::default(),
+        }
+    }
+
+    /// Numbers are strings, except under FORMAT EXPAND.
+    pub fn reply(&self, form: JsonForm) -> Reply {
+ let expanded = form == JsonForm::Expanded;
+        match self {
+            Value::Null => Reply::Nil,
+            Value::Number(number) if expanded && is_whole(*number) => Reply::Int(*number as i64),
+            Value::Number(number) if expanded => Reply::Double(*number),
+            Value::List(items) => Reply::array(items.iter().map(|item| item.reply(form))),
+            Value::Json(matches) => matches.reply(form),
+            _ => self.to_text().into(),
+        }
+    }
+
+    /// Text meets a number as a number. The error is for text that is none.
+    pub fn compare(&self, other: &Value) -> Result<Ordering> {
+        // Redis looks into a list of JSON values only to compare it with another.
+let empty = Value::Text(Bytes::default());
+let pair = match (self, other) {
+    (Value::Json(_), Value::Number(_)) | (Value::Number(_), Value::Json(_)) => return Ok(Ordering::Equal),
+    (Value::Json(_), Value::Text(_)) => (&empty, other),
+    (Value::Text(_), Value::Json(_)) => (self, &empty),
+    _ => (self.plain(), other.plain()),
+};
+Ok(match pair {
+            (Value::Text(a), Value::Text(b)) => a.cmp(b),
+            (Value::List(a), Value::List(b)) => match a.first().zip(b.first()) {
+                Some((a, b)) => a.compare(b)?,
+                None => a.len().cmp(&b.len()),
+            },
+            (a, b) if a.is_null() || b.is_null() => b.is_null().cmp(&a.is_null()),
+            (Value::Number(_), Value::List(_)) | (Value::List(_), Value::Number(_)) => Ordering::Equal,
+(a @ Value::Number(_), b) | (a, b @ Value::Number(_)) => {
+                let (a, b) = a.number().zip(b.number()).ok_or(Error::fixed("Error converting string"))?;
+                a.partial_cmp(&b).unwrap_or(Ordering::Equal)
+            }
+            (a, b) => a.to_text().cmp(&b.to_text()),
+        })
+    }
+
+    /// Like `compare`, but what cannot meet as numbers meets as text.
+    pub fn order(&self, other: &Value) -> Ordering {
+        self.compare(other).unwrap_or_else(|_| self.to_text().cmp(&other.to_text()))
+    }
+
+    pub fn equals(&self, other: &Value) -> bool {
+        self.compare(other) == Ok(Ordering::Equal)
+    }
+
+    /// FNV-1a, going on from `seed`. Redis tells groups and distinct values apart by it, and its order is theirs.
+    pub fn hash(&self, seed: u64) -> u64 {
+        let of = |bytes: &[u8]| bytes.iter().fold(seed, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        match self {
+            Value::Null => seed.wrapping_add(1),
+            Value::Number(number) => of(&number.to_le_bytes()),
+            Value::Text(text) => of(text),
+            Value::List(items) => items.iter().fold(seed, |hash, item| item.hash(hash)),
+            Value::Json(matches) => matches.first.hash(seed),
+        }
+    }
+}
+
+fn is_whole(number: f64) -> bool {
+    number.fract() == 0.0 && (i64::MIN as f64..-(i64::MIN as f64)).contains(&number)
+}

@@ -1,0 +1,58 @@
+"""Runs cases on two servers."""
+
+import random
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+from differential.wire import CLOSED, Connection, is_error
+
+from .compare import in_any_order, same
+from .data import Data
+from .queries import KINDS, Queries
+
+QUERIES_PER_CASE = 100
+
+
+class Difference(NamedTuple):
+    seed: int
+    kind: str
+    setup: list
+    command: list
+    want: object
+    got: object
+
+
+def spell(command):
+    return [(word if isinstance(word, bytes) else str(word).encode()).decode("latin-1") for word in command]
+
+
+def case(seed, kinds):
+    """The commands that set a case up, and its queries with their kinds."""
+    data = Data(random.Random(seed))
+    # A hash that outgrows its listpack has its fields in no set order.
+    setup = [["FLUSHALL"], ["CONFIG", "SET", "hash-max-listpack-value", 1000], *data.commands()]
+    queries = Queries(data)
+    drawn = data.rng.choices(kinds, [KINDS[kind] for kind in kinds], k=QUERIES_PER_CASE)
+    return list(map(spell, setup)), [(kind, spell(getattr(queries, kind)())) for kind in drawn]
+
+
+def differences(ports, seeds, kinds=tuple(KINDS), tally=None):
+    tally = Counter() if tally is None else tally
+    for seed in seeds:
+        setup, queries = case(seed, kinds)
+        steps = [("write", command) for command in setup] + queries
+        with closing(Connection(ports[0])) as real, closing(Connection(ports[1])) as ours:
+            for connection in (real, ours):
+                connection.call("HELLO", "3" if seed % 3 == 0 else "2")
+                connection.send(*(command for _, command in steps))
+            for kind, command in steps:
+                want, got = real.read(), ours.read()
+                if CLOSED in (want, got):
+                    raise ConnectionError(f"a server went away in case {seed}, at or after {command}")
+                if command[0] == "FT.SPELLCHECK":
+                    want, got = in_any_order(want), in_any_order(got)
+                tally[kind] += 1
+                tally["refused"] += is_error(want)
+                if not same(want, got):
+                    yield Difference(seed, kind, setup, command, want, got)
