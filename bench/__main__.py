@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from bench import calls, imports, modules, page, races, serving, storage, sweep, threads
+from bench import calls, imports, modules, page, races, search, serving, storage, sweep, threads
 from bench.report import Report, standings, summary
 
 Section = Callable[[], Iterator[Report]]
@@ -20,6 +20,7 @@ IN_PROCESS: dict[str, Section] = {
     "decoded": calls.decoded,
     "large": calls.large,
     "modules": modules.section,
+    "search": search.section,
     "async": calls.awaited,
     "patch": calls.patched,
     "crowds": calls.crowds,

@@ -27,6 +27,7 @@ class Data:
         self.rng = rng
         self.on_json = rng.random() < 0.4
         self.element = rng.choice(["FLOAT32", *PACKING])
+        self.sorts_numbers = rng.random() < 0.5
         self.algorithm = rng.choice(["FLAT", "HNSW"])
         self.keys = [f"k:{n}" for n in range(rng.choice([3, 8, 20, 40]))]
 
@@ -49,7 +50,7 @@ class Data:
             "e": ["TEXT", "INDEXEMPTY", "INDEXMISSING"],
             "c": ["TAG", *some("CASESENSITIVE", "SEPARATOR ;"), *sorting()],
             "d": ["TAG", "INDEXEMPTY", "INDEXMISSING"],
-            "n": ["NUMERIC", *sorting()],
+            "n": ["NUMERIC", *["SORTABLE"] * self.sorts_numbers],
             "m": ["NUMERIC", "INDEXMISSING"],
             "g": ["GEO", *sorting()],
             "s": ["GEOSHAPE", "FLAT"],
@@ -105,6 +106,9 @@ class Data:
             "rank": pick([0.25, 1, 0.9]),
         }
         
+        # Redis has no consistent order for a mix of numbers and arrays of them.
+        if self.sorts_numbers and isinstance(document["n"], list):
+            document["n"] = document["n"][0]
         document = {name: value for name, value in document.items() if name == "u" or rng.random() < 0.8}
         if self.on_json:
             return ["JSON.SET", key, "$", json.dumps(document)]

@@ -113,11 +113,13 @@ class Queries:
             "WITHSCORES",
             *pick([["NOCONTENT"]] * 3 + [[], ["RETURN", 4, "n", "t", "c", "dist"]]),
         ]
-        words += self.some(f"SCORER {pick(SCORERS)}", chance=0.4)
         words += self.some(
             f"SORTBY {pick(sortable)} {pick(['ASC', 'DESC'])} WITHSORTKEYS",
             f"LIMIT {pick([0, 2])} {pick([1, 3, 50])}",
         )
+        # When Redis sorts by a field, its older scorers give some documents 0.
+        scorers = [name for name in SCORERS if "SORTBY" not in words or name.startswith(("BM25STD", "D"))]
+        words += self.some(f"SCORER {pick(scorers)}", chance=0.4)
         words += self.some(
             "VERBATIM",
             "NOSTOPWORDS",
@@ -191,7 +193,7 @@ class Queries:
             [[], ["LOAD", "*"], ["LOAD", 3, "@__key", "@m", "@c"], ["LOAD", 5, "@t", "AS", "x", "@m", "@n"]]
         )
         words += self.some("FILTER exists(@m)&&@m>1", "APPLY @m*2 AS twice", chance=0.1)
-        order = ["@n", "@m", "@c", "@t"]
+        order, groups = ["@n", "@m", "@c", "@t"], []
         if self.rng.random() < 0.6:
             order = self.rng.sample(["@c", "@d", "@m", "@n"], pick([0, 1, 1, 2]))
             words += ["GROUPBY", len(order), *order, "REDUCE", "COUNT", 0, "AS", "count"]
@@ -202,10 +204,10 @@ class Queries:
                 f"FIRST_VALUE 4 @c BY @m {pick(['ASC', 'DESC'])}",
             ]
             words += self.some(*(f"REDUCE {reducer}" for reducer in reducers), chance=0.12)
-            order = [*order, "@count"]
-        words += self.some(
-            f"SORTBY 2 {pick(order)} {pick(['ASC', 'DESC'])} {pick(['', 'MAX 3'])}", chance=0.5
-        )
+            order, groups = [*order, "@count"], order
+        # Groups that tie come in no set order, so their keys part them.
+        keys = [pick(order), pick(["ASC", "DESC"]), *groups]
+        words += self.some(f"SORTBY {len(keys)} {' '.join(keys)} {pick(['', 'MAX 3'])}", chance=0.5)
         return [
             *words,
             *self.some(f"LIMIT {pick([0, 0, 2])} {pick([2, 30])}"),

@@ -49,14 +49,16 @@ struct Hybrid<'a> {
 
 /// FT.HYBRID index SEARCH query ... VSIM field vector ... [COMBINE ...] [step ...]
 pub fn hybrid(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (index, settings, started) = (&search.open(cx, args.next()?)?.index, Settings::of(cx), Instant::now());
+    let (entry, settings, started) = (search.open(cx, args.next()?)?, Settings::of(cx), Instant::now());
+let index = &entry.index;
     with_stack(|| {
         let mut hybrid = Hybrid::parse(args, &settings)?;
         let form = hybrid.request.json_form(&index.schema, cx.protocol())?;
         let mut plan = Plan::new(&index.schema, form, false);
 plan.columns.always_loads = true;
         let (rows, is_cut_short) = hybrid.plan(index, &settings, &mut plan)?;
-        let total = rows.len();
+        entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
+let total = rows.len();
         let mut pipeline = plan.start(rows);
         let chunk = pipeline.read(cx, index, usize::MAX)?;
         let columns = Layout::new(Default::default(), None).columns(&pipeline.columns, &index.schema);

@@ -44,7 +44,7 @@ pub fn info(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
     if schema.lifetime.is_none() {
         let labels = "bytes_collected total_ms_run total_cycles average_cycle_time_ms last_run_time_ms \
                       gc_numeric_trees_missed gc_blocks_denied";
-        let idle = |label: &'static str| (label, if label.starts_with("average") { f64::NAN } else { 0.0 }.into());
+        let idle = |label: &'static str| (label, if label.starts_with("average") { f64::NAN } else { 0.0 });
         info.push(("gc_stats", facts(labels.split(' ').map(idle))));
     }
     let counts = [cursors, cursors, Settings::of(cx).cursor_limit, entry.cursors.len()].map(Reply::from);

@@ -85,7 +85,9 @@ impl<'a> Builder<'a> {
             },
             query::Kind::Circle(field, circle) => match entries(field) {
                 Entries::Places(places) if circle.centre.is_valid() => {
-                    Some(listed(places.within(circle), Role::Number, places.len()))
+                    // Redis reads a circle as a union of cells, which SLOP and the older scorers can tell.
+let children = vec![listed(places.within(circle), Role::Number, places.len())];
+Some(Matcher::new(Kind::Or { children, active: 1, first_only: true }, 1.0, places.len()))
                 }
                 _ => None,
             },

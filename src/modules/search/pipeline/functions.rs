@@ -93,7 +93,7 @@ pub fn wrong_type(values: &[Value], place: usize, function: &str, check: &str) -
 }
 
 pub fn string<'a>(values: &'a [Value], place: usize, function: &str) -> Result<&'a Bytes> {
-    values[place].as_text().ok_or_else(|| wrong_type(values, place, function, "VALIDATE_ARG__STRING(v, 0)"))
+    match &values[place] { Value::Text(text) => Ok(text), _ => Err(wrong_type(values, place, function, "VALIDATE_ARG__STRING(v, 0)")) }
 }
 
 fn recase(value: &Value, change: fn(&[u8]) -> Vec<u8>) -> Value {
@@ -101,8 +101,7 @@ fn recase(value: &Value, change: fn(&[u8]) -> Vec<u8>) -> Value {
 }
 
 fn substring(values: &[Value]) -> Result<Value> {
-    let whole = |place: usize| match values[place].plain() {
-        Value::Number(number) => Ok(i64::from(to_int(*number))),
+    let whole = |place: usize| match &values[place] { Value::Number(number) => Ok(i64::from(to_int(*number))),
         _ => Err(wrong_type(values, place, "substr", "VALIDATE_ARG__TYPE(v, RSValueType_Number)")),
     };
     let (start, count) = (whole(1)?, whole(2)?);
@@ -170,7 +169,7 @@ fn geo_distance(values: &[Value]) -> Result<Value> {
         [longitude, latitude] => {
             Ok(longitude.number().zip(latitude.number()).map(|(longitude, latitude)| Point { longitude, latitude }))
         }
-        _ => match values[0].plain() {
+        _ => match &values[0] {
             Value::Text(written) => parse_point(written).map(Some),
             other => Ok(other.number().map(Point::of_score)),
         },

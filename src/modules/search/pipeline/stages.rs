@@ -1,7 +1,5 @@
 //! A pipeline at work. Each stage draws rows from the one before it, and a cursor keeps it between reads.
 
-use std::cell::OnceCell;
-use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::columns::Load;
@@ -140,9 +138,8 @@ let room = if *is_whole { usize::MAX } else { room };
                 Ok(groups.insert(made.into()).pop_front())
             }
             Stage::Sort { keys, count, sorted: sorted @ None } => {
-                let fault = OnceCell::new();
-let rows = sorting::first(self.all(before), *count, |a, b| compare(keys, a, b, &fault))?;
-fault.into_inner().map_or_else(|| Ok(sorted.insert(rows).pop_front()), Err)
+                let rows = sorting::first(self.all(before).collect::<Result<_>>()?, keys, *count)?;
+Ok(sorted.insert(rows.into()).pop_front())
             }
             Stage::Group(_, Some(rows)) | Stage::Sort { sorted: Some(rows), .. } => Ok(rows.pop_front()),
             Stage::Page { offset, count } => {
@@ -180,13 +177,3 @@ fault.into_inner().map_or_else(|| Ok(sorted.insert(rows).pop_front()), Err)
     }
 }
 
-/// A row that lacks a value comes last either way. Among equals the older document is first, if the last key ascends.
-fn compare(keys: &[(Slot, bool)], a: &Row, b: &Row, fault: &OnceCell<Error>) -> Ordering {
-    let directed = |order: Ordering, ascends: bool| if ascends { order } else { order.reverse() };
-    let by_key = keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
-(Some(a), Some(b)) => directed(a.compare(b).map_err(|error| fault.set(error)).unwrap_or(Ordering::Equal), ascends),
-        (a, b) => b.is_some().cmp(&a.is_some()),
-    });
-    let by_age = if a.hit.id < b.hit.id { Ordering::Less } else { Ordering::Greater };
-    by_key.chain([directed(by_age, keys.last().is_none_or(|key| key.1))]).find(|order| order.is_ne()).unwrap_or(by_age)
-}

@@ -56,8 +56,7 @@ impl Value {
         matches!(self, Value::Null)
     }
 
-    pub fn is_true(&self) -> bool {
-        match self.plain() {
+    pub fn is_true(&self) -> bool { match self {
             Value::Number(number) => *number != 0.0,
             Value::Text(text) => !text.is_empty(),
             Value::List(items) => !items.is_empty(),

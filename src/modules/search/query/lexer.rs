@@ -77,7 +77,7 @@ impl<'a> Lexer<'a> {
     pub fn next(&mut self) -> Token<'a> {
         while self.at < self.query.len() {
             if let Some((length, class, text, is_parameter)) = self.longest() {
-                let offset = self.at + if class == Class::Wildcard { 2 } else { 0 };
+                let offset = match class { Class::Wildcard => self.at + 2, Class::Comparison(_) => self.last.offset, _ => self.at };
 self.last = Token { class, offset, text, is_parameter };
                 self.at += length;
                 return self.last;
