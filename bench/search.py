@@ -62,19 +62,42 @@ def _text(size: int) -> tuple[list[Line], float]:
 
         def line(name: str, query: str) -> Line:
             ours = _milliseconds(lambda: r.execute_command("FT.SEARCH", "ix", query))
-            return name, ours, _milliseconds(lambda: db.execute(select, [query.replace("|", " OR ")]).fetchall())
+            return (
+                name,
+                ours,
+                _milliseconds(lambda: db.execute(select, [query.replace("|", " OR ")]).fetchall()),
+            )
 
-        return [line(f"{name} in {size:,}", form.format(*words)) for name, form in QUERIES.items()], 1000 * writing / size
+        return [
+            line(f"{name} in {size:,}", form.format(*words)) for name, form in QUERIES.items()
+        ], 1000 * writing / size
 
 
 def _neighbours(size: int) -> Line:
     vectors = numpy.random.default_rng(1).random((size, DIMENSIONS), dtype=numpy.float32)
     r, query = redlet.Client(protocol=2), vectors[7]
-    r.execute_command(*f"FT.CREATE ix SCHEMA v VECTOR FLAT 6 TYPE FLOAT32 DIM {DIMENSIONS} DISTANCE_METRIC IP".split())
+    r.execute_command(
+        *f"FT.CREATE ix SCHEMA v VECTOR FLAT 6 TYPE FLOAT32 DIM {DIMENSIONS} DISTANCE_METRIC IP".split()
+    )
     _fill(r, "v", (vector.tobytes() for vector in vectors))
-    command = "FT.SEARCH", "ix", "*=>[KNN 10 @v $v]", "NOCONTENT", "PARAMS", 2, "v", query.tobytes(), "DIALECT", 2
+    command = (
+        "FT.SEARCH",
+        "ix",
+        "*=>[KNN 10 @v $v]",
+        "NOCONTENT",
+        "PARAMS",
+        2,
+        "v",
+        query.tobytes(),
+        "DIALECT",
+        2,
+    )
     theirs = _milliseconds(lambda: numpy.argpartition(vectors @ query, -10)[-10:])
-    return f"10 of {size:,} in {DIMENSIONS} dimensions", _milliseconds(lambda: r.execute_command(*command)), theirs
+    return (
+        f"10 of {size:,} in {DIMENSIONS} dimensions",
+        _milliseconds(lambda: r.execute_command(*command)),
+        theirs,
+    )
 
 
 def _report(goal: Goal, lines: Sequence[Line]) -> Report:

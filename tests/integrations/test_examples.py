@@ -9,7 +9,9 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-@pytest.mark.parametrize("name", ["django_cache", "rq_job", "celery_task", "fastapi_rate_limit", "redis_vector_search"])
+@pytest.mark.parametrize(
+    "name", ["django_cache", "rq_job", "celery_task", "fastapi_rate_limit", "redis_vector_search"]
+)
 def test_the_example_passes(name, tmp_path):
     pytest.importorskip(name.partition("_")[0])
     example = tmp_path / f"{name}.py"

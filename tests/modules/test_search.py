@@ -116,13 +116,23 @@ def test_old_versions_count_in_scores_until_a_collection(call, engine):
 
 def test_a_file_carries_definitions_aliases_synonyms_dictionaries_and_suggestions(engine, tmp_path):
     call = caller(redlet.Client(engine=engine, protocol=2))
-    for command in [f"FT.CREATE {EVERY_OPTION}", "FT.ALIASADD other ix", "FT.SYNUPDATE ix g kind junge", "FT.DICTADD words a b", "FT.SUGADD s hello 2 PAYLOAD p", "HSET d1 t Kind n 1"]:
+    for command in [
+        f"FT.CREATE {EVERY_OPTION}",
+        "FT.ALIASADD other ix",
+        "FT.SYNUPDATE ix g kind junge",
+        "FT.DICTADD words a b",
+        "FT.SUGADD s hello 2 PAYLOAD p",
+        "HSET d1 t Kind n 1",
+    ]:
         call(command)
     engine.save(tmp_path / "dump.rdb")
     loaded = caller(redlet.Client(engine=redlet.Engine.load(tmp_path / "dump.rdb"), protocol=2))
     assert loaded("FT.INFO other")[:10] == call("FT.INFO ix")[:10]
     assert keys(loaded, "junge") == [b"d1"]
-    assert (loaded("FT.DICTDUMP words"), loaded("FT.SUGGET s h WITHPAYLOADS")) == ([b"a", b"b"], [b"hello", b"p"])
+    assert (loaded("FT.DICTDUMP words"), loaded("FT.SUGGET s h WITHPAYLOADS")) == (
+        [b"a", b"b"],
+        [b"hello", b"p"],
+    )
 
 
 def test_a_damaged_definition_is_refused_or_usable(engine, tmp_path):
@@ -149,7 +159,24 @@ def test_a_hybrid_query_merges_by_reciprocal_rank(call):
     for key, number in [("d1", 5), ("d2", 1)]:
         call("HSET", key, "v", struct.pack("<f", number))
     reply = call("FT.HYBRID ix SEARCH pear VSIM @v $v COMBINE RRF 2 CONSTANT 0 PARAMS 2 v", bytes(4))
-    assert reply[1:4] == [2, b"results", [[b"__key", b"d1", b"__score", b"1.5"], [b"__key", b"d2", b"__score", b"1"]]]
+    assert reply[1:4] == [
+        2,
+        b"results",
+        [[b"__key", b"d1", b"__score", b"1.5"], [b"__key", b"d2", b"__score", b"1"]],
+    ]
+
+
+def test_a_hybrid_query_with_cursors_gives_each_side_unmerged(call):
+    call("FT.ALTER ix SCHEMA ADD v VECTOR FLAT 6 TYPE FLOAT32 DIM 1 DISTANCE_METRIC L2")
+    call("HSET d2 v", bytes(4))
+    reply = call("FT.HYBRID ix SEARCH pear VSIM @v $v WITHCURSOR PARAMS 2 v", bytes(4))
+    read = [call("FT.CURSOR READ ix", cursor) for cursor in reply[1:4:2]]
+    assert read == [[[1, [b"__key", b"d1"]], 0], [[1, [b"__key", b"d2"]], 0]]
+
+
+def test_a_profile_has_the_results_and_the_time(call):
+    results, (_, [[label, time]], *_) = call("FT.PROFILE ix SEARCH LIMITED QUERY pear NOCONTENT")
+    assert (results, label, float(time) > 0) == ([1, b"d1"], b"Total profile time", True)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,8 @@ impl<'a> SearchArgs<'a> for Args<'a> {
 
     fn at_least(&mut self, least: i64) -> Result<i64, Flaw> {
         let word = self.word()?;
-        let whole = || number::parse_double(word).map(|real| real as i64 as f64 == real).filter(|whole| *whole);
+        let whole =
+            || number::parse_double(word).map(|real| real as i64 as f64 == real).filter(|whole| *whole);
         let number = number::parse_int(word)
             .or_else(|| whole().and(number::parse_double(word)).map(|real| real as i64))
             .ok_or(Flaw::Malformed)?;

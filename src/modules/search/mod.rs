@@ -29,7 +29,9 @@ pub const MODULE: Module = Module {
     settings: settings::ALL,
     file: "redisearch.so",
     uses: &["ReJSON"],
-    info: Some(|_| vec![("search_version", "search_version:8.8.0\r\nsearch_redis_version:8.8.0 - oss\r\n".into())]),
+    info: Some(|_| {
+        vec![("search_version", "search_version:8.8.0\r\nsearch_redis_version:8.8.0 - oss\r\n".into())]
+    }),
 };
 
 /// Runs `work` with enough stack for the deepest query that is allowed, whatever thread or script calls it.

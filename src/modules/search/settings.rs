@@ -22,10 +22,13 @@ const CURSOR_MAX_IDLE: Setting = Setting::new("search-cursor-max-idle", Kind::In
 const DIALECT: Setting = Setting::new("search-default-dialect", Kind::Int(1, 4), "1");
 const SCORER: Setting = Setting::new("search-default-scorer", Kind::Checked(check_scorer), "BM25STD");
 const CURSOR_LIMIT: Setting = Setting::new("search-index-cursor-limit", Kind::Int(0, i64::MAX), "128");
-const MAX_AGGREGATE_RESULTS: Setting = Setting::new("search-max-aggregate-results", Kind::Int(0, 1 << 31), "2147483648");
+const MAX_AGGREGATE_RESULTS: Setting =
+    Setting::new("search-max-aggregate-results", Kind::Int(0, 1 << 31), "2147483648");
 const MAX_EXPANSIONS: Setting = Setting::new("search-max-prefix-expansions", Kind::Int(1, i64::MAX), "200");
-const MAX_SEARCH_RESULTS: Setting = Setting::new("search-max-search-results", Kind::Int(0, 1 << 31), "1000000");
-const MIN_PHONETIC_LENGTH: Setting = Setting::new("search-min-phonetic-term-len", Kind::Int(1, i64::MAX), "3");
+const MAX_SEARCH_RESULTS: Setting =
+    Setting::new("search-max-search-results", Kind::Int(0, 1 << 31), "1000000");
+const MIN_PHONETIC_LENGTH: Setting =
+    Setting::new("search-min-phonetic-term-len", Kind::Int(1, i64::MAX), "3");
 const MIN_PREFIX: Setting = Setting::new("search-min-prefix", Kind::Int(1, i64::MAX), "2");
 const MIN_STEM_LENGTH: Setting = Setting::new("search-min-stem-len", Kind::Int(2, MAX_32), "4");
 const WORKERS: Setting = Setting::new("search-workers", Kind::Int(0, 16), "2");
@@ -119,7 +122,9 @@ pub struct Settings {
 
 impl Settings {
     pub fn of(cx: &Context) -> Settings {
-        let size = |setting: &Setting| number::parse_int(setting.value(&cx.state.config)).unwrap_or_default() as usize;
+        let size = |setting: &Setting| {
+            number::parse_int(setting.value(&cx.state.config)).unwrap_or_default() as usize
+        };
         Settings {
             dialect: size(&DIALECT) as u8,
             scorer: Scorer::named(SCORER.value(&cx.state.config)).unwrap_or(Scorer::Standard),
@@ -178,7 +183,9 @@ fn get(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// FT.CONFIG SET option value
 fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let option = args.next()?;
-    let (name, setting) = selected(option).find(|_| option != b"*").ok_or_else(|| error!("SEARCH_OPTION_INVALID Invalid option"))?;
+    let (name, setting) = selected(option)
+        .find(|_| option != b"*")
+        .ok_or_else(|| error!("SEARCH_OPTION_INVALID Invalid option"))?;
     let flawed = |flaw: Flaw| error!("SEARCH_PARSE_ARGS {}", flaw.text());
     let value = match *setting.kind() {
         Kind::Fixed(_) => return Err(error!("SEARCH_OPTION_BAD Not modifiable at runtime")),
@@ -186,14 +193,18 @@ fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
             let truth = args.one_of(&[("true", "yes"), ("false", "no")]);
             truth.map_err(|flaw| flawed(if flaw == Flaw::Unknown { Flaw::Malformed } else { flaw }))?.into()
         }
-        Kind::Int(_, most) if is_limit(setting) => {
-            Bytes::from_int(Some(args.at_least(i64::MIN).map_err(flawed)?).filter(|limit| *limit >= 0).map_or(most, |limit| limit.min(most)))
-        }
+        Kind::Int(_, most) if is_limit(setting) => Bytes::from_int(
+            Some(args.at_least(i64::MIN).map_err(flawed)?)
+                .filter(|limit| *limit >= 0)
+                .map_or(most, |limit| limit.min(most)),
+        ),
         // Here 0 means no timeout, which CONFIG cannot say.
         Kind::Int(..) if name == "TIMEOUT" => Bytes::from_int(args.at_least(0).map_err(flawed)?),
         Kind::Int(least, most) => match args.at_least(least).map_err(flawed)? {
             number if number <= most => Bytes::from_int(number),
-            _ if name == "DEFAULT_DIALECT" => return Err(error!("SEARCH_VALUE_BAD Default dialect version cannot be higher than 4")),
+            _ if name == "DEFAULT_DIALECT" => {
+                return Err(error!("SEARCH_VALUE_BAD Default dialect version cannot be higher than 4"));
+            }
             _ => return Err(flawed(Flaw::OutOfBounds)),
         },
         ref kind => kind.parse(args.word().map_err(flawed)?, b"").map_err(|_| match &*name {

@@ -48,7 +48,8 @@ impl JsonMatches {
 
 impl Path {
     pub fn new(text: &[u8], on_json: bool) -> Path {
-        let parsed = str::from_utf8(text).ok().filter(|_| on_json).and_then(|text| json::Path::parse(text).ok());
+        let parsed =
+            str::from_utf8(text).ok().filter(|_| on_json).and_then(|text| json::Path::parse(text).ok());
         Path { text: text.into(), parsed: parsed.map(Arc::new) }
     }
 
@@ -90,7 +91,10 @@ pub fn json_value(matches: &[Match], form: JsonForm) -> Option<Value> {
         Json::Array(array) => plain(&*array.iter().next()?),
         other => plain(other),
     };
-    Some(Value::Json(Arc::new(JsonMatches { first, all: matches.iter().map(|found| Json::clone(found)).collect() })))
+    Some(Value::Json(Arc::new(JsonMatches {
+        first,
+        all: matches.iter().map(|found| Json::clone(found)).collect(),
+    })))
 }
 
 fn plain(json: &Json) -> Value {
@@ -113,5 +117,9 @@ fn expanded(json: &Json) -> Reply {
 /// A document as results show it under `$`.
 pub fn whole(root: &Json, form: JsonForm) -> Value {
     let first = Value::Text(json::print(root).into());
-    if form == JsonForm::First { first } else { Value::Json(Arc::new(JsonMatches { first, all: vec![root.clone()] })) }
+    if form == JsonForm::First {
+        first
+    } else {
+        Value::Json(Arc::new(JsonMatches { first, all: vec![root.clone()] }))
+    }
 }

@@ -160,14 +160,19 @@ impl ChangeReader for Search {
                 // Redis's module hears only of what has an event.
                 let is_unheard = matches!(cause, Cause::Written(None) | Cause::Bookkeeping);
                 for entry in self.indexes.values_mut() {
-                    let is_kept = || cx.peek(key).is_some_and(|value| Source::of(value, entry.index.schema.on_json).is_some());
+                    let is_kept = || {
+                        cx.peek(key)
+                            .is_some_and(|value| Source::of(value, entry.index.schema.on_json).is_some())
+                    };
                     if !(is_unheard && is_kept() && entry.index.documents.id_of(key).is_some()) {
                         entry.follow(cx, key, renamed.as_ref());
                     }
                 }
             }
             Change::Flushed { .. } => *self = Search::default(),
-            Change::Replaced { db: 0 } | Change::Swapped { first: 0, .. } | Change::Swapped { second: 0, .. } => self.rebuild(cx),
+            Change::Replaced { db: 0 }
+            | Change::Swapped { first: 0, .. }
+            | Change::Swapped { second: 0, .. } => self.rebuild(cx),
             Change::Replaced { .. } | Change::Swapped { .. } => {}
         }
     }

@@ -108,7 +108,10 @@ impl ModuleState for Search {
     }
 
     fn load(&mut self, input: &mut ModuleReader, version: u16) -> Result<()> {
-        ensure((24..=Self::VERSION).contains(&version), "search indexes in a format other than those of Redis 8.0 to 8.8")?;
+        ensure(
+            (24..=Self::VERSION).contains(&version),
+            "search indexes in a format other than those of Redis 8.0 to 8.8",
+        )?;
         for _ in 0..input.count()? {
             let name = load_text(input)?;
             self.indexes.insert(name.clone(), load_index(input)?);
@@ -196,7 +199,8 @@ fn load_index(input: &mut ModuleReader) -> Result<Entry> {
     let fields = (0..input.count()?).map(|_| load_field(input)).collect::<Result<Vec<_>>>()?;
     let on_json = *load_text(input)? == *b"JSON";
     let prefixes = load_texts(input)?;
-    let filter = load_optional(input)?.map(|written| Expression::parse(&written).map(|parsed| (written, parsed)));
+    let filter =
+        load_optional(input)?.map(|written| Expression::parse(&written).map(|parsed| (written, parsed)));
     let mut path = || Ok(load_optional(input)?.map(|path| Path::new(&path, on_json)));
     let (language_field, score_field, payload_field): (_, _, Result<_>) = (path()?, path()?, path());
     let mut schema = Schema {
@@ -226,7 +230,8 @@ fn load_index(input: &mut ModuleReader) -> Result<Entry> {
         schema.add_field(Field { path: Path::new(field.path.text(), on_json), ..field }).map_err(damaged)?;
     }
     if has(index::STOP_WORDS) {
-        schema.stop_words = Some((0..input.count()?).map(|_| Ok(input.string()?.into())).collect::<Result<_>>()?);
+        schema.stop_words =
+            Some((0..input.count()?).map(|_| Ok(input.string()?.into())).collect::<Result<_>>()?);
     }
     let words = if has(index::SYNONYMS) { input.count()? } else { 0 };
     let synonyms = (0..words).map(|_| Ok((load_text(input)?, load_texts(input)?))).collect::<Result<_>>()?;
@@ -282,7 +287,12 @@ fn load_field(input: &mut ModuleReader) -> Result<Field> {
     let kind = match kind {
         TEXT => {
             let (_number, weight) = (input.unsigned()?, input.double()?);
-            FieldKind::Text(TextField { bit: 0, weight, stems: !has(field::NO_STEMS), phonetic: has(field::PHONETIC) })
+            FieldKind::Text(TextField {
+                bit: 0,
+                weight,
+                stems: !has(field::NO_STEMS),
+                phonetic: has(field::PHONETIC),
+            })
         }
         NUMERIC => FieldKind::Numeric,
         GEO => FieldKind::Geo,
@@ -308,16 +318,26 @@ fn load_field(input: &mut ModuleReader) -> Result<Field> {
 }
 
 fn save_vector(out: &mut ModuleWriter, vector: &VectorField, is_multiple: bool) {
-    let [links, building, searching, training, reduced] =
-        [vector.links, vector.building_effort, vector.searching_effort, vector.training_threshold, vector.reduced_dimensions]
-            .map(|number| number as u64);
+    let [links, building, searching, training, reduced] = [
+        vector.links,
+        vector.building_effort,
+        vector.searching_effort,
+        vector.training_threshold,
+        vector.reduced_dimensions,
+    ]
+    .map(|number| number as u64);
     let (before, after): (&[u64], &[u64]) = match vector.algorithm {
         Algorithm::Flat => (&[FLAT], &[]),
         Algorithm::Hnsw => (&[TIERED, HNSW, 0], &[links, building, searching]),
-        Algorithm::Vamana => (&[TIERED, VAMANA, training], &[vector.compression, links, building, reduced, searching]),
+        Algorithm::Vamana => {
+            (&[TIERED, VAMANA, training], &[vector.compression, links, building, reduced, searching])
+        }
     };
     let common = [vector.element as u64, vector.dimensions as u64, vector.metric as u64, is_multiple.into()];
-    [&[vector.size() as u64], before, &common, after].concat().into_iter().for_each(|number| out.unsigned(number));
+    [&[vector.size() as u64], before, &common, after]
+        .concat()
+        .into_iter()
+        .for_each(|number| out.unsigned(number));
     if vector.algorithm != Algorithm::Flat {
         out.double(vector.epsilon);
     }
@@ -329,10 +349,13 @@ fn load_vector(input: &mut ModuleReader) -> Result<VectorField> {
     let mut vector = match (first, if first == TIERED { (size()? as u64, size()?) } else { (FLAT, 0) }) {
         (FLAT, _) => VectorField::new(Algorithm::Flat),
         (TIERED, (HNSW, _)) => VectorField::new(Algorithm::Hnsw),
-        (TIERED, (VAMANA, training_threshold)) => VectorField { training_threshold, ..VectorField::new(Algorithm::Vamana) },
+        (TIERED, (VAMANA, training_threshold)) => {
+            VectorField { training_threshold, ..VectorField::new(Algorithm::Vamana) }
+        }
         _ => return Err(Fault::Corrupt(DAMAGED)),
     };
-    let (element, dimensions, metric, _is_multiple) = (ELEMENTS.get(size()?), size()?, METRICS.get(size()?), size()?);
+    let (element, dimensions, metric, _is_multiple) =
+        (ELEMENTS.get(size()?), size()?, METRICS.get(size()?), size()?);
     let (element, metric) = element.zip(metric).ok_or(Fault::Corrupt(DAMAGED))?;
     (vector.element, vector.dimensions, vector.metric) = (element.1, dimensions, metric.1);
     ensure((1..=VectorField::MAX_SIZE).contains(&vector.size()), DAMAGED)?;

@@ -25,7 +25,9 @@ def in_any_order(reply):
     if not isinstance(reply, Many):
         return reply
     items = list(map(in_any_order, reply.items))
-    return Many(reply.kind, sorted(items, key=repr) if all(isinstance(item, Many) for item in items) else items)
+    return Many(
+        reply.kind, sorted(items, key=repr) if all(isinstance(item, Many) for item in items) else items
+    )
 
 
 def same(want, got):

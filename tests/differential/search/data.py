@@ -3,8 +3,12 @@
 import json
 import struct
 
-WORDS = """red fox foxes run runs running ran dog dogs cat Cats lantern plant planted planting tea_pot 12 1.5 a1 b1
-café ÉCLAIR straße jon john smith smyth the of a happy happily half\\-price""".split()
+listed = str.split
+
+WORDS = listed("""
+red fox foxes run runs running ran dog dogs cat Cats lantern plant planted planting tea_pot 12 1.5 a1 b1
+café ÉCLAIR straße jon john smith smyth the of a happy happily half\\-price
+""")
 TAGS = ["red", "Red", "blue", "sea green", "a-b", "x1", "x2", "xyz", "the", "12", "É", "j@m.io", ""]
 NUMBERS = [0, 1, 2, 3, 3, 5, 7.5, -1, -2.25, 10, 100, 1e6, 0.1, 1700000000]
 PLACES = ["1,1", "1.001,1", "1.1,1.1", "-70,40", "2 2", "179.99,0", "-179.99,0"]
@@ -28,6 +32,7 @@ class Data:
         self.on_json = rng.random() < 0.4
         self.element = rng.choice(["FLOAT32", *PACKING])
         self.sorts_numbers = rng.random() < 0.5
+        self.tags_in_arrays = rng.random() < 0.5
         self.algorithm = rng.choice(["FLAT", "HNSW"])
         self.keys = [f"k:{n}" for n in range(rng.choice([3, 8, 20, 40]))]
 
@@ -37,12 +42,14 @@ class Data:
 
     def create(self):
         some, pick = self.some, self.rng.choice
-        sorting = lambda: pick([[], [], ["SORTABLE"], ["SORTABLE", "UNF"]])  # noqa: E731
-        text = lambda: [
-            "TEXT",
-            *some(f"WEIGHT {pick([0.5, 2, 3.7, 10])}", "NOSTEM"),
-            *some("PHONETIC dm:en", chance=0.1),
-        ]  # noqa: E731
+
+        def sorting():
+            return pick([[], [], ["SORTABLE"], ["SORTABLE", "UNF"]])
+
+        def text():
+            weight = f"WEIGHT {pick([0.5, 2, 3.7, 10])}"
+            return ["TEXT", *some(weight, "NOSTEM"), *some("PHONETIC dm:en", chance=0.1)]
+
         metric = pick(["L2", "IP", "COSINE"])
         fields = {
             "t": text() + sorting(),
@@ -105,10 +112,12 @@ class Data:
             "v": self.numbers() if self.on_json else self.blob(),
             "rank": pick([0.25, 1, 0.9]),
         }
-        
-        # Redis has no consistent order for a mix of numbers and arrays of them.
+
+        # Redis has no consistent order for a mix of arrays and other values.
         if self.sorts_numbers and isinstance(document["n"], list):
             document["n"] = document["n"][0]
+        if self.on_json and self.tags_in_arrays != isinstance(document["c"], list):
+            document["c"] = [document["c"]] if self.tags_in_arrays else document["c"][0]
         document = {name: value for name, value in document.items() if name == "u" or rng.random() < 0.8}
         if self.on_json:
             return ["JSON.SET", key, "$", json.dumps(document)]

@@ -1,18 +1,23 @@
 """Commands that read an index: well formed for the most part, and some made of scraps."""
 
-from .data import NUMBERS, SHAPES, TAGS, WORDS
+from .data import NUMBERS, SHAPES, TAGS, WORDS, listed
 
-SCORERS = "BM25STD BM25STD.NORM BM25STD.TANH BM25 TFIDF TFIDF.DOCNORM DISMAX DOCSCORE".split()
-SCRAPS = """a1 b1 the 12 -3 1.5 inf as @t @t: @u: @c: @n: @g: @zz: @t|u: ( ) ( ) [ ] { } | | - ~ * % " ' : ; => $w $k
-$weight @n:[1 2] @c:{x} a1* *b1 %a1% "a1 b1" w'a?' \\ , . > == ismissing(@e) =>{$weight:2} km""".replace(
-    "[1 2", "[1,2"
-).split()
-EXPRESSION_SCRAPS = (
-    "1 2.5 -1 @n @t 'a' \"b\" ( ) ( ) , + - * / ^ % ! && || == < >= abs upper( NULL x . @".split()
-)
-FUNCTIONS = """abs(N) ceil(N) floor(N) sqrt(N) log(N) log2(N) exp(N) upper(S) lower(S) strlen(S) substr(S,N,N) to_str(A)
-to_number(A) startswith(S,S) contains(S,S) split(S) format('%s-%s',A,A) exists(P) case(A,A,A) timefmt(@m) day(@m) hour(@m)
-minute(@m) month(@m) year(@m) dayofweek(@m) dayofmonth(@m) dayofyear(@m) monthofyear(@m) geodistance(@g,'1,2')""".split()
+SCORERS = listed("""
+BM25STD BM25STD.NORM BM25STD.TANH BM25 TFIDF TFIDF.DOCNORM DISMAX DOCSCORE
+""")
+SCRAPS = listed("""
+a1 b1 the 12 -3 1.5 inf as @t @t: @u: @c: @n: @g: @zz: @t|u: ( ) ( ) [ ] { } | | - ~ * % " ' : ; => $w
+$k $weight @n:[1,2] @c:{x} a1* *b1 %a1% "a1 b1" w'a?' \\ , . > == ismissing(@e) =>{$weight:2} km
+""")
+EXPRESSION_SCRAPS = listed("""
+1 2.5 -1 @n @t 'a' \"b\" ( ) ( ) , + - * / ^ % ! && || == < >= abs upper( NULL x . @
+""")
+FUNCTIONS = listed("""
+abs(N) ceil(N) floor(N) sqrt(N) log(N) log2(N) exp(N) upper(S) lower(S) strlen(S) substr(S,N,N)
+to_str(A) to_number(A) startswith(S,S) contains(S,S) split(S) format('%s-%s',A,A) exists(P) case(A,A,A)
+timefmt(@m) day(@m) hour(@m) minute(@m) month(@m) year(@m) dayofweek(@m) dayofmonth(@m) dayofyear(@m)
+monthofyear(@m) geodistance(@g,'1,2')
+""")
 
 
 class Queries:
@@ -176,9 +181,15 @@ class Queries:
             "@m",
             "@t",
             "@c",
-            "@g", *whole, self.pick(["APPLY", "APPLY", "FILTER"]),
+            "@g",
+            *whole,
+            self.pick(["APPLY", "APPLY", "FILTER"]),
             expression,
-            "LIMIT", 0, 5, "DIALECT", self.pick([1, 1, 3]),
+            "LIMIT",
+            0,
+            5,
+            "DIALECT",
+            self.pick([1, 1, 3]),
         ]
 
     def aggregate(self):
@@ -234,7 +245,9 @@ class Queries:
                 "COMBINE LINEAR 6 ALPHA 0.4 BETA 0.6 YIELD_SCORE_AS both",
             ]
         ).split()
-        words += some("LOAD 3 @__key @m @c", "SORTBY 2 @m DESC", "LIMIT 1 3", "GROUPBY 1 @d REDUCE COUNT 0 SORTBY 1 @d")
+        words += some(
+            "LOAD 3 @__key @m @c", "SORTBY 2 @m DESC", "LIMIT 1 3", "GROUPBY 1 @d REDUCE COUNT 0 SORTBY 1 @d"
+        )
         return words + self.parameters()
 
     def other(self):

@@ -19,14 +19,31 @@ pub struct Cursor {
 }
 
 impl Entry {
-    pub fn start_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<Reply> {
+    /// Keeps a cursor and gives its first rows.
+pub fn start_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<Reply> {
+    let id = self.free_cursor_id(cx, settings)?;
+    self.read_cursor(cx, id, cursor)
+}
+
+pub fn add_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<i64> {
+    self.free_cursor_id(cx, settings).inspect(|&id| self.keep_cursor(cx, id, cursor))
+}
+
+fn keep_cursor(&mut self, cx: &mut Context, id: i64, mut cursor: Cursor) {
+    cursor.expires_at = cx.now().saturating_add(cursor.options.max_idle);
+    cursor.pipeline.is_resumed = true;
+    self.cursors.insert(id, cursor);
+}
+
+fn free_cursor_id(&self, cx: &mut Context, settings: &Settings) -> Result<i64> {
         if self.cursors.len() >= settings.cursor_limit {
             let limit = settings.cursor_limit;
-            return Err(error!("SEARCH_LIMIT_OVER INDEX_CURSOR_LIMIT of {limit} has been reached for an index"));
+            return Err(error!(
+                "SEARCH_LIMIT_OVER INDEX_CURSOR_LIMIT of {limit} has been reached for an index"
+            ));
         }
         let mut ids = std::iter::repeat_with(|| cx.rng().i64(1..1 << 31));
-        let id = ids.find(|id| !self.cursors.contains_key(id)).unwrap_or_default();
-        self.read_cursor(cx, id, cursor)
+        Ok(ids.find(|id| !self.cursors.contains_key(id)).unwrap_or_default())
     }
 
     fn read_cursor(&mut self, cx: &mut Context, id: i64, mut cursor: Cursor) -> Result<Reply> {
@@ -34,17 +51,17 @@ impl Entry {
         let id = if chunk.is_last { 0 } else { id };
         let results = cursor.layout.reply(chunk, &cursor.pipeline, &self.index.schema, cx.protocol());
         if id != 0 {
-            cursor.expires_at = cx.now().saturating_add(cursor.options.max_idle);
-            cursor.pipeline.is_resumed = true;
-            cursor.layout.total = cursor.layout.total.map(|_| 0);
-            self.cursors.insert(id, cursor);
+cursor.layout.total = cursor.layout.total.map(|_| 0);
+self.keep_cursor(cx, id, cursor);
         }
         Ok(vec![results, id.into()].into())
     }
 }
 
 fn cursor_id(args: &mut Args) -> Result<i64> {
-    let word = args.optional().ok_or_else(|| Error::arity(&format!("FT.CURSOR|{}", text(args.all()[1]).to_uppercase())))?;
+    let word = args
+        .optional()
+        .ok_or_else(|| Error::arity(&format!("FT.CURSOR|{}", text(args.all()[1]).to_uppercase())))?;
     number::parse_int(word).ok_or(Error::fixed("Bad cursor ID"))
 }
 
@@ -56,11 +73,14 @@ pub fn read(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
         if !option.eq_ignore_ascii_case(b"COUNT") {
             return Err(error!("Unknown argument `{}`", text(option)));
         }
-        count = Some(number::parse_int(given).ok_or_else(|| error!("Bad value for COUNT: `{}`", text(given)))?);
+        count =
+            Some(number::parse_int(given).ok_or_else(|| error!("Bad value for COUNT: `{}`", text(given)))?);
     }
-    let found = search.entries_mut().find_map(|entry| entry.cursors.remove(&id).map(|cursor| (entry, cursor)));
+    let found =
+        search.entries_mut().find_map(|entry| entry.cursors.remove(&id).map(|cursor| (entry, cursor)));
     let (entry, mut cursor) = found.ok_or_else(|| error!("Cursor not found, id: {id}"))?;
-    cursor.options.read_size = count.filter(|&count| count != 0).map_or(cursor.options.read_size, |count| count as usize);
+    cursor.options.read_size =
+        count.filter(|&count| count != 0).map_or(cursor.options.read_size, |count| count as usize);
     with_stack(|| entry.read_cursor(cx, id, cursor))
 }
 

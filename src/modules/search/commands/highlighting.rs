@@ -19,7 +19,7 @@ pub struct Markings<'a> {
     /// For every field that is named here or after RETURN, or for all if none is.
     general: Marking<'a>,
     of_fields: Vec<(&'a [u8], Marking<'a>)>,
-pub has_return: bool,
+    pub has_return: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -94,7 +94,10 @@ impl<'a> Markings<'a> {
             if !self.of_fields.iter().any(|(name, _)| name == field) {
                 self.of_fields.push((field, Marking::default()));
             }
-            self.of_fields.iter_mut().filter(|(name, _)| name == field).for_each(|(_, marking)| change(marking));
+            self.of_fields
+                .iter_mut()
+                .filter(|(name, _)| name == field)
+                .for_each(|(_, marking)| change(marking));
         }
     }
 
@@ -104,7 +107,9 @@ impl<'a> Markings<'a> {
         } else if schema.on_json {
             Err(error!("SEARCH_QUERY_BAD HIGHLIGHT/SUMMARIZE is not supported with JSON indexes"))
         } else if !schema.keeps.highlights {
-            Err(error!("SEARCH_QUERY_BAD Cannot use HIGHLIGHT/SUMMARIZE because NOOFSETS was specified at index level"))
+            Err(error!(
+                "SEARCH_QUERY_BAD Cannot use HIGHLIGHT/SUMMARIZE because NOOFSETS was specified at index level"
+            ))
         } else if let Some((name, _)) = self.of_fields.iter().find(|(name, _)| schema.field(name).is_none()) {
             Err(error!("SEARCH_PROP_NOT_FOUND No such property `{}`", text(name)))
         } else {
@@ -116,7 +121,12 @@ impl<'a> Markings<'a> {
         for (name, slot) in columns.iter().filter(|_| self.are_wanted()) {
             let own = self.of_fields.iter().find(|(field, _)| **field == **name).map(|(_, marking)| marking);
             let general = Some(self.general).filter(|_| self.has_return || self.of_fields.is_empty());
-let marking = own.map(|own| Marking { tags: own.tags.or(self.general.tags), summary: own.summary.or(self.general.summary) }).or(general);
+            let marking = own
+                .map(|own| Marking {
+                    tags: own.tags.or(self.general.tags),
+                    summary: own.summary.or(self.general.summary),
+                })
+                .or(general);
             let (Some(marking), Some(Value::Text(value))) = (marking, row.get(slot)) else { continue };
             let marked = marking.apply(value, &matches(row, name, value, schema));
             row.set(slot, Value::Text(marked.into()));
@@ -127,14 +137,15 @@ let marking = own.map(|own| Marking { tags: own.tags.or(self.general.tags), summ
 /// The index knows where words stand by their count, so the field is split into words again.
 fn matches<'a>(row: &'a Row, name: &[u8], value: &[u8], schema: &Schema) -> Vec<Match<'a>> {
     let bit = schema.field(name).and_then(|field| field.text()).map_or(0, |text| text.bit);
-    let start = row.document.as_ref().and_then(|document| document.text_starts.get(bit.trailing_zeros() as usize));
+    let start =
+        row.document.as_ref().and_then(|document| document.text_starts.get(bit.trailing_zeros() as usize));
     let (Some(start), Some(details)) = (start, &row.hit.details) else { return Vec::new() };
     let words = tokens(value).filter(|(word, _)| !schema.is_stop_word(word)).zip(start + 1..);
     let found = words.filter_map(|((_, bytes), position)| {
         let term = details.terms.iter().find(|term| term.positions.binary_search(&position).is_ok())?;
         // A match ends even at a separator that is escaped.
-let length = value[bytes.clone()].iter().take_while(|&&byte| !is_separator(byte)).count();
-Some(Match { bytes: bytes.start..bytes.start + length, position, term })
+        let length = value[bytes.clone()].iter().take_while(|&&byte| !is_separator(byte)).count();
+        Some(Match { bytes: bytes.start..bytes.start + length, position, term })
     });
     found.collect()
 }
@@ -154,7 +165,8 @@ impl Marking<'_> {
         for (at, fragment) in fragments.iter().enumerate() {
             let from = at.checked_sub(1).map_or(0, |before| bytes(fragments[before]).end);
             let to = fragments.get(at + 1).map_or(value.len() - 1, |after| bytes(after).start);
-            let between = (fragment[fragment.len() - 1].position - fragment[0].position) as usize + 1 - fragment.len();
+            let between =
+                (fragment[fragment.len() - 1].position - fragment[0].position) as usize + 1 - fragment.len();
             let shown = match summary.words.saturating_sub(between) {
                 0 => bytes(fragment),
                 words => widened(value, bytes(fragment), words / 2 * WORD_SIZE, from..to),
@@ -200,7 +212,8 @@ fn widened(value: &[u8], bytes: Range<usize>, reach: usize, limits: Range<usize>
 
 /// The summary of a field in which nothing matched.
 fn opening(value: &[u8], summary: Summary) -> Vec<u8> {
-    let mut shown = single_spaced(&value[..value.len().min((summary.words * summary.fragments + 1) * WORD_SIZE)]);
+    let mut shown =
+        single_spaced(&value[..value.len().min((summary.words * summary.fragments + 1) * WORD_SIZE)]);
     while shown.len() > 1 && shown.pop_if(|byte| !is_separator(*byte)).is_some() {}
     if shown.len() > 1 {
         shown.pop_if(|byte| is_space(*byte));

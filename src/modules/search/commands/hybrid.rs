@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::cursors::Cursor;
 use super::request::Request;
 use super::results::{CUT_SHORT, Layout, fields};
-use crate::modules::facts;
 use crate::engine::Context;
-use crate::modules::search::arguments::{Flaw, SearchArgs, error, unsupported};
+use crate::modules::facts;
+use crate::modules::search::arguments::{Flaw, SearchArgs, error};
 use crate::modules::search::index::{DocId, Document, Index};
 use crate::modules::search::matching::{Hit, Query, Wanted};
-use crate::modules::search::pipeline::{Plan, Row, Step, Value, loaded_fields};
+use crate::modules::search::pipeline::{Pipeline, Plan, Row, Step, Value, loaded_fields};
 use crate::modules::search::query::{Kind, Node, Reach, VectorQuery};
 use crate::modules::search::schema::{Metric, Schema};
 use crate::modules::search::settings::Settings;
+use crate::modules::search::source::JsonForm;
 use crate::modules::search::{Search, with_stack};
 use crate::protocol::{Args, Bytes, Error, Reply, Result, text};
 
@@ -33,7 +35,16 @@ struct Similarity<'a> {
 enum Fusion {
     /// By reciprocal rank, with this constant.
     Ranks(f64),
-    Linear { text: f64, vector: f64 },
+    Linear {
+        text: f64,
+        vector: f64,
+    },
+}
+
+/// What the two queries found, best first, and which had a pattern cut short.
+struct Found {
+    lists: [Vec<(DocId, f64)>; 2],
+    cut_short: Option<&'static str>,
 }
 
 struct Hybrid<'a> {
@@ -50,21 +61,34 @@ struct Hybrid<'a> {
 /// FT.HYBRID index SEARCH query ... VSIM field vector ... [COMBINE ...] [step ...]
 pub fn hybrid(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (entry, settings, started) = (search.open(cx, args.next()?)?, Settings::of(cx), Instant::now());
-let index = &entry.index;
+    let index = &entry.index.clone();
     with_stack(|| {
         let mut hybrid = Hybrid::parse(args, &settings)?;
         let form = hybrid.request.json_form(&index.schema, cx.protocol())?;
-        let mut plan = Plan::new(&index.schema, form, false);
-plan.columns.always_loads = true;
-        let (rows, is_cut_short) = hybrid.plan(index, &settings, &mut plan)?;
-        entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
-let total = rows.len();
+        let found = hybrid.find(index, &settings)?;
+entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
+let cut_short = found.cut_short.map(|part| Reply::status(format!("{CUT_SHORT} ({part})")));
+if let Some(options) = hybrid.request.cursor {
+    let mut parts = Vec::new();
+    for (side, label) in ["SEARCH", "VSIM"].into_iter().enumerate() {
+        let pipeline = hybrid.pipeline_of(side, &found.lists[side], index, form)?;
+        let layout = Layout { total: Some(found.lists[side].len()), ..Layout::new(Default::default(), None) };
+        let cursor = Cursor { pipeline, layout, options, expires_at: 0 };
+        parts.push((label, Reply::from(entry.add_cursor(cx, cursor, &settings)?)));
+    }
+    return Ok(facts(parts.into_iter().chain([("warnings", Reply::array(cut_short))])));
+}
+let mut plan = Plan::new(&index.schema, form, false);
+        plan.columns.always_loads = true;
+        let rows = hybrid.plan(found, index, &mut plan)?;
+        let total = rows.len();
         let mut pipeline = plan.start(rows);
         let chunk = pipeline.read(cx, index, usize::MAX)?;
         let columns = Layout::new(Default::default(), None).columns(&pipeline.columns, &index.schema);
-        let is_narrowed = hybrid.request.steps.0.iter().any(|step| matches!(step, Step::Filter(_) | Step::Group { .. }));
+        let is_narrowed =
+            hybrid.request.steps.0.iter().any(|step| matches!(step, Step::Filter(_) | Step::Group { .. }));
         let warnings = chunk.error.map(|error| Reply::status(error.text()));
-        let cut_short = is_cut_short.map(|part| Reply::status(format!("{CUT_SHORT} ({part})")));
+        
         Ok(facts([
             ("total_results", if is_narrowed { chunk.total } else { total }.into()),
             ("results", Reply::array(chunk.rows.iter().map(|row| fields(row, &columns, form)))),
@@ -93,13 +117,21 @@ impl<'a> Hybrid<'a> {
             match args.size() {
                 Ok(2) if args.eat("SEARCH") => {}
                 Ok(2) => return Err(error!("SEARCH_SYNTAX SEARCH keyword is required")),
-                Ok(_) => return Err(error!("SEARCH_PARSE_ARGS FT.HYBRID currently supports only two subqueries")),
-                Err(_) => return Err(error!("SEARCH_SYNTAX Invalid subqueries count: expected an unsigned integer")),
+                Ok(_) => {
+                    return Err(error!("SEARCH_PARSE_ARGS FT.HYBRID currently supports only two subqueries"));
+                }
+                Err(_) => {
+                    return Err(error!(
+                        "SEARCH_SYNTAX Invalid subqueries count: expected an unsigned integer"
+                    ));
+                }
             }
         }
         let (mut request, mut names) = (Request::default(), [None; 3]);
         (request.query, request.dialect) = (args.next()?, settings.dialect.max(2));
-        let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| complaint(option, flaw.text()));
+        // Redis stems this query as English, whatever the index has.
+request.language = Some(b"english");
+let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| complaint(option, flaw.text()));
         loop {
             let option = args.keyword().ok_or_else(|| error!("SEARCH_SYNTAX VSIM argument is required"))?;
             match &*option {
@@ -114,17 +146,25 @@ impl<'a> Hybrid<'a> {
         if args.eat("YIELD_SCORE_AS") {
             names[1] = Some(value(&mut args, b"YIELD_SCORE_AS")?);
         }
-        let mut hybrid = Hybrid { request, similarity, fusion: Fusion::Ranks(60.0), window: None, names, sorts: true };
-        let mut once = ["COMBINE", "SORTBY", "LIMIT", "PARAMS", "TIMEOUT", "GROUPBY"].map(|name| (name, false));
-while let Some(option) = args.keyword() {
-if once.iter_mut().any(|(name, is_given)| name.as_bytes() == &*option && std::mem::replace(is_given, true)) {
-return Err(complaint(&option, "Argument specified multiple times"));
-}
-match &*option { b"COMBINE" => hybrid.parse_fusion(&mut args)?,
+        let mut hybrid =
+            Hybrid { request, similarity, fusion: Fusion::Ranks(60.0), window: None, names, sorts: true };
+        let mut once =
+            ["COMBINE", "SORTBY", "LIMIT", "PARAMS", "TIMEOUT", "GROUPBY"].map(|name| (name, false));
+        while let Some(option) = args.keyword() {
+            if once
+                .iter_mut()
+                .any(|(name, is_given)| name.as_bytes() == &*option && std::mem::replace(is_given, true))
+            {
+                return Err(complaint(&option, "Argument specified multiple times"));
+            }
+            match &*option {
+                b"COMBINE" => hybrid.parse_fusion(&mut args)?,
                 b"NOSORT" => hybrid.sorts = false,
                 b"DIALECT" => return Err(NO_DIALECT),
-                b"WITHCURSOR" => return Err(unsupported("FT.HYBRID with a cursor")),
-                b"EXPLAINSCORE" => return Err(error!("SEARCH_PARSE_ARGS EXPLAINSCORE is not yet supported by FT.HYBRID")),
+                
+                b"EXPLAINSCORE" => {
+                    return Err(error!("SEARCH_PARSE_ARGS EXPLAINSCORE is not yet supported by FT.HYBRID"));
+                }
                 _ if hybrid.request.common_option(&option, &mut args, settings)? => {}
                 _ if hybrid.request.steps.parse(&option, &mut args)? => {}
                 _ => return Err(complaint(option.as_typed, Flaw::Unknown.text())),
@@ -148,7 +188,12 @@ match &*option { b"COMBINE" => hybrid.parse_fusion(&mut args)?,
         }
         let (mut args, mut constant, mut weights) = (Args::new(words, 0), 60.0, (None, None));
         while let Some(option) = args.keyword() {
-            let flawed = |flaw: Flaw| complaint(&option, if flaw == Flaw::OutOfBounds { "Value below minimum" } else { flaw.text() });
+            let flawed = |flaw: Flaw| {
+                complaint(
+                    &option,
+                    if flaw == Flaw::OutOfBounds { "Value below minimum" } else { flaw.text() },
+                )
+            };
             match (&*option, method) {
                 (b"WINDOW", _) => self.window = Some(args.positive().map_err(flawed)?),
                 (b"YIELD_SCORE_AS", _) => self.names[2] = args.optional(),
@@ -172,12 +217,17 @@ match &*option { b"COMBINE" => hybrid.parse_fusion(&mut args)?,
         let (request, schema) = (&mut self.request, &index.schema);
         let without_vectors = |written, clause: &str| match request.tree(written, schema)? {
             tree if tree.nodes().all(|node| node.vector().is_none()) => Ok(tree),
-            _ => Err(error!("SEARCH_VECTOR_NOT_ALLOWED Vector expressions are not allowed in FT.HYBRID {clause}")),
+            _ => Err(error!(
+                "SEARCH_VECTOR_NOT_ALLOWED Vector expressions are not allowed in FT.HYBRID {clause}"
+            )),
         };
         let words = without_vectors(request.query, "SEARCH")?;
-        let filter = self.similarity.filter.map(|filter| without_vectors(filter, "VSIM FILTER")).transpose()?;
+        let filter =
+            self.similarity.filter.map(|filter| without_vectors(filter, "VSIM FILTER")).transpose()?;
         if filter.iter().flat_map(Node::nodes).any(|node| node.weight.is_some()) {
-            return Err(error!("SEARCH_WEIGHT_NOT_ALLOWED Weight attributes are not allowed in FT.HYBRID VSIM FILTER"));
+            return Err(error!(
+                "SEARCH_WEIGHT_NOT_ALLOWED Weight attributes are not allowed in FT.HYBRID VSIM FILTER"
+            ));
         }
         let vectors = self.similarity.node(schema, request, window)?;
         let filter = filter.filter(|filter| !matches!(filter.kind, Kind::Everything));
@@ -185,29 +235,47 @@ match &*option { b"COMBINE" => hybrid.parse_fusion(&mut args)?,
         Ok([request.prepare(words, index)?, request.prepare(vectors, index)?])
     }
 
-    /// Each document with its merged score, and its text's and vector's scores if it has them.
-    fn merge(&mut self, index: &Index, settings: &Settings) -> Result<(Vec<(Hit, [Option<f64>; 2])>, Option<&'static str>)> {
-        let window = self.window.unwrap_or(20);
+    fn find(&mut self, index: &Index, settings: &Settings) -> Result<Found> {
+let window = self.window.unwrap_or(20);
         let ([words, vectors], scoring) = (self.queries(index, window)?, self.request.scoring(settings)?);
-        let words = words.run(index, settings, Wanted { scoring: Some(&scoring), terms: false, best: Some(window) })?;
+        let words = words.run(
+            index,
+            settings,
+            Wanted { scoring: Some(&scoring), terms: false, best: Some(window) },
+        )?;
         let vectors = vectors.run(index, settings, Wanted::default())?;
-        let metric = index.schema.field(self.similarity.field).and_then(|field| field.vector()).map(|field| field.metric);
-        let mut nearest = Vec::from_iter(vectors.hits.iter().map(|(hit, _)| (hit.id, hit.distance(DISTANCE.as_bytes()).unwrap_or_default())));
+        let metric = index
+            .schema
+            .field(self.similarity.field)
+            .and_then(|field| field.vector())
+            .map(|field| field.metric);
+        let mut nearest = Vec::from_iter(
+            vectors
+                .hits
+                .iter()
+                .map(|(hit, _)| (hit.id, hit.distance(DISTANCE.as_bytes()).unwrap_or_default())),
+        );
         let likeness = |distance: f64| match metric {
             Some(Metric::Cosine) => (2.0 - distance) / 2.0,
             Some(Metric::InnerProduct) => (1.0 + distance) / 2.0,
             _ => 1.0 / (1.0 + distance),
         };
         // Redis ranks a filtered range by the age of the documents.
-if self.similarity.filter.is_none() || matches!(self.similarity.reach, Reach::Nearest(_)) {
-nearest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
-}
-let lists: [Vec<(DocId, f64)>; 2] = [
+        if self.similarity.filter.is_none() || matches!(self.similarity.reach, Reach::Nearest(_)) {
+            nearest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
+        }
+        let lists = [
             words.hits.iter().map(|(hit, _)| (hit.id, hit.score)).collect(),
             nearest.into_iter().take(window).map(|(id, distance)| (id, likeness(distance))).collect(),
         ];
-        let mut merged = BTreeMap::new();
-        for (side, list) in lists.into_iter().enumerate() {
+        let cut_short = words.is_cut_short.then_some("SEARCH").or(vectors.is_cut_short.then_some("VSIM"));
+Ok(Found { lists, cut_short })
+}
+
+/// Each document with its merged score, and its text's and vector's scores if it has them.
+fn merge(&self, found: Found) -> Vec<(Hit, [Option<f64>; 2])> {
+let mut merged = BTreeMap::new();
+for (side, list) in found.lists.into_iter().enumerate() {
             for (rank, (id, score)) in (1..).zip(list) {
                 let (hit, scores) = merged.entry(id).or_insert((Hit { id, ..Hit::default() }, [None; 2]));
                 scores[side] = Some(score);
@@ -217,18 +285,27 @@ let lists: [Vec<(DocId, f64)>; 2] = [
                 };
             }
         }
-        let cut_short = words.is_cut_short.then_some("SEARCH").or(vectors.is_cut_short.then_some("VSIM"));
-        Ok((merged.into_values().collect(), cut_short))
-    }
+merged.into_values().collect()
+}
 
-    /// Returns the rows to start with, and which query had a pattern cut short.
-    fn plan(&mut self, index: &Index, settings: &Settings, plan: &mut Plan) -> Result<(Vec<Row>, Option<&'static str>)> {
-        let (mut merged, cut_short) = self.merge(index, settings)?;
-        let steps = &mut self.request.steps;
-        let text_slot = self.names[0].map(|name| plan.columns.computed(name));
-        let default_load = [Step::Load(Some(&[b"@__key", b"@__score"]))];
-        let has_load = steps.0.iter().any(|step| matches!(step, Step::Load(_)));
-        for step in if has_load { &steps.0[..] } else { &default_load } {
+/// With a cursor, each query's results come unmerged.
+fn pipeline_of(&self, side: usize, list: &[(DocId, f64)], index: &Index, form: JsonForm) -> Result<Pipeline> {
+    let mut plan = Plan::new(&index.schema, form, false);
+    let slot = self.names[side].map(|name| plan.columns.computed(name));
+    self.add_loads(&mut plan)?;
+    let rows = list.iter().filter_map(|&(id, score)| {
+        let mut row = Row::new(Hit { id, score, details: None }, index.documents.get(id)?.clone());
+        slot.inspect(|&slot| row.set(slot, Value::Number(score)));
+        Some(row)
+    });
+    Ok(plan.start(rows.collect()))
+}
+
+fn add_loads(&self, plan: &mut Plan) -> Result<()> {
+let steps = &self.request.steps;
+let default_load = [Step::Load(Some(&[b"@__key", b"@__score"]))];
+let has_load = steps.0.iter().any(|step| matches!(step, Step::Load(_)));
+for step in if has_load { &steps.0[..] } else { &default_load } {
             let Step::Load(words) = step else { continue };
             for field in loaded_fields(words.unwrap_or_default(), "LOAD")? {
                 if !matches!(field.path, [b'@' | b'$', ..]) {
@@ -240,8 +317,18 @@ let lists: [Vec<(DocId, f64)>; 2] = [
             }
             plan.add(step)?;
         }
-        let vector_slot = self.names[1].map(|name| plan.columns.computed(name));
-        let merged_slot = self.names[2].map(|name| plan.columns.computed(name)).or(plan.columns.find(b"__score"));
+        Ok(())
+}
+
+/// Returns the rows to start with.
+fn plan(&mut self, found: Found, index: &Index, plan: &mut Plan) -> Result<Vec<Row>> {
+let mut merged = self.merge(found);
+let text_slot = self.names[0].map(|name| plan.columns.computed(name));
+self.add_loads(plan)?;
+let steps = &mut self.request.steps;
+let vector_slot = self.names[1].map(|name| plan.columns.computed(name));
+        let merged_slot =
+            self.names[2].map(|name| plan.columns.computed(name)).or(plan.columns.find(b"__score"));
         let arrangement = steps.arrangement();
         arrangement.count.get_or_insert(Plan::DEFAULT_COUNT);
         if self.sorts {
@@ -250,12 +337,14 @@ let lists: [Vec<(DocId, f64)>; 2] = [
         steps.0.iter().filter(|step| !matches!(step, Step::Load(_))).try_for_each(|step| plan.add(step))?;
         let rows = merged.into_iter().filter_map(|(hit, [text_score, vector_score])| {
             let (document, score) = (index.documents.get(hit.id)?, hit.score);
-            let mut row = Row::new(hit, Arc::new(Document { key: document.key.clone(), ..Document::default() }));
-            let scores = [text_slot.zip(text_score), vector_slot.zip(vector_score), merged_slot.zip(Some(score))];
+            let mut row =
+                Row::new(hit, Arc::new(Document { key: document.key.clone(), ..Document::default() }));
+            let scores =
+                [text_slot.zip(text_score), vector_slot.zip(vector_score), merged_slot.zip(Some(score))];
             scores.into_iter().flatten().for_each(|(slot, score)| row.set(slot, Value::Number(score)));
             Some(row)
         });
-        Ok((rows.collect(), cut_short))
+        Ok(rows.collect())
     }
 }
 
@@ -266,7 +355,8 @@ impl<'a> Similarity<'a> {
         let parameter = args.optional().and_then(|word| word.strip_prefix(b"$")).ok_or_else(|| {
             error!("SEARCH_SYNTAX Invalid vector argument, expected a parameter name starting with $")
         })?;
-        let mut similarity = Similarity { field, parameter, reach: Reach::Nearest(10), options: Vec::new(), filter: None };
+        let mut similarity =
+            Similarity { field, parameter, reach: Reach::Nearest(10), options: Vec::new(), filter: None };
         if args.eat("KNN") {
             similarity.parse_reach(args, "KNN", "K")?;
         } else if args.eat("RANGE") {
@@ -279,7 +369,9 @@ impl<'a> Similarity<'a> {
     }
 
     fn parse_reach(&mut self, args: &mut Args<'a>, clause: &str, needed: &str) -> Result<()> {
-        let count = args.size().map_err(|_| error!("SEARCH_PARSE_ARGS Invalid argument count: expected an unsigned integer"))?;
+        let count = args
+            .size()
+            .map_err(|_| error!("SEARCH_PARSE_ARGS Invalid argument count: expected an unsigned integer"))?;
         if count == 0 || count % 2 == 1 {
             return Err(error!(
                 "SEARCH_SYNTAX Invalid argument count: {count} (must be a positive even number for key/value pairs)"
@@ -304,12 +396,17 @@ impl<'a> Similarity<'a> {
             }
             seen.push(name);
         }
-        if seen.iter().any(|name| name == needed) { Ok(()) } else { Err(error!("SEARCH_PARSE_ARGS Missing required argument {needed}")) }
+        if seen.iter().any(|name| name == needed) {
+            Ok(())
+        } else {
+            Err(error!("SEARCH_PARSE_ARGS Missing required argument {needed}"))
+        }
     }
 
     /// The filter alone, or a count with the filter and its policy.
     fn parse_filter(&mut self, args: &mut Args<'a>) -> Result<()> {
-        let words = if args.clone().size().is_ok() { args.counted() } else { args.take(1).map_err(|_| Flaw::Absent) };
+        let words =
+            if args.clone().size().is_ok() { args.counted() } else { args.take(1).map_err(|_| Flaw::Absent) };
         let mut args = Args::new(words.map_err(|flaw| complaint(b"FILTER", flaw.text()))?, 0);
         self.filter = Some(args.word().map_err(|flaw| complaint(b"FILTER", flaw.text()))?);
         while let Some(option) = args.keyword() {
@@ -328,11 +425,20 @@ impl<'a> Similarity<'a> {
 
     fn node(&self, schema: &Schema, request: &Request, window: usize) -> Result<Node> {
         let (name, parameter) = (text(self.field), text(self.parameter));
-        let field = schema.position(self.field).ok_or_else(|| error!("SEARCH_SYNTAX Unknown field `{name}`"))?;
-        schema.fields[field].vector().ok_or_else(|| error!("SEARCH_SYNTAX Expected a VECTOR field `{name}`"))?;
+        let field =
+            schema.position(self.field).ok_or_else(|| error!("SEARCH_SYNTAX Unknown field `{name}`"))?;
+        schema.fields[field]
+            .vector()
+            .ok_or_else(|| error!("SEARCH_SYNTAX Expected a VECTOR field `{name}`"))?;
         let vector = request.parameters.get(self.parameter);
-        let vector = Bytes::from(*vector.ok_or_else(|| error!("SEARCH_PARAM_NOT_FOUND Parameter not found `{parameter}`"))?);
-        let reach = if let Reach::Nearest(count) = self.reach { Reach::Nearest(count.min(window)) } else { self.reach };
+        let vector = Bytes::from(
+            *vector.ok_or_else(|| error!("SEARCH_PARAM_NOT_FOUND Parameter not found `{parameter}`"))?,
+        );
+        let reach = if let Reach::Nearest(count) = self.reach {
+            Reach::Nearest(count.min(window))
+        } else {
+            self.reach
+        };
         let (parameter, distance_name) = (self.parameter.into(), Some(DISTANCE.into()));
         let query = VectorQuery { field, reach, vector, parameter, options: Vec::new(), distance_name };
         let mut node = Node::new(Kind::Vector(Box::new(query)));

@@ -1,8 +1,8 @@
 //! FT.INFO. The counts are Redis's; the sizes are those of redlet's own structures.
 
-use crate::modules::facts;
 use super::status;
 use crate::engine::Context;
+use crate::modules::facts;
 use crate::modules::search::Search;
 use crate::modules::search::arguments::name_of;
 use crate::modules::search::index::{Document, Entries, Failures, Index, Posting};
@@ -48,13 +48,20 @@ pub fn info(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
         info.push(("gc_stats", facts(labels.split(' ').map(idle))));
     }
     let counts = [cursors, cursors, Settings::of(cx).cursor_limit, entry.cursors.len()].map(Reply::from);
-    info.push(("cursor_stats", facts(["global_idle", "global_total", "index_capacity", "index_total"].into_iter().zip(counts))));
+    info.push((
+        "cursor_stats",
+        facts(["global_idle", "global_total", "index_capacity", "index_total"].into_iter().zip(counts)),
+    ));
     info.extend(schema.stop_words.as_ref().map(|words| ("stopwords_list", Reply::array(words))));
-    let dialects = ["dialect_1", "dialect_2", "dialect_3", "dialect_4"].into_iter().zip(entry.dialects.map(Reply::from));
+    let dialects =
+        ["dialect_1", "dialect_2", "dialect_3", "dialect_4"].into_iter().zip(entry.dialects.map(Reply::from));
     info.extend([
         ("dialect_stats", facts(dialects)),
         ("Index Errors", facts(failures(&index.failures).chain([("background indexing status", Reply::OK)]))),
-        ("field statistics", Reply::array((0..schema.fields.len()).map(|place| field_statistics(index, place)))),
+        (
+            "field statistics",
+            Reply::array((0..schema.fields.len()).map(|place| field_statistics(index, place))),
+        ),
     ]);
     Ok(facts(info))
 }
@@ -80,7 +87,10 @@ fn definition(schema: &Schema) -> Reply {
         ("key_type", Some(status(if schema.on_json { "JSON" } else { "HASH" }))),
         ("prefixes", Some(Reply::array(schema.prefixes.iter().map(status)))),
         ("filter", schema.filter.as_ref().map(|(written, _)| status(written))),
-        ("default_language", (schema.language != Language::default()).then(|| status(schema.language.name()))),
+        (
+            "default_language",
+            (schema.language != Language::default()).then(|| status(schema.language.name())),
+        ),
         ("language_field", language),
         ("default_score", (schema.score != 0.0).then(|| schema.score.into())),
         ("score_field", score),
@@ -100,7 +110,9 @@ fn attribute(field: &Field, protocol: Protocol) -> Reply {
     match &field.kind {
         FieldKind::Text(text) => entries.push(("WEIGHT", text.weight.into())),
         FieldKind::Tag { separator, .. } => entries.push(("SEPARATOR", status(separator.as_slice()))),
-        FieldKind::Shape { flat } => entries.push(("coord_system", status(if *flat { "FLAT" } else { "SPHERICAL" }))),
+        FieldKind::Shape { flat } => {
+            entries.push(("coord_system", status(if *flat { "FLAT" } else { "SPHERICAL" })))
+        }
         FieldKind::Vector(vector) => entries.extend(vector_options(vector)),
         FieldKind::Numeric | FieldKind::Geo => {}
     }
@@ -116,7 +128,9 @@ fn attribute(field: &Field, protocol: Protocol) -> Reply {
     ]);
     match protocol {
         Protocol::Resp3 => facts(entries.into_iter().chain([("flags", Reply::array(flags))])),
-        Protocol::Resp2 => Reply::array(entries.into_iter().flat_map(|(label, value)| [status(label), value]).chain(flags)),
+        Protocol::Resp2 => {
+            Reply::array(entries.into_iter().flat_map(|(label, value)| [status(label), value]).chain(flags))
+        }
     }
 }
 
@@ -129,7 +143,9 @@ fn vector_options(vector: &VectorField) -> Facts {
     ];
     match vector.algorithm {
         Algorithm::Flat => {}
-        Algorithm::Hnsw => entries.extend([("M", vector.links.into()), ("ef_construction", vector.building_effort.into())]),
+        Algorithm::Hnsw => {
+            entries.extend([("M", vector.links.into()), ("ef_construction", vector.building_effort.into())])
+        }
         Algorithm::Vamana => {
             let is_compressed = vector.compression != 0;
             entries.extend([
@@ -145,9 +161,14 @@ fn vector_options(vector: &VectorField) -> Facts {
 }
 
 fn failures(failures: &Failures) -> impl Iterator<Item = (&'static str, Reply)> {
-    let (error, key) = failures.last.as_ref().map_or((&b"N/A"[..], &b"N/A"[..]), |(error, key)| (error.text(), key));
-    [("indexing failures", failures.count.into()), ("last indexing error", status(error)), ("last indexing error key", key.into())]
-        .into_iter()
+    let (error, key) =
+        failures.last.as_ref().map_or((&b"N/A"[..], &b"N/A"[..]), |(error, key)| (error.text(), key));
+    [
+        ("indexing failures", failures.count.into()),
+        ("last indexing error", status(error)),
+        ("last indexing error key", key.into()),
+    ]
+    .into_iter()
 }
 
 fn field_statistics(index: &Index, place: usize) -> Reply {
@@ -155,7 +176,9 @@ fn field_statistics(index: &Index, place: usize) -> Reply {
     entries.push(("Index Errors", facts(failures(&index.fields[place].failures))));
     if let Entries::Vectors(vectors) = &index.fields[place].entries {
         entries.push(("memory", vectors.size().into()));
-        entries.extend(["marked_deleted", "direct_hnsw_insertions", "flat_buffer_size"].map(|label| (label, 0.into())));
+        entries.extend(
+            ["marked_deleted", "direct_hnsw_insertions", "flat_buffer_size"].map(|label| (label, 0.into())),
+        );
     }
     facts(entries)
 }
@@ -182,7 +205,8 @@ fn sizes(index: &Index) -> Facts {
     let documents = index.documents.len();
     let sortable_fields = index.schema.fields.iter().filter(|field| field.sortable.is_some()).count();
     let (inverted, offsets) = (records * size_of::<Posting>(), positions * size_of::<u32>());
-    let (table, sortables) = (documents * size_of::<Document>(), documents * sortable_fields * size_of::<Value>());
+    let (table, sortables) =
+        (documents * size_of::<Document>(), documents * sortable_fields * size_of::<Value>());
     let keys = index.documents.iter().map(|document| document.key.len()).sum::<usize>();
     let ratio = |a: usize, b: usize| Reply::Double(f64::from(a as f32 / b as f32));
     let megabytes = |bytes| ratio(bytes, 1 << 20);
@@ -197,7 +221,10 @@ fn sizes(index: &Index) -> Facts {
         ("key_table_size_mb", megabytes(keys)),
         ("tag_overhead_sz_mb", megabytes(tags)),
         ("text_overhead_sz_mb", megabytes(words)),
-        ("total_index_memory_sz_mb", megabytes(inverted + vectors + offsets + table + sortables + keys + tags + words)),
+        (
+            "total_index_memory_sz_mb",
+            megabytes(inverted + vectors + offsets + table + sortables + keys + tags + words),
+        ),
         ("geoshapes_sz_mb", megabytes(shapes)),
         ("records_per_doc_avg", ratio(records, documents)),
         ("bytes_per_record_avg", ratio(inverted, records)),

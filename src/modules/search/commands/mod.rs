@@ -5,6 +5,7 @@ mod highlighting;
 mod hybrid;
 mod indexes;
 mod info;
+mod profile;
 mod querying;
 mod request;
 mod results;
@@ -14,10 +15,10 @@ pub mod suggestions;
 pub use cursors::Cursor;
 
 use super::Search;
-use super::arguments::unsupported;
+
 use crate::dispatch::table::prelude::*;
-use crate::engine::Context;
-use crate::protocol::{Args, Reply, Result};
+
+use crate::protocol::Reply;
 
 rows! { "search" for Search;
     "FT.CREATE" -4 "1.0.0" [WRITE DENYOOM] ["search"] [] => indexes::create,
@@ -49,7 +50,7 @@ rows! { "search" for Search;
         "index SEARCH query VSIM field vector [KNN count ...|RANGE count ...] [FILTER filter] [COMBINE RRF|LINEAR count ...] [step ...] PARAMS count name value ...";
     "FT.EXPLAIN" -3 "1.0.0" [READONLY] ["search"] [] => querying::explain, "index query [DIALECT dialect]";
     "FT.EXPLAINCLI" -3 "1.0.0" [READONLY] ["search"] [] => querying::explain_in_lines, "index query [DIALECT dialect]";
-    "FT.PROFILE" -5 "2.2.0" [READONLY] [READ "search"] [] => refuse, "index SEARCH|AGGREGATE [LIMITED] QUERY query";
+    "FT.PROFILE" -5 "2.2.0" [READONLY] [READ "search"] [] => profile::profile, "index SEARCH|AGGREGATE [LIMITED] QUERY query";
     "FT.CURSOR" -2 "1.1.0" [READONLY] [READ "search"] [] => |_, cx, args| container(cx, args), "";
     "FT.CURSOR|READ" -3 "1.1.0" [READONLY] [] [] => cursors::read, "index id [COUNT count]", tips "request_policy:special";
     "FT.CURSOR|DEL" -3 "1.1.0" [READONLY] [] [] => cursors::delete, "index id", tips "request_policy:special";
@@ -71,6 +72,4 @@ fn status(text: impl AsRef<[u8]>) -> Reply {
     Reply::status(Vec::from_iter(escaped.copied()))
 }
 
-fn refuse(_: &mut Search, _: &mut Context, args: Args) -> Result<Reply> {
-    Err(unsupported(&args.name().to_uppercase()))
-}
+

@@ -83,7 +83,13 @@ fn check_distance_names(query: &Query, index: &Index) -> Result<()> {
     Ok(())
 }
 
-fn start_search(request: &mut Request, query: &Query, index: &Index, settings: &Settings, mut plan: Plan) -> Result<(Pipeline, Layout)> {
+fn start_search(
+    request: &mut Request,
+    query: &Query,
+    index: &Index,
+    settings: &Settings,
+    mut plan: Plan,
+) -> Result<(Pipeline, Layout)> {
     let distances = distance_columns(query, &mut plan);
     let arrangement = request.steps.arrangement();
     let (offset, count) = (arrangement.offset, *arrangement.count.get_or_insert(Plan::DEFAULT_COUNT));
@@ -105,12 +111,19 @@ fn start_search(request: &mut Request, query: &Query, index: &Index, settings: &
     };
     let matches = query.run(index, settings, wanted)?;
     let stops_early = request.stops_early() && count > 0;
-    layout.total = Some(if stops_early { matches.total.saturating_sub(offset).min(count) } else { matches.total });
+    layout.total =
+        Some(if stops_early { matches.total.saturating_sub(offset).min(count) } else { matches.total });
     layout.is_cut_short = matches.is_cut_short;
     Ok((plan.start(rows(matches, &distances, None)), layout))
 }
 
-fn start_aggregation(request: &mut Request, query: &Query, index: &Index, settings: &Settings, mut plan: Plan) -> Result<(Pipeline, Layout)> {
+fn start_aggregation(
+    request: &mut Request,
+    query: &Query,
+    index: &Index,
+    settings: &Settings,
+    mut plan: Plan,
+) -> Result<(Pipeline, Layout)> {
     let distances = distance_columns(query, &mut plan);
     let score = request.adds_scores.then(|| plan.columns.computed(b"__score"));
     plan.counts_all = request.counts == Some(true);

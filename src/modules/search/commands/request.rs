@@ -34,7 +34,7 @@ pub struct Request<'a> {
     expands_json: bool,
     tanh_factor: Option<u64>,
     payload: Option<&'a [u8]>,
-    language: Option<&'a [u8]>,
+    pub language: Option<&'a [u8]>,
     expander: Option<&'a [u8]>,
     verbatim: bool,
     keeps_stop_words: bool,
@@ -62,9 +62,15 @@ pub struct CursorOptions {
 
 impl<'a> Request<'a> {
     /// `args` is at the query.
-    pub fn parse(mut args: Args<'a>, is_search: bool, schema: &Schema, settings: &Settings) -> Result<Request<'a>> {
+    pub fn parse(
+        mut args: Args<'a>,
+        is_search: bool,
+        schema: &Schema,
+        settings: &Settings,
+    ) -> Result<Request<'a>> {
         let start = args.remaining();
-        let mut request = Request { is_search, query: args.next()?, dialect: settings.dialect, ..Request::default() };
+        let mut request =
+            Request { is_search, query: args.next()?, dialect: settings.dialect, ..Request::default() };
         request.shown.keys = is_search;
         while let Some(option) = args.keyword() {
             let is_known = request.common_option(&option, &mut args, settings)?
@@ -77,7 +83,7 @@ impl<'a> Request<'a> {
         }
         if let Some(fields) = &mut request.returned {
             request.markings.has_return = true;
-fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path)));
+            fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path)));
         }
         if request.explains_scores && !request.shown.scores {
             return Err(error!("SEARCH_PARSE_ARGS EXPLAINSCORE must be accompanied with WITHSCORES"));
@@ -93,7 +99,9 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
             b"PARAMS" => self.add_parameters(args.counted().of("PARAMS")?)?,
             // No query is cut short here.
             b"TIMEOUT" if args.remaining() == 0 => return Err(complaint("Need argument for TIMEOUT")),
-            b"TIMEOUT" => _ = args.size().map_err(|_| complaint("TIMEOUT requires a non negative integer"))?,
+            b"TIMEOUT" => {
+                _ = args.size().map_err(|_| complaint("TIMEOUT requires a non negative integer"))?
+            }
             b"DIALECT" => self.dialect = dialect(args)?,
             b"FORMAT" => {
                 let format = args.optional().ok_or_else(|| complaint("Need an argument for FORMAT"))?;
@@ -101,7 +109,9 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
                     .ok_or_else(|| complaint(&format!("FORMAT {} is not supported", text(format))))?;
             }
             b"WITHCURSOR" => {
-                let cursor = self.cursor.insert(CursorOptions { read_size: READ_SIZE, max_idle: settings.cursor_max_idle });
+                let cursor = self
+                    .cursor
+                    .insert(CursorOptions { read_size: READ_SIZE, max_idle: settings.cursor_max_idle });
                 loop {
                     if args.eat("COUNT") {
                         cursor.read_size = args.positive().of("COUNT")?;
@@ -133,7 +143,8 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
             b"PAYLOAD" => self.payload = Some(args.word().of(&name)?),
             b"BM25STD_TANH_FACTOR" => {
                 let factor = args.size().ok().filter(|factor| (1..=10_000).contains(factor));
-                let refusal = || error!("SEARCH_PARSE_ARGS BM25STD_TANH_FACTOR must be between 1 and 10000 inclusive");
+                let refusal =
+                    || error!("SEARCH_PARSE_ARGS BM25STD_TANH_FACTOR must be between 1 and 10000 inclusive");
                 self.tanh_factor = Some(factor.ok_or_else(refusal)? as u64);
             }
             b"INORDER" => self.in_order = true,
@@ -178,12 +189,17 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
                     return Err(error!("SEARCH_PARSE_ARGS FILTER requires 3 arguments"));
                 };
                 let ends = (query::bound(min, true)?, query::bound(max, false)?);
-                self.filters.push(Node::new(schema.position(name).map_or(Kind::Nothing, |at| Kind::Numbers(at, ends))));
+                self.filters.push(Node::new(
+                    schema.position(name).map_or(Kind::Nothing, |at| Kind::Numbers(at, ends)),
+                ));
             }
-            b"GEOFILTER" if args.remaining() < 5 => return Err(error!("SEARCH_PARSE_ARGS GEOFILTER requires 5 arguments")),
+            b"GEOFILTER" if args.remaining() < 5 => {
+                return Err(error!("SEARCH_PARSE_ARGS GEOFILTER requires 5 arguments"));
+            }
             b"GEOFILTER" => {
                 let field = schema.position(args.next()?);
-                let centre = Point { longitude: args.real().of("<lon>")?, latitude: args.real().of("<lat>")? };
+                let centre =
+                    Point { longitude: args.real().of("<lon>")?, latitude: args.real().of("<lat>")? };
                 let (radius, name) = (args.real().of("<radius>")?, args.next()?);
                 let unit = UNITS.into_iter().find(|unit| name.eq_ignore_ascii_case(unit.0.as_bytes()));
                 unit.ok_or_else(|| error!("SEARCH_PARSE_ARGS Unknown distance unit {}", text(name)))?;
@@ -208,7 +224,10 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
         } else if count > most {
             return Err(error!("SEARCH_LIMIT_OVER LIMIT exceeds maximum of {most}"));
         } else if offset > settings.max_search_results {
-            return Err(error!("SEARCH_LIMIT_OVER OFFSET exceeds maximum of {}", settings.max_search_results));
+            return Err(error!(
+                "SEARCH_LIMIT_OVER OFFSET exceeds maximum of {}",
+                settings.max_search_results
+            ));
         }
         let arrangement = self.steps.arrangement();
         (arrangement.offset, arrangement.count) = (offset, Some(count));
@@ -217,7 +236,9 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
 
     fn add_parameters(&mut self, words: Argv<'a>) -> Result<()> {
         if !self.parameters.is_empty() {
-            return Err(error!("SEARCH_ADD_ARGS Multiple PARAMS are not allowed. Parameters can be defined only once"));
+            return Err(error!(
+                "SEARCH_ADD_ARGS Multiple PARAMS are not allowed. Parameters can be defined only once"
+            ));
         }
         let (pairs @ [_, ..], []) = words.as_chunks() else {
             return Err(error!("SEARCH_ADD_ARGS Parameters must be specified in PARAM VALUE pairs"));
@@ -235,15 +256,21 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
 
     pub fn json_form(&self, schema: &Schema, protocol: Protocol) -> Result<JsonForm> {
         match self.expands_json {
-            true if protocol == Protocol::Resp2 => Err(error!("SEARCH_VALUE_BAD EXPAND format is only supported with RESP3")),
-            true if !schema.on_json => Err(error!("SEARCH_VALUE_BAD EXPAND format is only supported with JSON")),
+            true if protocol == Protocol::Resp2 => {
+                Err(error!("SEARCH_VALUE_BAD EXPAND format is only supported with RESP3"))
+            }
+            true if !schema.on_json => {
+                Err(error!("SEARCH_VALUE_BAD EXPAND format is only supported with JSON"))
+            }
             true => Ok(JsonForm::Expanded),
             false => Ok(if self.dialect >= 3 { JsonForm::All } else { JsonForm::First }),
         }
     }
 
     pub fn scoring(&self, settings: &Settings) -> Result<Scoring> {
-        let named = |name| Scorer::named(name).ok_or_else(|| error!("SEARCH_QUERY_BAD No such scorer {}", text(name)));
+        let named = |name| {
+            Scorer::named(name).ok_or_else(|| error!("SEARCH_QUERY_BAD No such scorer {}", text(name)))
+        };
         Ok(Scoring {
             scorer: self.scorer.map_or(Ok(settings.scorer), named)?,
             explains: self.explains_scores,
@@ -254,7 +281,10 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
 
     pub fn tree(&self, written: &[u8], schema: &Schema) -> Result<Node> {
         let drops_stop_words = !self.keeps_stop_words;
-        query::parse(written, &Syntax { schema, parameters: &self.parameters, dialect: self.dialect, drops_stop_words })
+        query::parse(
+            written,
+            &Syntax { schema, parameters: &self.parameters, dialect: self.dialect, drops_stop_words },
+        )
     }
 
     pub fn query(&mut self, index: &Index) -> Result<Query> {
@@ -264,7 +294,9 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
     }
 
     fn language(&self, schema: &Schema) -> Result<Language> {
-        let named = |name| Language::named(name).ok_or_else(|| error!("SEARCH_QUERY_BAD No such language"))?.supported();
+        let named = |name| {
+            Language::named(name).ok_or_else(|| error!("SEARCH_QUERY_BAD No such language"))?.supported()
+        };
         self.language.map_or(Ok(schema.language), named)
     }
 
@@ -273,7 +305,9 @@ fields.sort_by_key(|field| request.markings.rank(field.name.unwrap_or(field.path
         root.check(schema, self.slop.is_some() || self.in_order)?;
         let mut root = self.filters.drain(..).fold(root, Node::filtered);
         root.normalise_tags(index);
-let expands = |name: &[u8]| !self.verbatim && self.expander.is_none_or(|given| given == name || given == b"DEFAULT");
+        let expands = |name: &[u8]| {
+            !self.verbatim && self.expander.is_none_or(|given| given == name || given == b"DEFAULT")
+        };
         let (stems, sounds, synonyms) = (expands(b"SBSTEM"), expands(b"PHONETIC"), expands(b"SYNONYM"));
         Expansion { index, language: self.language(schema)?, stems, sounds, synonyms }.apply(&mut root)?;
         let listed = schema.text_mask(|field, _| self.in_fields.contains(&&*field.name));
@@ -287,5 +321,7 @@ pub fn dialect(args: &mut Args) -> Result<u8> {
         return Err(error!("SEARCH_PARSE_ARGS Need an argument for DIALECT"));
     }
     let dialect = args.size().ok().filter(|dialect| (1..=4).contains(dialect));
-    Ok(dialect.ok_or_else(|| error!("SEARCH_PARSE_ARGS DIALECT requires a non negative integer >=1 and <= 4"))? as u8)
+    Ok(dialect
+        .ok_or_else(|| error!("SEARCH_PARSE_ARGS DIALECT requires a non negative integer >=1 and <= 4"))?
+        as u8)
 }

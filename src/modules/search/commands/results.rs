@@ -20,7 +20,6 @@ pub struct Layout {
     pub is_cut_short: bool,
 }
 
-
 impl Layout {
     pub fn new(shown: Shown, sort_key: Option<Slot>) -> Layout {
         Layout { shown, sort_key, only: None, total: None, is_cut_short: false }
@@ -51,7 +50,12 @@ impl Layout {
         shown.map(|(name, slot)| (name.into(), slot)).collect()
     }
 
-    fn parts(&self, row: &Row, columns: &[(Reply, Slot)], form: JsonForm) -> impl Iterator<Item = (&'static str, Reply)> {
+    fn parts(
+        &self,
+        row: &Row,
+        columns: &[(Reply, Slot)],
+        form: JsonForm,
+    ) -> impl Iterator<Item = (&'static str, Reply)> {
         let (shown, document) = (self.shown, row.document.as_deref());
         let score = || match row.hit.details.as_ref().and_then(|details| details.explanation.clone()) {
             Some(explanation) => vec![row.hit.score.into(), explanation].into(),
@@ -60,7 +64,9 @@ impl Layout {
         let parts = [
             shown.keys.then(|| ("id", document.map(|document| &document.key).into())),
             shown.scores.then(|| ("score", score())),
-            shown.payloads.then(|| ("payload", document.and_then(|document| document.payload.as_ref()).into())),
+            shown
+                .payloads
+                .then(|| ("payload", document.and_then(|document| document.payload.as_ref()).into())),
             shown.sort_keys.then(|| ("sortkey", self.sort_key(row).into())),
             (!shown.no_fields).then(|| ("extra_attributes", fields(row, columns, form))),
         ];
@@ -76,6 +82,8 @@ impl Layout {
 }
 
 pub fn fields(row: &Row, columns: &[(Reply, Slot)], form: JsonForm) -> Reply {
-    let present = columns.iter().filter_map(|(name, slot)| row.get(*slot).map(|value| (name.clone(), value.reply(form))));
+    let present = columns
+        .iter()
+        .filter_map(|(name, slot)| row.get(*slot).map(|value| (name.clone(), value.reply(form))));
     if row.is_gone { Reply::Nil } else { Reply::map(present) }
 }

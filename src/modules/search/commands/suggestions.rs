@@ -61,12 +61,16 @@ impl Suggestions {
     fn completing(&self, prefix: &[u8], is_fuzzy: bool) -> Vec<(&Bytes, f32, &Bytes)> {
         let folded = Bytes::from(fold_case(prefix));
         let start = if is_fuzzy { Bytes::default() } else { folded.clone() };
-        let candidates = self.entries.range((start.clone(), Bytes::default())..).take_while(|(name, _)| name.0.starts_with(&start));
+        let candidates = self
+            .entries
+            .range((start.clone(), Bytes::default())..)
+            .take_while(|(name, _)| name.0.starts_with(&start));
         let typed = text(&folded).chars().count();
         let scored = candidates.filter_map(|((name, given), suggestion)| {
             let name = text(name);
             let opening = |length| String::from_iter(name.chars().take(length));
-            let near = (typed.saturating_sub(1)..=typed + 1).map(|length| edit_distance(&folded, opening(length).as_bytes(), 1));
+            let near = (typed.saturating_sub(1)..=typed + 1)
+                .map(|length| edit_distance(&folded, opening(length).as_bytes(), 1));
             let edits = if name.as_bytes().starts_with(&folded) { 0 } else { near.flatten().min()? };
             let score = if **given == *prefix { i32::MAX as f32 } else { suggestion.score };
             let score = (f64::from(score) * (-2.0 * edits as f64).exp()) as f32;
@@ -136,7 +140,9 @@ fn add(cx: &mut Context, mut args: Args) -> Result<Reply> {
     while let Some(option) = args.keyword() {
         match &*option {
             b"INCR" => increments = true,
-            b"PAYLOAD" => payload = Some(args.word().map_err(|flaw| error!("Invalid payload: {}", flaw.text()))?),
+            b"PAYLOAD" => {
+                payload = Some(args.word().map_err(|flaw| error!("Invalid payload: {}", flaw.text()))?)
+            }
             _ => return Err(error!("Unknown argument `{}`", text(option.as_typed))),
         }
     }
@@ -162,7 +168,10 @@ fn get(cx: &mut Context, mut args: Args) -> Result<Reply> {
             b"WITHSCORES" => with_scores = true,
             b"WITHPAYLOADS" => with_payloads = true,
             b"TRIM" => trims = true,
-            b"MAX" => most = args.positive().map_err(|flaw: Flaw| error!("SEARCH_PARSE_ARGS MAX: {}", flaw.text()))?,
+            b"MAX" => {
+                most =
+                    args.positive().map_err(|flaw: Flaw| error!("SEARCH_PARSE_ARGS MAX: {}", flaw.text()))?
+            }
             _ => return Err(error!("SEARCH_PARSE_ARGS Unrecognized argument: {}", text(option.as_typed))),
         }
     }
@@ -172,10 +181,15 @@ fn get(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(suggestions) = cx.get::<Suggestions>(key)? else { return Ok(Reply::EMPTY) };
     let found = suggestions.completing(prefix, is_fuzzy);
     let least = found.first().filter(|_| trims).map_or(f32::NEG_INFINITY, |best| best.1 / TRIM_FACTOR);
-    let parts = found.into_iter().take(most).filter(|found| found.1 >= least).flat_map(|(text, score, payload)| {
-        let payload = Reply::from(Some(payload).filter(|payload| !payload.is_empty()));
-        [Some(text.into()), with_scores.then(|| f64::from(score).into()), with_payloads.then_some(payload)]
-    });
+    let parts =
+        found.into_iter().take(most).filter(|found| found.1 >= least).flat_map(|(text, score, payload)| {
+            let payload = Reply::from(Some(payload).filter(|payload| !payload.is_empty()));
+            [
+                Some(text.into()),
+                with_scores.then(|| f64::from(score).into()),
+                with_payloads.then_some(payload),
+            ]
+        });
     Ok(Reply::array(parts.flatten()))
 }
 

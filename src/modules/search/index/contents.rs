@@ -9,7 +9,7 @@ use crate::modules::search::arguments::error;
 use crate::modules::search::pipeline::Value;
 use crate::modules::search::schema::{Element, Field, FieldKind, VectorField};
 use crate::modules::search::source::{JsonForm, Source, json_value};
-use crate::modules::search::text::{fold_case};
+use crate::modules::search::text::fold_case;
 use crate::protocol::{Bytes, Error, Result, number, text, until_zero};
 
 pub enum Contents {
@@ -79,9 +79,9 @@ fn of_hash(field: &Field, value: Bytes) -> Result<Contents> {
 fn of_words(field: &Field, words: Vec<Bytes>) -> Result<Contents> {
     let point = |word: &Bytes| match parse_point(word)? {
         point if point.is_valid() => Ok(point),
-        Point { longitude, latitude } => {
-            Err(error!("SEARCH_GEO_COORDINATES_INVALID Invalid geo coordinates: {longitude:.6}, {latitude:.6}"))
-        }
+        Point { longitude, latitude } => Err(error!(
+            "SEARCH_GEO_COORDINATES_INVALID Invalid geo coordinates: {longitude:.6}, {latitude:.6}"
+        )),
     };
     match field.kind {
         FieldKind::Geo => words.iter().map(point).collect::<Result<_>>().map(Contents::Points),

@@ -62,7 +62,9 @@ impl Documents {
 
     /// Whether its key has not been written since.
     pub fn has(&self, document: &Arc<Document>) -> bool {
-        self.id_of(&document.key).and_then(|id| self.get(id)).is_some_and(|found| Arc::ptr_eq(found, document))
+        self.id_of(&document.key)
+            .and_then(|id| self.get(id))
+            .is_some_and(|found| Arc::ptr_eq(found, document))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Document>> {

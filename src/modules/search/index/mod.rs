@@ -97,9 +97,12 @@ impl Index {
     pub fn update(&mut self, key: &Bytes, source: Option<Source>, settings: &Settings) {
         self.remove(key);
         let Some(source) = source.filter(|source| self.admits(key, *source)) else { return };
-        let contents = self.schema.fields.iter().enumerate().map(|(place, field)| {
-            Contents::of(field, source).map_err(|error| (Some(place), error))
-        });
+        let contents = self
+            .schema
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(place, field)| Contents::of(field, source).map_err(|error| (Some(place), error)));
         let read = contents.collect::<Result<Vec<_>, _>>().and_then(|contents| {
             Ok((contents, self.language_of(source).supported().map_err(|error| (None, error))?))
         });
@@ -131,7 +134,8 @@ impl Index {
     }
 
     fn language_of(&self, source: Source) -> Language {
-        let named = special(&self.schema.language_field, source).and_then(|name| Language::named(name.as_text()?));
+        let named =
+            special(&self.schema.language_field, source).and_then(|name| Language::named(name.as_text()?));
         named.unwrap_or(self.schema.language)
     }
 
@@ -152,7 +156,9 @@ impl Index {
         for (place, contents) in contents.into_iter().enumerate() {
             let (field, index) = (&self.schema.fields[place], &mut self.fields[place]);
             if field.sortable.is_some() {
-                document.sortables.push(contents.as_ref().and_then(|contents| contents.sortable(field, source)));
+                document
+                    .sortables
+                    .push(contents.as_ref().and_then(|contents| contents.sortable(field, source)));
             }
             if let Some(text) = field.text().filter(|_| field.indexed) {
                 let values = contents.as_ref().map_or(&[][..], Contents::words);
@@ -226,7 +232,11 @@ impl FieldIndex {
 
     fn add(&mut self, id: DocId, field: &Field, contents: Contents) -> Result<()> {
         match (&mut self.entries, &field.kind, contents) {
-            (Entries::Tags(index), &FieldKind::Tag { separator, case_sensitive }, Contents::Words(values)) => {
+            (
+                Entries::Tags(index),
+                &FieldKind::Tag { separator, case_sensitive },
+                Contents::Words(values),
+            ) => {
                 let all = values.iter().flat_map(|value| tags(value, separator));
                 for tag in all.filter(|tag| !tag.is_empty() || field.indexes_empty || separator.is_none()) {
                     let ids = index.entry(if case_sensitive { tag.into() } else { lowercase(tag).into() });

@@ -52,12 +52,16 @@ impl<T: Ord + Copy + Default> Ordered<T> {
     /// Whether the range reaches between the least number and the greatest.
     pub fn spans(&self, min: f64, max: f64) -> bool {
         let ends = self.0.first_key_value().zip(self.0.last_key_value());
-        ends.is_some_and(|((least, ()), (most, ()))| least.0 <= sortable_bits(max) && sortable_bits(min) <= most.0)
+        ends.is_some_and(|((least, ()), (most, ()))| {
+            least.0 <= sortable_bits(max) && sortable_bits(min) <= most.0
+        })
     }
 
     pub(super) fn renumber(&mut self, renumber: &impl Fn(&mut DocId) -> bool) {
         let entries = std::mem::take(&mut self.0).into_keys();
-        self.0 = entries.filter_map(|(bits, mut id, more)| renumber(&mut id).then_some(((bits, id, more), ()))).collect();
+        self.0 = entries
+            .filter_map(|(bits, mut id, more)| renumber(&mut id).then_some(((bits, id, more), ())))
+            .collect();
     }
 }
 

@@ -1,6 +1,8 @@
 //! GEOSHAPE fields: points and polygons in well-known text.
 
-use geo::{BoundingRect, Coord, CoordsIter, Geometry, Intersects, MapCoords, Rect, Relate, Validation, Winding};
+use geo::{
+    BoundingRect, Coord, CoordsIter, Geometry, Intersects, MapCoords, Rect, Relate, Validation, Winding,
+};
 use wkt::TryFromWkt;
 
 use crate::modules::search::arguments::error;
@@ -38,13 +40,16 @@ impl Shape {
         if !["POI", "POL"].iter().any(|start| written.starts_with(start)) {
             return Err("unknown geometry type".into());
         }
-        let geometry: Geometry = Geometry::try_from_wkt_str(&written).map_err(|why| format!("{why} in '{written}'"))?;
+        let geometry: Geometry =
+            Geometry::try_from_wkt_str(&written).map_err(|why| format!("{why} in '{written}'"))?;
         let bounds = geometry.bounding_rect().ok_or("attempting to create empty geometry")?;
         if geometry.coords_count() > MAX_POINTS {
             return Err(format!("redlet takes at most {MAX_POINTS} points in a shape"));
         }
         let fault = match &geometry {
-            Geometry::Polygon(polygon) if polygon.exterior().coords_count() < 4 => "Geometry has too few points",
+            Geometry::Polygon(polygon) if polygon.exterior().coords_count() < 4 => {
+                "Geometry has too few points"
+            }
             Geometry::Polygon(polygon) if !polygon.is_valid() => match polygon.exterior().winding_order() {
                 None => "Geometry has spikes",
                 Some(_) => "Geometry has wrong orientation",
@@ -64,11 +69,11 @@ impl Shape {
             return matches!(relation, Relation::Disjoint);
         }
         // Redis finds nothing within a point, not even that point.
-let are_points = [self, other].iter().all(|shape| matches!(shape.geometry, Geometry::Point(_)));
-if are_points && matches!(relation, Relation::Contains | Relation::Within) {
-    return false;
-}
-let matrix = if self.flat {
+        let are_points = [self, other].iter().all(|shape| matches!(shape.geometry, Geometry::Point(_)));
+        if are_points && matches!(relation, Relation::Contains | Relation::Within) {
+            return false;
+        }
+        let matrix = if self.flat {
             self.geometry.relate(&other.geometry)
         } else {
             let centre = (self.bounds.center() + other.bounds.center()) / 2.0;

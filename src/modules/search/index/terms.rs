@@ -94,7 +94,18 @@ impl Terms {
         language: Language,
         settings: &'a Settings,
     ) -> Writer<'a> {
-        Writer { terms: self, id, schema, synonyms, language, settings, sound: None, position: 0, length: 0, top_frequency: 0 }
+        Writer {
+            terms: self,
+            id,
+            schema,
+            synonyms,
+            language,
+            settings,
+            sound: None,
+            position: 0,
+            length: 0,
+            top_frequency: 0,
+        }
     }
 
     pub(super) fn renumber(&mut self, renumber: &impl Fn(&mut DocId) -> bool) {
@@ -133,7 +144,7 @@ impl Writer<'_> {
         let fields = self.terms.masks.number(if self.schema.keeps.fields { field.bit } else { ALL_FIELDS });
         for (at, value) in values.iter().enumerate() {
             self.sound = None;
-if at > 0 {
+            if at > 0 {
                 self.position = self.position.saturating_add(MULTI_TEXT_SLOP - 1);
             }
             if value.is_empty() && indexes_empty {
@@ -186,7 +197,8 @@ if at > 0 {
         if let Some(earlier) = postings.list.pop_if(|last| last.id == self.id) {
             posting.frequency = frequency.wrapping_add(earlier.frequency);
             if earlier.fields != fields {
-                posting.fields = masks.number(masks.masks[earlier.fields as usize] | masks.masks[fields as usize]);
+                posting.fields =
+                    masks.number(masks.masks[earlier.fields as usize] | masks.masks[fields as usize]);
             }
         }
         self.top_frequency = self.top_frequency.max(posting.frequency);

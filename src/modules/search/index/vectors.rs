@@ -51,7 +51,9 @@ impl Elements {
                 }
                 return Elements::Double(numbers);
             }
-            Element::Float32 => (bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(), |x| x),
+            Element::Float32 => {
+                (bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(), |x| x)
+            }
             Element::Float16 => {
                 (pairs().map(|pair| f16::from_le_bytes(pair).into()).collect(), |x| f16::from_f32(x).into())
             }
@@ -61,7 +63,9 @@ impl Elements {
         };
         if options.metric == Metric::Cosine {
             let length = match options.element {
-                Element::Float32 => numbers.iter().map(|&x| f64::from(x) * f64::from(x)).sum::<f64>().sqrt() as f32,
+                Element::Float32 => {
+                    numbers.iter().map(|&x| f64::from(x) * f64::from(x)).sum::<f64>().sqrt() as f32
+                }
                 _ => numbers.iter().map(|x| x * x).sum::<f32>().sqrt(),
             };
             numbers.iter_mut().for_each(|number| *number = round(*number / length));
@@ -84,8 +88,8 @@ impl Elements {
     /// Between one of these and one of `others`.
     #[inline]
     fn distance(&self, slot: Node, others: &Elements, other: Node, options: &VectorField) -> f64 {
-        let [here, there] =
-            [slot, other].map(|slot| slot as usize * options.dimensions..(slot as usize + 1) * options.dimensions);
+        let [here, there] = [slot, other]
+            .map(|slot| slot as usize * options.dimensions..(slot as usize + 1) * options.dimensions);
         let is_l2 = options.metric == Metric::L2;
         match (self, others) {
             (Elements::Single(a), Elements::Single(b)) => {
@@ -193,13 +197,21 @@ impl Vectors {
     }
 
     /// Nearest first. `among` is sorted.
-    pub fn nearest(&self, vector: &[u8], count: usize, effort: usize, among: Option<&[DocId]>) -> Vec<(DocId, f64)> {
+    pub fn nearest(
+        &self,
+        vector: &[u8],
+        count: usize,
+        effort: usize,
+        among: Option<&[DocId]>,
+    ) -> Vec<(DocId, f64)> {
         let query = Elements::decode(&self.options, vector);
         let distance = |slot: Node| self.elements.distance(slot, &query, 0, &self.options);
-        let of_document = |id: DocId| Some((id, self.slots.get(&id)?.iter().map(|&slot| distance(slot)).reduce(f64::min)?));
+        let of_document =
+            |id: DocId| Some((id, self.slots.get(&id)?.iter().map(|&slot| distance(slot)).reduce(f64::min)?));
         let effort = effort.max(self.options.searching_effort).max(count).max(MIN_SEARCHING_EFFORT);
         if self.has_graph() && effort < self.len() / 8 && among.is_none_or(|ids| ids.len() > self.len() / 8) {
-            let wanted = |slot: Node| among.is_none_or(|ids| ids.binary_search(&self.owners[slot as usize]).is_ok());
+            let wanted =
+                |slot: Node| among.is_none_or(|ids| ids.binary_search(&self.owners[slot as usize]).is_ok());
             let found = self.graph.search(effort, |slot| distance(slot) as f32, wanted, usize::MAX);
             let ids = HashSet::from_iter(found.iter().map(|found| self.owners[found.node as usize]));
             if ids.len() >= count {
@@ -208,7 +220,9 @@ impl Vectors {
         }
         match among {
             Some(ids) => least(count, ids.iter().copied().filter_map(of_document)),
-            None if self.slots.len() < self.len() => least(count, self.slots.keys().copied().filter_map(of_document)),
+            None if self.slots.len() < self.len() => {
+                least(count, self.slots.keys().copied().filter_map(of_document))
+            }
             None => {
                 let taken = (0..).zip(&self.owners).filter(|(_, id)| **id != 0);
                 least(count, taken.map(|(slot, id)| (*id, distance(slot))))

@@ -21,6 +21,8 @@ pub struct Builder<'a> {
     index: &'a Index,
     settings: &'a Settings,
     cursors: usize,
+/// Under a negation a union stops at its first match, and SLOP sees only that one.
+is_negated: bool,
     pub is_cut_short: bool,
 }
 
@@ -33,19 +35,21 @@ fn is_everything(matcher: &Matcher) -> bool {
 
 impl<'a> Builder<'a> {
     pub fn new(query: &'a Query, index: &'a Index, settings: &'a Settings) -> Builder<'a> {
-        Builder { query, index, settings, cursors: 0, is_cut_short: false }
+        Builder { query, index, settings, cursors: 0, is_negated: false, is_cut_short: false }
     }
 
     pub fn build(&mut self, node: &'a Node) -> Result<Built<'a>> {
         if self.cursors > MAX_CURSORS {
             return Err(error!("ERR query expands to more than redlet's limit of {MAX_CURSORS} terms"));
         }
-        let children = match node.kind {
+        let was_negated = self.is_negated;
+self.is_negated |= matches!(node.kind, query::Kind::Not);
+let children = match node.kind {
             query::Kind::Tags(_) => Vec::new(),
             _ => node.children.iter().map(|child| self.build(child)).collect::<Result<_>>()?,
         };
-        Ok(match &node.kind {
-            query::Kind::Vector(query) => nearest::within(self.index, query)?,
+        self.is_negated = was_negated;
+Ok(match &node.kind { query::Kind::Vector(query) => nearest::within(self.index, query)?,
             _ => self.combine(node, children),
         })
     }
@@ -60,25 +64,30 @@ impl<'a> Builder<'a> {
             query::Kind::Derived(word) => self.term(word, node.fields, weight, true),
             query::Kind::Pattern(pattern) => self.words_like(pattern, node),
             query::Kind::And | query::Kind::Phrase => self.intersection(node, children),
-            query::Kind::Or => union(children, weight, weight == 0.0),
+            query::Kind::Or => union(children, weight, weight == 0.0 || self.is_negated),
             query::Kind::Not => match children.pop().flatten() {
                 None => Some(self.everything(weight, 0)),
                 Some(child) if is_everything(&child) => None,
-                Some(child) => Some(Matcher::new(Kind::Not { child: Box::new(child), last }, weight, last as usize)),
+                Some(child) => {
+                    Some(Matcher::new(Kind::Not { child: Box::new(child), last }, weight, last as usize))
+                }
             },
             query::Kind::Optional => Some(match children.pop().flatten() {
                 None => self.everything(0.0, 1),
                 Some(child) if is_everything(&child) => Matcher { weight, ..child },
-                Some(child) => Matcher::new(Kind::Optional { child: Box::new(child), last }, weight, last as usize),
+                Some(child) => {
+                    Matcher::new(Kind::Optional { child: Box::new(child), last }, weight, last as usize)
+                }
             }),
             query::Kind::Tags(field) => {
                 let mut tags = Vec::from_iter(node.children.iter().map(|tag| self.tags(*field, tag, weight)));
                 if tags.len() == 1 { tags.pop().flatten() } else { union(tags, weight, weight == 0.0) }
             }
             query::Kind::Numbers(field, ends) => match (entries(field), ends) {
-                (Entries::Numbers(numbers), (Included(min) | Excluded(min), Included(max) | Excluded(max)))
-                    if numbers.spans(*min, *max) =>
-                {
+                (
+                    Entries::Numbers(numbers),
+                    (Included(min) | Excluded(min), Included(max) | Excluded(max)),
+                ) if numbers.spans(*min, *max) => {
                     Some(listed(numbers.between(*ends).map(|(id, ())| id), Role::Number, numbers.len()))
                 }
                 _ => None,
@@ -86,8 +95,8 @@ impl<'a> Builder<'a> {
             query::Kind::Circle(field, circle) => match entries(field) {
                 Entries::Places(places) if circle.centre.is_valid() => {
                     // Redis reads a circle as a union of cells, which SLOP and the older scorers can tell.
-let children = vec![listed(places.within(circle), Role::Number, places.len())];
-Some(Matcher::new(Kind::Or { children, active: 1, first_only: true }, 1.0, places.len()))
+                    let children = vec![listed(places.within(circle), Role::Number, places.len())];
+                    Some(Matcher::new(Kind::Or { children, active: 1, first_only: true }, 1.0, places.len()))
                 }
                 _ => None,
             },
@@ -160,16 +169,21 @@ Some(Matcher::new(Kind::Or { children, active: 1, first_only: true }, 1.0, place
     fn words_like(&mut self, pattern: &Pattern, node: &Node) -> Built<'a> {
         let pattern = pattern.with_text(lowercase(pattern.text()));
         let words = self.index.terms.starting_with(pattern.start()).filter(|term| !term.is_empty());
-let empty = self.index.terms.get(b"").filter(|_| self.query.dialect > 1 && matches!(pattern, Pattern::Fuzzy(..)));
-let words = words.chain(empty.map(|(term, _)| term));
-        let terms = self.expand(&pattern, words, true, |builder, word| builder.term(word, node.fields, 1.0, false));
+        let empty = self
+            .index
+            .terms
+            .get(b"")
+            .filter(|_| self.query.dialect > 1 && matches!(pattern, Pattern::Fuzzy(..)));
+        let words = words.chain(empty.map(|(term, _)| term));
+        let terms =
+            self.expand(&pattern, words, true, |builder, word| builder.term(word, node.fields, 1.0, false));
         union(terms, node.weight(), true)
     }
 
     fn tags(&mut self, field: usize, node: &Node, weight: f64) -> Built<'a> {
         let index = self.index;
         let Entries::Tags(tags) = &index.fields[field].entries else { return None };
-        
+
         let tag = |builder: &mut Self, tag: &[u8], weight| {
             let (text, ids) = tags.get_key_value(tag)?;
             let role = Role::Tag(builder.rated(text, ids.len(), false));
@@ -181,12 +195,17 @@ let words = words.chain(empty.map(|(term, _)| term));
         };
         match &node.kind {
             query::Kind::Pattern(pattern) => {
-                
                 let from = tags.range::<[u8], _>((Included(pattern.start()), Bound::Unbounded));
                 let words = from.map(|(tag, _)| tag).take_while(|tag| tag.starts_with(pattern.start()));
-                union(self.expand(pattern, words, false, |builder, word| tag(builder, word, 1.0)), weight, true)
+                union(
+                    self.expand(pattern, words, false, |builder, word| tag(builder, word, 1.0)),
+                    weight,
+                    true,
+                )
             }
-            query::Kind::And => tag(self, &Vec::from_iter(node.children.iter().map(word)).join(&b' '), weight),
+            query::Kind::And => {
+                tag(self, &Vec::from_iter(node.children.iter().map(word)).join(&b' '), weight)
+            }
             _ => tag(self, &word(node), weight),
         }
     }

@@ -19,15 +19,42 @@ pub struct Matcher<'a> {
 }
 
 pub enum Kind<'a> {
-    Term { term: Term<'a>, postings: &'a Postings, at: usize, terms: &'a Terms, fields: FieldMask },
-    Listed { ids: Cow<'a, [DocId]>, at: usize, role: Role<'a> },
+    Term {
+        term: Term<'a>,
+        postings: &'a Postings,
+        at: usize,
+        terms: &'a Terms,
+        fields: FieldMask,
+    },
+    Listed {
+        ids: Cow<'a, [DocId]>,
+        at: usize,
+        role: Role<'a>,
+    },
     /// With the frequency that scorers see.
-    Everything { last: DocId, frequency: u32 },
-    And { children: Vec<Matcher<'a>>, slop: Option<u32>, in_order: bool },
+    Everything {
+        last: DocId,
+        frequency: u32,
+    },
+    And {
+        children: Vec<Matcher<'a>>,
+        slop: Option<u32>,
+        in_order: bool,
+    },
     /// A child that has ended changes places with the last of the `active` ones.
-    Or { children: Vec<Matcher<'a>>, active: usize, first_only: bool },
-    Not { child: Box<Matcher<'a>>, last: DocId },
-    Optional { child: Box<Matcher<'a>>, last: DocId },
+    Or {
+        children: Vec<Matcher<'a>>,
+        active: usize,
+        first_only: bool,
+    },
+    Not {
+        child: Box<Matcher<'a>>,
+        last: DocId,
+    },
+    Optional {
+        child: Box<Matcher<'a>>,
+        last: DocId,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +120,8 @@ impl<'a> Matcher<'a> {
         match &mut self.kind {
             Kind::Term { postings, at, terms, fields, .. } => {
                 *at = gallop(&postings.list, *at, target, |posting| posting.id);
-                let is_elsewhere = |posting: &Posting| *fields != ALL_FIELDS && terms.fields(posting) & *fields == 0;
+                let is_elsewhere =
+                    |posting: &Posting| *fields != ALL_FIELDS && terms.fields(posting) & *fields == 0;
                 while postings.list.get(*at).is_some_and(is_elsewhere) {
                     *at += 1;
                 }
@@ -140,7 +168,9 @@ impl<'a> Matcher<'a> {
             }
             Kind::Listed { role: Role::Tag(term), .. } => Reason::Term(term, 1, &[]),
             Kind::Listed { role: Role::Number, .. } => Reason::Number,
-            Kind::Listed { role: Role::Distances(name, distances), at, .. } => Reason::Distance(*name, distances[*at]),
+            Kind::Listed { role: Role::Distances(name, distances), at, .. } => {
+                Reason::Distance(*name, distances[*at])
+            }
             Kind::Listed { role: Role::Plain(frequency), .. } | Kind::Everything { frequency, .. } => {
                 Reason::Plain(*frequency)
             }
@@ -149,7 +179,9 @@ impl<'a> Matcher<'a> {
                 Reason::Children(&children[..*active], if *first_only { Joint::First } else { Joint::Any })
             }
             Kind::Not { .. } => Reason::Plain(0),
-            Kind::Optional { child, .. } if child.id == self.id => return (child.reason_apart(), self.weight),
+            Kind::Optional { child, .. } if child.id == self.id => {
+                return (child.reason_apart(), self.weight);
+            }
             Kind::Optional { .. } => return (Reason::Plain(1), 0.0),
         };
         (reason, self.weight)
@@ -162,9 +194,17 @@ impl<'a> Matcher<'a> {
 
     /// Those of its `children` that count towards the present match.
     #[inline]
-    pub fn matching<'m>(&self, children: &'m [Matcher<'a>], joint: Joint) -> impl Iterator<Item = &'m Matcher<'a>> {
+    pub fn matching<'m>(
+        &self,
+        children: &'m [Matcher<'a>],
+        joint: Joint,
+    ) -> impl Iterator<Item = &'m Matcher<'a>> {
         let id = self.id;
-        children.iter().filter(move |child| child.id == id).take(if joint == Joint::First { 1 } else { usize::MAX })
+        children.iter().filter(move |child| child.id == id).take(if joint == Joint::First {
+            1
+        } else {
+            usize::MAX
+        })
     }
 
     pub fn describe(&self, details: &mut Details, with_terms: bool) {

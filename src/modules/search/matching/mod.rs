@@ -24,7 +24,7 @@ pub struct Query {
     pub fields: FieldMask,
     pub slop: Option<u32>,
     pub in_order: bool,
-pub dialect: u8,
+    pub dialect: u8,
 }
 
 /// What is wanted of each match, beyond its document.
@@ -67,7 +67,12 @@ pub struct Matches {
 
 impl Hit {
     pub fn distance(&self, name: &[u8]) -> Option<f64> {
-        self.details.as_ref()?.distances.iter().find(|(known, _)| **known == *name).map(|(_, distance)| *distance)
+        self.details
+            .as_ref()?
+            .distances
+            .iter()
+            .find(|(known, _)| **known == *name)
+            .map(|(_, distance)| *distance)
     }
 }
 
@@ -82,10 +87,13 @@ impl Query {
         let mut hits = match self.root.vector().map(|query| (query, query.reach)) {
             Some((query, Reach::Nearest(count))) => {
                 let filter = self.root.children.first().map(|filter| builder.build(filter)).transpose()?;
-                let filtered = filter.map(|filter| filter.map_or_else(Vec::new, |filter| self.hits(filter, index, wanted)));
+                let filtered = filter
+                    .map(|filter| filter.map_or_else(Vec::new, |filter| self.hits(filter, index, wanted)));
                 nearest::choose(index, query, count, filtered, wanted.scoring)?
             }
-            _ => builder.build(&self.root)?.map_or_else(Vec::new, |matcher| self.hits(matcher, index, wanted)),
+            _ => {
+                builder.build(&self.root)?.map_or_else(Vec::new, |matcher| self.hits(matcher, index, wanted))
+            }
         };
         let total = hits.len();
         if let Some(scoring) = wanted.scoring {
@@ -94,13 +102,15 @@ impl Query {
         if let Some(count) = wanted.best {
             keep_best(&mut hits, count);
         }
-        let hits = hits.into_iter().filter_map(|hit| index.documents.get(hit.id).map(|found| (hit, found.clone())));
+        let hits =
+            hits.into_iter().filter_map(|hit| index.documents.get(hit.id).map(|found| (hit, found.clone())));
         Ok(Matches { hits: hits.collect(), total, is_cut_short: builder.is_cut_short })
     }
 
     fn hits(&self, mut matcher: Matcher, index: &Index, wanted: Wanted) -> Vec<Hit> {
         let explains = wanted.scoring.is_some_and(|scoring| scoring.explains);
-        let has_ranges = self.root.nodes().filter_map(Node::vector).any(|query| matches!(query.reach, Reach::Within(_)));
+        let has_ranges =
+            self.root.nodes().filter_map(Node::vector).any(|query| matches!(query.reach, Reach::Within(_)));
         let mut hits = Vec::new();
         while matcher.seek(matcher.id + 1) != END {
             if !index.documents.statistics(matcher.id).is_live {

@@ -4,8 +4,8 @@ use super::matcher::{Kind, Matcher, Role};
 use super::{Hit, Scoring};
 use crate::modules::search::arguments::{error, named};
 use crate::modules::search::index::{Entries, Index, Vectors};
-use crate::modules::search::query::{Reach, VectorQuery};
 use crate::modules::search::pipeline::general;
+use crate::modules::search::query::{Reach, VectorQuery};
 use crate::modules::search::schema::Algorithm;
 use crate::protocol::{Keyword, Result, number};
 
@@ -27,18 +27,20 @@ pub fn choose(
         ));
     }
     let among = filtered.as_ref().map(|hits| Vec::from_iter(hits.iter().map(|hit| hit.id)));
-    let hits = vectors.nearest(&query.vector, count, effort, among.as_deref()).into_iter().map(|(id, distance)| {
-        let earlier = filtered.as_ref().map(|hits| hits[hits.partition_point(|hit| hit.id < id)].clone());
-        let mut hit = earlier.unwrap_or_else(|| {
-            let (mut hit, mut alone) = (Hit { id, ..Hit::default() }, distances(query, vec![(id, distance)]));
-            alone.seek(id);
-            scoring.inspect(|scoring| scoring.score(&mut hit, &alone, index));
+    let hits =
+        vectors.nearest(&query.vector, count, effort, among.as_deref()).into_iter().map(|(id, distance)| {
+            let earlier = filtered.as_ref().map(|hits| hits[hits.partition_point(|hit| hit.id < id)].clone());
+            let mut hit = earlier.unwrap_or_else(|| {
+                let (mut hit, mut alone) =
+                    (Hit { id, ..Hit::default() }, distances(query, vec![(id, distance)]));
+                alone.seek(id);
+                scoring.inspect(|scoring| scoring.score(&mut hit, &alone, index));
+                hit
+            });
+            let named = query.distance_name.iter().map(|name| (name.clone(), distance));
+            hit.details.get_or_insert_default().distances.extend(named);
             hit
         });
-        let named = query.distance_name.iter().map(|name| (name.clone(), distance));
-        hit.details.get_or_insert_default().distances.extend(named);
-        hit
-    });
     Ok(hits.collect())
 }
 
@@ -64,7 +66,11 @@ fn distances(query: &VectorQuery, found: Vec<(u32, f64)>) -> Matcher<'_> {
 }
 
 /// The field's vectors and the effort asked for. Redis checks nothing while the field has never had a vector.
-fn checked<'a>(index: &'a Index, query: &VectorQuery, is_filtered: bool) -> Result<Option<(&'a Vectors, usize)>> {
+fn checked<'a>(
+    index: &'a Index,
+    query: &VectorQuery,
+    is_filtered: bool,
+) -> Result<Option<(&'a Vectors, usize)>> {
     let (Entries::Vectors(vectors), Some(field)) =
         (&index.fields[query.field].entries, index.schema.fields[query.field].vector())
     else {

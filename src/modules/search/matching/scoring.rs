@@ -63,7 +63,12 @@ impl Scoring {
     }
 
     #[inline]
-    fn over(&self, score: f64, parts: impl IntoIterator<Item = Box<Reply>>, note: impl FnOnce() -> String) -> Scored {
+    fn over(
+        &self,
+        score: f64,
+        parts: impl IntoIterator<Item = Box<Reply>>,
+        note: impl FnOnce() -> String,
+    ) -> Scored {
         let whole = || vec![Reply::status(note()), Reply::array(parts.into_iter().map(|part| *part))];
         (score, self.explains.then(|| Box::new(whole().into())))
     }
@@ -80,7 +85,10 @@ impl Scoring {
         let statistics = index.documents.statistics(matcher.id);
         let (own, average_length) = (f64::from(statistics.score), index.documents.average_length());
         let keeps_frequencies = index.schema.keeps.frequencies;
-        let parts = || Setting { scoring: self, length: statistics.length, average_length, keeps_frequencies }.part(matcher);
+        let parts = || {
+            Setting { scoring: self, length: statistics.length, average_length, keeps_frequencies }
+                .part(matcher)
+        };
         match self.scorer {
             Scorer::Standard | Scorer::StandardNormalised | Scorer::StandardTanh => {
                 let (words, parts) = parts();
@@ -90,12 +98,15 @@ impl Scoring {
                     return (score, plain);
                 }
                 let factor = self.tanh_factor;
-                let note = || format!("Final Normalized BM25 : tanh(stretch factor 1/{factor} * Final BM25 {score:.2})");
+                let note = || {
+                    format!("Final Normalized BM25 : tanh(stretch factor 1/{factor} * Final BM25 {score:.2})")
+                };
                 self.over((1.0 / factor as f64 * score).tanh(), plain, note)
             }
             Scorer::Bm25 => {
                 let ((words, parts), slop) = (parts(), matcher.spread());
-                let note = || format!("Final BM25 : words BM25 {words:.2} * document score {own:.2} / slop {slop}");
+                let note =
+                    || format!("Final BM25 : words BM25 {words:.2} * document score {own:.2} / slop {slop}");
                 self.over(own * words / f64::from(slop), parts, note)
             }
             Scorer::TfIdf | Scorer::TfIdfByLength => {
@@ -116,13 +127,17 @@ impl Scoring {
             }
             Scorer::DisMax => parts(),
             Scorer::DocumentScore => self.noted(own, || format!("Document's score is {own:.2}")),
-            Scorer::Hamming => self.hamming(index.documents.get(matcher.id).and_then(|found| found.payload.as_ref())),
+            Scorer::Hamming => {
+                self.hamming(index.documents.get(matcher.id).and_then(|found| found.payload.as_ref()))
+            }
         }
     }
 
     fn hamming(&self, payload: Option<&Bytes>) -> Scored {
         let both = payload.zip(self.payload.as_ref()).filter(|(a, b)| a.len() == b.len() && !a.is_empty());
-        let Some((a, b)) = both else { return self.noted(0.0, || "Payloads provided to scorer vary in length".into()) };
+        let Some((a, b)) = both else {
+            return self.noted(0.0, || "Payloads provided to scorer vary in length".into());
+        };
         let bits: u64 = a.iter().zip(b.iter()).map(|(a, b)| u64::from((a ^ b).count_ones())).sum();
         let (length, score) = (a.len(), 1.0 / (bits + 1) as f64);
         self.noted(score, || {
@@ -139,7 +154,9 @@ impl Scoring {
         for hit in hits {
             let original = hit.score;
             hit.score = if top == 0.0 { original } else { original / top };
-            if let Some(Reply::Array(parts)) = hit.details.as_mut().and_then(|details| details.explanation.as_mut()) {
+            if let Some(Reply::Array(parts)) =
+                hit.details.as_mut().and_then(|details| details.explanation.as_mut())
+            {
                 let score = hit.score;
                 parts[0] = Reply::status(format!(
                     "Final BM25STD.NORM: {score:.2} = Original Score: {original:.2} / Max Score: {top:.2}"
@@ -161,7 +178,9 @@ impl Setting<'_> {
             parts.extend(explanation);
         }
         self.scoring.over(weight * sum, parts, || match scorer {
-            Scorer::TfIdf | Scorer::TfIdfByLength => format!("(Weight {weight:.2} * total children TFIDF {sum:.2})"),
+            Scorer::TfIdf | Scorer::TfIdfByLength => {
+                format!("(Weight {weight:.2} * total children TFIDF {sum:.2})")
+            }
             Scorer::DisMax => format!("{:.2} = Weight {weight:.2} * children DISMAX {sum:.2}", weight * sum),
             _ => format!("(Weight {weight:.2} * children BM25 {sum:.2})"),
         })
@@ -170,7 +189,9 @@ impl Setting<'_> {
     fn leaf(&self, reason: Reason, weight: f64) -> Scored {
         let Setting { scoring, length, average_length, .. } = *self;
         let (term, count) = match reason {
-            Reason::Term(term, frequency, _) => (Some(term), if self.keeps_frequencies { frequency } else { 1 }),
+            Reason::Term(term, frequency, _) => {
+                (Some(term), if self.keeps_frequencies { frequency } else { 1 })
+            }
             Reason::Plain(frequency) => (None, frequency),
             Reason::Number => (None, 1),
             _ => (None, 0),
@@ -184,13 +205,16 @@ impl Setting<'_> {
             Scorer::TfIdf | Scorer::TfIdfByLength => {
                 let score = weight * frequency * rarity;
                 scoring.noted(score, || match term {
-                    Some(_) => format!("(TFIDF {score:.2} = Weight {weight:.2} * TF {count} * IDF {rarity:.2})"),
+                    Some(_) => {
+                        format!("(TFIDF {score:.2} = Weight {weight:.2} * TF {count} * IDF {rarity:.2})")
+                    }
                     None => format!("(TFIDF {score:.2} = Weight {weight:.2} * Frequency {count})"),
                 })
             }
             Scorer::Bm25 if count == 0 => scoring.noted(0.0, || "Frequency 0 -> value 0".into()),
             Scorer::Bm25 => {
-                let score = weight * rarity * frequency / (frequency + f64::from(K1) * (0.5 + 0.5 * average_length));
+                let score =
+                    weight * rarity * frequency / (frequency + f64::from(K1) * (0.5 + 0.5 * average_length));
                 scoring.noted(score, || {
                     let idf = term.map(|_| format!(" * IDF {rarity:.2}")).unwrap_or_default();
                     format!(

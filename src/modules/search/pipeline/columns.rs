@@ -47,10 +47,10 @@ enum Origin {
 pub struct Columns {
     columns: Vec<Column>,
     places: HashMap<Bytes, usize>,
-/// Even a sortable value that is as it was written.
-pub always_loads: bool,
-/// Every field of the schema will be there, as text.
-pub has_whole_hash: bool,
+    /// Even a sortable value that is as it was written.
+    pub always_loads: bool,
+    /// Every field of the schema will be there, as text.
+    pub has_whole_hash: bool,
 }
 
 /// A value to be read from each row's key.
@@ -101,8 +101,13 @@ impl Columns {
     /// A value that needs no loading: one that is there already, or a SORTABLE field of the schema.
     pub fn readable(&mut self, name: &[u8], schema: Option<&Schema>) -> Option<Slot> {
         self.find(name).or_else(|| {
-            let field = schema?.field(name).filter(|field| field.sortable.is_some() || self.has_whole_hash)?;
-            Some(self.add(name, field.sortable, if field.unnormalised { Origin::Document } else { Origin::Normalised }))
+            let field =
+                schema?.field(name).filter(|field| field.sortable.is_some() || self.has_whole_hash)?;
+            Some(self.add(
+                name,
+                field.sortable,
+                if field.unnormalised { Origin::Document } else { Origin::Normalised },
+            ))
         })
     }
 
@@ -114,7 +119,13 @@ impl Columns {
     }
 
     /// The value of a field or path, under `name`, and what must be loaded for it.
-    pub fn loaded(&mut self, name: &[u8], path: &[u8], schema: &Schema, form: JsonForm) -> (Slot, Option<Load>) {
+    pub fn loaded(
+        &mut self,
+        name: &[u8],
+        path: &[u8],
+        schema: &Schema,
+        form: JsonForm,
+    ) -> (Slot, Option<Load>) {
         let field = schema.field(path);
         let slot = match self.find(name) {
             Some(slot) if self.columns[slot.place].origin != Origin::Normalised => return (slot, None),
@@ -126,7 +137,10 @@ impl Columns {
         if !must_load && field.is_some_and(|field| field.sortable.is_some() && field.unnormalised) {
             return (slot, None);
         }
-        let path = field.map_or_else(|| Path::new(path, schema.on_json && path.starts_with(b"$")), |field| field.path.clone());
+        let path = field.map_or_else(
+            || Path::new(path, schema.on_json && path.starts_with(b"$")),
+            |field| field.path.clone(),
+        );
         let is_number = field.is_some_and(|field| matches!(field.kind, FieldKind::Numeric));
         (slot, Some(Load { slot, path, is_number }))
     }

@@ -29,7 +29,8 @@ pub fn passes_filter(filter: &Expression, schema: &Schema, key: &Bytes, source: 
         let is_number = matches!((&field.kind, source), (FieldKind::Numeric, Source::Hash(_)));
         Some(if is_number { Value::Number(value.number().unwrap_or_default()) } else { value })
     };
-    with_stack(|| Scope { expression: filter, property: &property, terms: &[] }.evaluate()).is_ok_and(|value| value.is_true())
+    with_stack(|| Scope { expression: filter, property: &property, terms: &[] }.evaluate())
+        .is_ok_and(|value| value.is_true())
 }
 
 impl Scope<'_> {
@@ -93,7 +94,10 @@ impl Scope<'_> {
     }
 
     fn matched_terms(&self, most: Option<&Value>) -> Value {
-        let most = most.and_then(Value::number).filter(|most| *most >= 1.0).map_or(100, |most| most.min(100.0) as usize);
+        let most = most
+            .and_then(Value::number)
+            .filter(|most| *most >= 1.0)
+            .map_or(100, |most| most.min(100.0) as usize);
         let words = self.terms.iter().filter(|term| !term.is_derived).take(most);
         let words = Vec::from_iter(words.map(|term| Value::Text(term.term.clone())));
         if words.is_empty() { Value::Null } else { Value::List(words.into()) }

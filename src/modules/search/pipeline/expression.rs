@@ -81,25 +81,34 @@ struct Parser<'a> {
     source: &'a [u8],
     at: usize,
     token: Token,
-/// How many have been read.
-tokens: usize,
+    /// How many have been read.
+    tokens: usize,
     /// Where the token starts, and the text of the last one that had any.
     offset: usize,
     text: &'a [u8],
     properties: Vec<Bytes>,
     needs_terms: bool,
-/// Redis looks at one more token after an unknown name.
-unknown: Option<(Error, usize)>,
+    /// Redis looks at one more token after an unknown name.
+    unknown: Option<(Error, usize)>,
 }
 
 impl Expression {
     pub fn parse(source: &[u8]) -> Result<Expression> {
-        let mut parser =
-            Parser { source, at: 0, token: Token::End, tokens: 0, offset: 0, text: &[], properties: Vec::new(), needs_terms: false, unknown: None };
+        let mut parser = Parser {
+            source,
+            at: 0,
+            token: Token::End,
+            tokens: 0,
+            offset: 0,
+            text: &[],
+            properties: Vec::new(),
+            needs_terms: false,
+            unknown: None,
+        };
         parser.advance();
         let root = parser.part(0, 0)?;
         parser.expect(Token::End)?;
-parser.unknown.map_or(Ok(()), |(error, _)| Err(error))?;
+        parser.unknown.map_or(Ok(()), |(error, _)| Err(error))?;
         Ok(Expression { root, properties: parser.properties, needs_terms: parser.needs_terms })
     }
 }
@@ -119,10 +128,15 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self) -> Error {
         let earlier = match &self.unknown {
-Some((error, tokens)) if *tokens < self.tokens => return error.clone(),
-unknown => unknown.as_ref().map(|(error, _)| error.to_string().replacen("SEARCH_EXPR", ":", 1)),
-};
-error!("SEARCH_EXPR Syntax error at offset {} near '{}'{}", self.offset, text(self.text), earlier.unwrap_or_default())
+            Some((error, tokens)) if *tokens < self.tokens => return error.clone(),
+            unknown => unknown.as_ref().map(|(error, _)| error.to_string().replacen("SEARCH_EXPR", ":", 1)),
+        };
+        error!(
+            "SEARCH_EXPR Syntax error at offset {} near '{}'{}",
+            self.offset,
+            text(self.text),
+            earlier.unwrap_or_default()
+        )
     }
 
     fn eat(&mut self, token: Token) -> bool {
@@ -161,7 +175,9 @@ error!("SEARCH_EXPR Syntax error at offset {} near '{}'{}", self.offset, text(se
         }
         self.advance();
         Ok(match token {
-            Token::Number => Part::Literal(Value::Number(number::parse_double_leniently(written).unwrap_or_default())),
+            Token::Number => {
+                Part::Literal(Value::Number(number::parse_double_leniently(written).unwrap_or_default()))
+            }
             Token::Text => Part::Literal(Value::Text(unescape(&written[1..written.len() - 1]).into())),
             Token::Property => {
                 let known = self.properties.iter().position(|name| **name == *written);
@@ -170,24 +186,25 @@ error!("SEARCH_EXPR Syntax error at offset {} near '{}'{}", self.offset, text(se
                     self.properties.len() - 1
                 }))
             }
-            Token::Mark(b'!') => match self.part(NOT, depth)? { Part::Not(inside) => *inside, inside => Part::Not(Box::new(inside)) },
+            Token::Mark(b'!') => match self.part(NOT, depth)? {
+                Part::Not(inside) => *inside,
+                inside => Part::Not(Box::new(inside)),
+            },
             Token::Mark(_) => {
                 let inside = self.part(0, depth)?;
                 self.expect(Token::Mark(b')')).map(|()| inside)?
             }
             _ if self.eat(Token::Mark(b'(')) => self.call(written, depth)?,
-            
+
             _ if written == b"NULL" => Part::Literal(Value::Null),
             _ => self.stand_in(error!("SEARCH_EXPR Unknown symbol '{}'", text(written))),
-})
-}
+        })
+    }
 
-fn stand_in(&mut self, error: Error) -> Part {
-    self.unknown.get_or_insert((error, self.tokens));
-    Part::Literal(Value::Null)
-}
-
-    
+    fn stand_in(&mut self, error: Error) -> Part {
+        self.unknown.get_or_insert((error, self.tokens));
+        Part::Literal(Value::Null)
+    }
 
     fn call(&mut self, name: &[u8], depth: usize) -> Result<Part> {
         let mut arguments = Vec::new();
@@ -198,7 +215,10 @@ fn stand_in(&mut self, error: Error) -> Part {
             arguments.push(self.part(0, depth)?);
         }
         self.expect(Token::Mark(b')'))?;
-        let function = match Function::find(name, arguments.len()) { Ok(function) => function, Err(error) => return Ok(self.stand_in(error)) };
+        let function = match Function::find(name, arguments.len()) {
+            Ok(function) => function,
+            Err(error) => return Ok(self.stand_in(error)),
+        };
         self.needs_terms |= function.name == "matched_terms";
         Ok(Part::Call(function, arguments))
     }
@@ -206,7 +226,8 @@ fn stand_in(&mut self, error: Error) -> Part {
 
 /// Its kind, length and text.
 fn next_token(rest: &[u8]) -> Option<(Token, usize, Option<&[u8]>)> {
-    let run = |from: usize, wanted: fn(&u8) -> bool| rest.iter().skip(from).take_while(|byte| wanted(byte)).count();
+    let run =
+        |from: usize, wanted: fn(&u8) -> bool| rest.iter().skip(from).take_while(|byte| wanted(byte)).count();
     let sign = |at: usize| usize::from(matches!(rest.get(at), Some(b'+' | b'-')));
     let digits_after = |at: usize, gap: usize| match run(at + gap, u8::is_ascii_digit) {
         0 => at,

@@ -51,7 +51,11 @@ static FUNCTIONS: [Function; 32] = [
     function("split", 1..=3, Body::Plain(split)),
     function("startswith", 2..=2, Body::Plain(starts_with)),
     function("contains", 2..=2, Body::Plain(contains)),
-    function("strlen", 1..=1, Body::Plain(|values| Ok(Value::Number(string(values, 0, "strlen")?.len() as f64)))),
+    function(
+        "strlen",
+        1..=1,
+        Body::Plain(|values| Ok(Value::Number(string(values, 0, "strlen")?.len() as f64))),
+    ),
     function("to_number", 1..=1, Body::Plain(to_number)),
     function("to_str", 1..=1, Body::Plain(|values| Ok(Value::Text(values[0].to_text())))),
     function("geodistance", 2..=4, Body::Plain(geo_distance)),
@@ -64,8 +68,16 @@ static FUNCTIONS: [Function; 32] = [
     function("year", 1..=1, Body::Plain(|values| time::part(values, |_, date| date.year().into()))),
     function("dayofweek", 1..=1, Body::Plain(|values| time::part(values, |at, _| (at / time::DAY + 4) % 7))),
     function("dayofmonth", 1..=1, Body::Plain(|values| time::part(values, |_, date| date.day().into()))),
-    function("dayofyear", 1..=1, Body::Plain(|values| time::part(values, |_, date| (date.day_of_year() - 1).into()))),
-    function("monthofyear", 1..=1, Body::Plain(|values| time::part(values, |_, date| (date.month() - 1).into()))),
+    function(
+        "dayofyear",
+        1..=1,
+        Body::Plain(|values| time::part(values, |_, date| (date.day_of_year() - 1).into())),
+    ),
+    function(
+        "monthofyear",
+        1..=1,
+        Body::Plain(|values| time::part(values, |_, date| (date.month() - 1).into())),
+    ),
 ];
 
 impl Function {
@@ -89,11 +101,16 @@ pub fn wrong_type(values: &[Value], place: usize, function: &str, check: &str) -
         Value::List(_) => 5,
         Value::Json(_) => 7,
     };
-    error!("SEARCH_PARSE_ARGS Invalid type ({number}) for argument {place} in function '{function}'. {check} was false.")
+    error!(
+        "SEARCH_PARSE_ARGS Invalid type ({number}) for argument {place} in function '{function}'. {check} was false."
+    )
 }
 
 pub fn string<'a>(values: &'a [Value], place: usize, function: &str) -> Result<&'a Bytes> {
-    match &values[place] { Value::Text(text) => Ok(text), _ => Err(wrong_type(values, place, function, "VALIDATE_ARG__STRING(v, 0)")) }
+    match &values[place] {
+        Value::Text(text) => Ok(text),
+        _ => Err(wrong_type(values, place, function, "VALIDATE_ARG__STRING(v, 0)")),
+    }
 }
 
 fn recase(value: &Value, change: fn(&[u8]) -> Vec<u8>) -> Value {
@@ -101,13 +118,17 @@ fn recase(value: &Value, change: fn(&[u8]) -> Vec<u8>) -> Value {
 }
 
 fn substring(values: &[Value]) -> Result<Value> {
-    let whole = |place: usize| match &values[place] { Value::Number(number) => Ok(i64::from(to_int(*number))),
+    let whole = |place: usize| match &values[place] {
+        Value::Number(number) => Ok(i64::from(to_int(*number))),
         _ => Err(wrong_type(values, place, "substr", "VALIDATE_ARG__TYPE(v, RSValueType_Number)")),
     };
     let (start, count) = (whole(1)?, whole(2)?);
-    let text = values[0].as_text().ok_or_else(|| error!("SEARCH_PARSE_ARGS Invalid type for substr. Expected string"))?;
+    let text = values[0]
+        .as_text()
+        .ok_or_else(|| error!("SEARCH_PARSE_ARGS Invalid type for substr. Expected string"))?;
     let length = text.len() as i64;
-    let start = Some(if start < 0 { length + start } else { start }).filter(|start| (0..length).contains(start));
+    let start =
+        Some(if start < 0 { length + start } else { start }).filter(|start| (0..length).contains(start));
     let rest = &text[start.unwrap_or(length) as usize..];
     let count = if count < 0 { rest.len() as i64 + count } else { count };
     Ok(Value::Text(rest[..count.clamp(0, rest.len() as i64) as usize].into()))
@@ -126,7 +147,10 @@ fn format(values: &[Value]) -> Result<Value> {
             out.push(b'%');
             continue;
         }
-        match (specifier, values.next().ok_or_else(|| error!("SEARCH_PARSE_ARGS Not enough arguments for format"))?) {
+        match (
+            specifier,
+            values.next().ok_or_else(|| error!("SEARCH_PARSE_ARGS Not enough arguments for format"))?,
+        ) {
             (b's', Value::Null) => out.extend(b"(null)"),
             (b's', value) => out.extend(&*value.to_text()),
             _ => return Err(error!("SEARCH_PARSE_ARGS Unknown format specifier passed")),
@@ -137,13 +161,20 @@ fn format(values: &[Value]) -> Result<Value> {
 }
 
 pub fn check_length(length: usize) -> Result<()> {
-    if length > MAX_TEXT { Err(error!("ERR text would exceed redlet's limit of {MAX_TEXT} bytes")) } else { Ok(()) }
+    if length > MAX_TEXT {
+        Err(error!("ERR text would exceed redlet's limit of {MAX_TEXT} bytes"))
+    } else {
+        Ok(())
+    }
 }
 
 fn split(values: &[Value]) -> Result<Value> {
-    let given = |place, default: &str| if place < values.len() { string(values, place, "split").cloned() } else { Ok(default.into()) };
+    let given = |place, default: &str| {
+        if place < values.len() { string(values, place, "split").cloned() } else { Ok(default.into()) }
+    };
     let (text, separators, padding) = (given(0, "")?, given(1, ",")?, given(2, " ")?);
-    let pieces = text.split(|byte| separators.contains(byte)).map(|piece| trim(piece, |byte| padding.contains(&byte)));
+    let pieces =
+        text.split(|byte| separators.contains(byte)).map(|piece| trim(piece, |byte| padding.contains(&byte)));
     let pieces = pieces.filter(|piece| !piece.is_empty()).take(MAX_PIECES);
     Ok(Value::List(pieces.map(|piece| Value::Text(piece.into())).collect()))
 }
@@ -160,22 +191,29 @@ fn contains(values: &[Value]) -> Result<Value> {
 
 fn to_number(values: &[Value]) -> Result<Value> {
     let shown = || values[0].as_text().map_or("(null)".into(), |written| text(written));
-    values[0].number().map(Value::Number).ok_or_else(|| error!("SEARCH_PARSE_ARGS to_number: cannot convert string '{}'", shown()))
+    values[0]
+        .number()
+        .map(Value::Number)
+        .ok_or_else(|| error!("SEARCH_PARSE_ARGS to_number: cannot convert string '{}'", shown()))
 }
 
 /// Each point is one value or two. A lone number is a geohash.
 fn geo_distance(values: &[Value]) -> Result<Value> {
     let point = |values: &[Value]| match values {
-        [longitude, latitude] => {
-            Ok(longitude.number().zip(latitude.number()).map(|(longitude, latitude)| Point { longitude, latitude }))
-        }
+        [longitude, latitude] => Ok(longitude
+            .number()
+            .zip(latitude.number())
+            .map(|(longitude, latitude)| Point { longitude, latitude })),
         _ => match &values[0] {
             Value::Text(written) => parse_point(written).map(Some),
             other => Ok(other.number().map(Point::of_score)),
         },
     };
-    let first_is_pair = values.len() == 4 || values.len() == 3 && matches!(values[0].plain(), Value::Number(_));
+    let first_is_pair =
+        values.len() == 4 || values.len() == 3 && matches!(values[0].plain(), Value::Number(_));
     let (first, second) = values.split_at(1 + usize::from(first_is_pair));
     let Some(first) = point(first)? else { return Ok(Value::Number(f64::NAN)) };
-    Ok(Value::Number(point(second)?.map_or(f64::NAN, |second| (first.distance(second) * 100.0).round() / 100.0)))
+    Ok(Value::Number(
+        point(second)?.map_or(f64::NAN, |second| (first.distance(second) * 100.0).round() / 100.0),
+    ))
 }

@@ -18,7 +18,11 @@ pub struct Grouping {
 }
 
 impl Grouping {
-    pub fn apply(&self, rows: impl Iterator<Item = Result<Row>>, rng: &mut fastrand::Rng) -> Result<Vec<Row>> {
+    pub fn apply(
+        &self,
+        rows: impl Iterator<Item = Result<Row>>,
+        rng: &mut fastrand::Rng,
+    ) -> Result<Vec<Row>> {
         let (mut places, mut hashes) = (HashMap::default(), Vec::new());
         let mut groups: Vec<(Row, Vec<Tally>)> = Vec::new();
         let mut values = Vec::new();
@@ -29,9 +33,12 @@ impl Grouping {
                 None | Some(Value::List(_)) => &[Value::Null],
                 Some(value) => std::slice::from_ref(value),
             };
-            let count = self.keys.iter().fold(1usize, |count, key| count.saturating_mul(choices(key.0).len()));
+            let count =
+                self.keys.iter().fold(1usize, |count, key| count.saturating_mul(choices(key.0).len()));
             if count > MAX_GROUPS_OF_ROW {
-                return Err(error!("ERR a row would join more than redlet's limit of {MAX_GROUPS_OF_ROW} groups"));
+                return Err(error!(
+                    "ERR a row would join more than redlet's limit of {MAX_GROUPS_OF_ROW} groups"
+                ));
             }
             for combination in 0..count {
                 let mut stride = count;
@@ -44,7 +51,10 @@ impl Grouping {
                 let place = *places.entry(hash).or_insert_with(|| {
                     let mut group = Row::default();
                     self.keys.iter().zip(values.drain(..)).for_each(|(key, value)| group.set(key.1, value));
-                    groups.push((group, self.reducers.iter().map(|(reducer, _)| reducer.start.clone()).collect()));
+                    groups.push((
+                        group,
+                        self.reducers.iter().map(|(reducer, _)| reducer.start.clone()).collect(),
+                    ));
                     hashes.push(hash);
                     groups.len() - 1
                 });

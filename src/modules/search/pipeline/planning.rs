@@ -25,8 +25,8 @@ pub struct Plan<'a> {
     /// Of the last sort.
     pub sort_key: Option<Slot>,
     pub needs_terms: bool,
-/// WITHCOUNT
-pub counts_all: bool,
+    /// WITHCOUNT
+    pub counts_all: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -34,11 +34,21 @@ impl<'a> Plan<'a> {
 
     pub fn new(schema: &'a Schema, form: JsonForm, loads_ahead: bool) -> Plan<'a> {
         let columns = Columns::default();
-        Plan { schema, form, loads_ahead, columns, ungrouped: None, stages: Vec::new(), sort_key: None, needs_terms: false, counts_all: false }
+        Plan {
+            schema,
+            form,
+            loads_ahead,
+            columns,
+            ungrouped: None,
+            stages: Vec::new(),
+            sort_key: None,
+            needs_terms: false,
+            counts_all: false,
+        }
     }
 
     pub fn start(mut self, rows: Vec<Row>) -> Pipeline {
-self.count_all();
+        self.count_all();
         Pipeline::new(rows, self.stages, self.columns, self.ungrouped, self.form)
     }
 
@@ -50,7 +60,9 @@ self.count_all();
             Step::Load(None) => self.load_all(),
             Step::Load(Some(words)) => {
                 let mut fields = loaded_fields(words, "LOAD")?;
-                fields.iter_mut().for_each(|field| field.path = field.path.strip_prefix(b"@").unwrap_or(field.path));
+                fields
+                    .iter_mut()
+                    .for_each(|field| field.path = field.path.strip_prefix(b"@").unwrap_or(field.path));
                 self.load(&fields);
             }
             Step::Apply { expression, name } => {
@@ -69,12 +81,14 @@ self.count_all();
 
     pub fn load_all(&mut self) {
         self.columns.has_whole_hash = !self.schema.on_json;
-self.add_load(None);
+        self.add_load(None);
     }
 
     pub fn load(&mut self, fields: &[Loaded]) -> Vec<Slot> {
         let (slots, loads): (_, Vec<_>) = (fields.iter())
-            .map(|field| self.columns.loaded(field.name.unwrap_or(field.path), field.path, self.schema, self.form))
+            .map(|field| {
+                self.columns.loaded(field.name.unwrap_or(field.path), field.path, self.schema, self.form)
+            })
             .unzip();
         self.add_loads(loads.into_iter().flatten().collect());
         slots
@@ -87,18 +101,18 @@ self.add_load(None);
     }
 
     /// The total that a reply starts with counts only the rows read by then.
-fn count_all(&mut self) {
-    if std::mem::take(&mut self.counts_all) {
-        self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: true });
+    fn count_all(&mut self) {
+        if std::mem::take(&mut self.counts_all) {
+            self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: true });
+        }
     }
-}
 
-fn add_load(&mut self, loads: Option<Vec<Load>>) {
-    self.stages.push(Stage::Load(loads));
-    if self.loads_ahead {
-        self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: false });
+    fn add_load(&mut self, loads: Option<Vec<Load>>) {
+        self.stages.push(Stage::Load(loads));
+        if self.loads_ahead {
+            self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: false });
+        }
     }
-}
 
     fn readable(&mut self, name: &[u8]) -> Option<Slot> {
         self.columns.readable(name, self.ungrouped.is_none().then_some(self.schema))
@@ -118,8 +132,9 @@ fn add_load(&mut self, loads: Option<Vec<Load>>) {
         let expression = Expression::parse(written)?;
         self.needs_terms |= expression.needs_terms;
         let slots = expression.properties.iter().map(|name| {
-            self.readable(name)
-                .ok_or_else(|| error!("SEARCH_PROP_NOT_FOUND Property not loaded nor in pipeline: `{}`", text(name)))
+            self.readable(name).ok_or_else(|| {
+                error!("SEARCH_PROP_NOT_FOUND Property not loaded nor in pipeline: `{}`", text(name))
+            })
         });
         Ok(Computation { slots: slots.collect::<Result<_>>()?, expression })
     }
@@ -154,7 +169,8 @@ fn add_load(&mut self, loads: Option<Vec<Load>>) {
             return Ok(());
         }
         for (name, ascends) in &arrangement.keys {
-            let unknown = || error!("SEARCH_PROP_NOT_FOUND Property `{}` not loaded nor in schema", text(name));
+            let unknown =
+                || error!("SEARCH_PROP_NOT_FOUND Property `{}` not loaded nor in schema", text(name));
             keys.push((self.obtainable(name, &mut loads).ok_or_else(unknown)?, *ascends));
         }
         self.add_loads(loads);
@@ -166,7 +182,7 @@ fn add_load(&mut self, loads: Option<Vec<Load>>) {
         }
         if offset > 0 || !is_sorted && arrangement.count.is_some() {
             self.count_all();
-self.stages.push(Stage::Page { offset, count });
+            self.stages.push(Stage::Page { offset, count });
         }
         Ok(())
     }

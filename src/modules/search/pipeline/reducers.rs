@@ -21,16 +21,31 @@ pub struct Reducer {
 #[derive(Clone)]
 pub enum Tally {
     Count(usize),
-    Sum { sum: f64, count: usize, is_mean: bool },
+    Sum {
+        sum: f64,
+        count: usize,
+        is_mean: bool,
+    },
     Least(f64),
     Most(f64),
-    Deviation { count: usize, mean: f64, squares: f64 },
+    Deviation {
+        count: usize,
+        mean: f64,
+        squares: f64,
+    },
     Distinct(HashSet<u64>),
     Quantile(f64, Vec<f64>),
     List(ChainedSet<Value>),
     /// With the value that it was chosen by.
-    First { by: Option<(Slot, Ordering)>, found: Option<(Value, Value)> },
-    Sample { size: usize, seen: usize, kept: Vec<Value> },
+    First {
+        by: Option<(Slot, Ordering)>,
+        found: Option<(Value, Value)>,
+    },
+    Sample {
+        size: usize,
+        seen: usize,
+        kept: Vec<Value>,
+    },
 }
 
 impl Reducer {
@@ -38,9 +53,12 @@ impl Reducer {
     pub fn parse(name: &[u8], words: Argv, mut column: impl FnMut(&[u8]) -> Option<Slot>) -> Result<Reducer> {
         let (mut args, shown) = (Args::new(words, 0), text(name));
         let mut property = |args: &mut Args| {
-            let word = args.optional().ok_or_else(|| error!("SEARCH_PARSE_ARGS Missing arguments for {shown}"))?;
+            let word =
+                args.optional().ok_or_else(|| error!("SEARCH_PARSE_ARGS Missing arguments for {shown}"))?;
             let name = word.strip_prefix(b"@").unwrap_or(word);
-            column(name).ok_or_else(|| error!("SEARCH_PROP_NOT_FOUND Property not loaded nor in pipeline: `{}`", text(name)))
+            column(name).ok_or_else(|| {
+                error!("SEARCH_PROP_NOT_FOUND Property not loaded nor in pipeline: `{}`", text(name))
+            })
         };
         let mut start = match &*Keyword::new(name) {
             b"COUNT" if words.is_empty() => return Ok(Reducer { source: None, start: Tally::Count(0) }),
@@ -77,7 +95,10 @@ impl Reducer {
             }
             Tally::First { by, .. } if args.eat("BY") => {
                 let slot = property(&mut args)?;
-                *by = Some((slot, if !args.eat("ASC") && args.eat("DESC") { Ordering::Greater } else { Ordering::Less }));
+                *by = Some((
+                    slot,
+                    if !args.eat("ASC") && args.eat("DESC") { Ordering::Greater } else { Ordering::Less },
+                ));
             }
             Tally::First { .. } => {}
             Tally::Sample { size, .. } => {
@@ -105,7 +126,9 @@ impl Reducer {
         let (number, numbers) = (|| value.and_then(Value::number), items.iter().filter_map(Value::number));
         match tally {
             Tally::Count(count) => *count += 1,
-            Tally::Sum { sum, count, .. } => number().into_iter().for_each(|number| (*sum, *count) = (*sum + number, *count + 1)),
+            Tally::Sum { sum, count, .. } => {
+                number().into_iter().for_each(|number| (*sum, *count) = (*sum + number, *count + 1))
+            }
             Tally::Least(least) => *least = number().map_or(*least, |number| least.min(number)),
             Tally::Most(most) => *most = number().map_or(*most, |number| most.max(number)),
             Tally::Deviation { count, mean, squares } => {
@@ -116,13 +139,18 @@ impl Reducer {
                     *squares += if *count == 1 { 0.0 } else { (number - before) * (number - *mean) };
                 }
             }
-            Tally::Distinct(seen) => seen.extend(value.filter(|value| !value.is_null()).map(|value| value.hash(0))),
+            Tally::Distinct(seen) => {
+                seen.extend(value.filter(|value| !value.is_null()).map(|value| value.hash(0)))
+            }
             Tally::Quantile(_, all) => all.extend(numbers),
-            Tally::List(set) => items.iter().for_each(|item| set.insert(item.hash(0), item)),
+            // A list of JSON values has the hash of its first, yet differs from it.
+Tally::List(set) => items.iter().for_each(|item| set.insert(item.hash(0) ^ u64::from(matches!(item, Value::Json(_))) << 63, item)),
             Tally::First { by, found } => {
                 let key = by.and_then(|(slot, _)| row.get(slot)).unwrap_or(&Value::Null);
                 let is_better = |(_, best): &(Value, Value)| {
-                    by.is_some_and(|(_, wanted)| !key.is_null() && (best.is_null() || key.order(best) == wanted))
+                    by.is_some_and(|(_, wanted)| {
+                        !key.is_null() && (best.is_null() || key.order(best) == wanted)
+                    })
                 };
                 if found.as_ref().is_none_or(is_better) {
                     *found = Some((value.cloned().unwrap_or(Value::Null), key.clone()));

@@ -35,7 +35,9 @@ fn merge_sort(places: &mut [usize], count: usize, is_before: &impl Fn(usize, usi
 fn compare(keys: &[(Slot, bool)], a: &Row, b: &Row, fault: &OnceCell<Error>) -> Ordering {
     let directed = |order: Ordering, ascends: bool| if ascends { order } else { order.reverse() };
     let mut by_key = keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
-        (Some(a), Some(b)) => directed(a.compare(b).map_err(|error| fault.set(error)).unwrap_or(Ordering::Equal), ascends),
+        (Some(a), Some(b)) => {
+            directed(a.compare(b).map_err(|error| fault.set(error)).unwrap_or(Ordering::Equal), ascends)
+        }
         (a, b) => b.is_some().cmp(&a.is_some()),
     });
     let by_age = || directed(a.hit.id.cmp(&b.hit.id), keys.last().is_none_or(|key| key.1));

@@ -28,12 +28,22 @@ pub enum Stage {
     /// Everything, if there is no list.
     Load(Option<Vec<Load>>),
     /// All rows, or those that the reply has room for.
-ReadAhead { ready: VecDeque<Result<Row>>, is_whole: bool },
+    ReadAhead {
+        ready: VecDeque<Result<Row>>,
+        is_whole: bool,
+    },
     Apply(Computation, Slot),
     Filter(Computation),
     Group(Grouping, Option<VecDeque<Row>>),
-    Sort { keys: Vec<(Slot, bool)>, count: usize, sorted: Option<VecDeque<Row>> },
-    Page { offset: usize, count: usize },
+    Sort {
+        keys: Vec<(Slot, bool)>,
+        count: usize,
+        sorted: Option<VecDeque<Row>>,
+    },
+    Page {
+        offset: usize,
+        count: usize,
+    },
     Count,
 }
 
@@ -66,7 +76,13 @@ struct Run<'r, 'c> {
 }
 
 impl Pipeline {
-    pub(super) fn new(rows: Vec<Row>, stages: Vec<Stage>, columns: Columns, ungrouped: Option<Columns>, form: JsonForm) -> Pipeline {
+    pub(super) fn new(
+        rows: Vec<Row>,
+        stages: Vec<Stage>,
+        columns: Columns,
+        ungrouped: Option<Columns>,
+        form: JsonForm,
+    ) -> Pipeline {
         Pipeline { matches: rows.into(), stages, columns, ungrouped, form, is_resumed: false }
     }
 
@@ -93,7 +109,8 @@ impl Pipeline {
 impl Computation {
     fn evaluate(&self, row: &Row) -> Result<Value> {
         let terms = row.hit.details.as_ref().map_or(&[][..], |details| &details.terms);
-        Scope { expression: &self.expression, property: &|place| row.get(self.slots[place]).cloned(), terms }.evaluate()
+        Scope { expression: &self.expression, property: &|place| row.get(self.slots[place]).cloned(), terms }
+            .evaluate()
     }
 }
 
@@ -104,7 +121,7 @@ impl Run<'_, '_> {
         match stage {
             Stage::Load(loads) => Ok(self.next(before, room)?.map(|row| self.load(row, loads.as_deref()))),
             Stage::ReadAhead { ready, is_whole } => {
-let room = if *is_whole { usize::MAX } else { room };
+                let room = if *is_whole { usize::MAX } else { room };
                 if ready.is_empty() {
                     while ready.len() < room
                         && ready.back().is_none_or(Result::is_ok)
@@ -139,7 +156,7 @@ let room = if *is_whole { usize::MAX } else { room };
             }
             Stage::Sort { keys, count, sorted: sorted @ None } => {
                 let rows = sorting::first(self.all(before).collect::<Result<_>>()?, keys, *count)?;
-Ok(sorted.insert(rows.into()).pop_front())
+                Ok(sorted.insert(rows.into()).pop_front())
             }
             Stage::Group(_, Some(rows)) | Stage::Sort { sorted: Some(rows), .. } => Ok(rows.pop_front()),
             Stage::Page { offset, count } => {
@@ -161,7 +178,8 @@ Ok(sorted.insert(rows.into()).pop_front())
     fn next_match(&mut self) -> Option<Row> {
         let documents = &self.index.documents;
         let is_current = |row: &Row| row.document.as_ref().is_some_and(|document| documents.has(document));
-        let row = std::iter::from_fn(|| self.matches.pop_front()).find(|row| !self.is_resumed || is_current(row))?;
+        let row = std::iter::from_fn(|| self.matches.pop_front())
+            .find(|row| !self.is_resumed || is_current(row))?;
         self.total += 1;
         Some(row)
     }
@@ -171,9 +189,10 @@ Ok(sorted.insert(rows.into()).pop_front())
         match (self.cx.peek(&key).and_then(|value| Source::of(value, self.index.schema.on_json)), loads) {
             (None, _) => row.is_gone = true,
             (Some(source), None) => self.columns.load_all(&mut row, source, self.form),
-            (Some(source), Some(loads)) => loads.iter().for_each(|load| load.apply(&mut row, &key, source, self.form)),
+            (Some(source), Some(loads)) => {
+                loads.iter().for_each(|load| load.apply(&mut row, &key, source, self.form))
+            }
         }
         row
     }
 }
-

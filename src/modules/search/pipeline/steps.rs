@@ -12,9 +12,15 @@ pub struct Steps<'a>(pub Vec<Step<'a>>);
 pub enum Step<'a> {
     /// Everything, if there is no list.
     Load(Option<Argv<'a>>),
-    Apply { expression: &'a [u8], name: &'a [u8] },
+    Apply {
+        expression: &'a [u8],
+        name: &'a [u8],
+    },
     Filter(&'a [u8]),
-    Group { keys: Vec<&'a [u8]>, reductions: Vec<Reduction<'a>> },
+    Group {
+        keys: Vec<&'a [u8]>,
+        reductions: Vec<Reduction<'a>>,
+    },
     Arrange(Arrangement<'a>),
 }
 
@@ -55,7 +61,9 @@ impl<'a> Steps<'a> {
         let step = match option {
             b"LOAD" if args.eat("*") => Step::Load(None),
             b"LOAD" if args.remaining() > 0 && args.clone().size().is_err() => {
-                return Err(error!("SEARCH_PARSE_ARGS Bad arguments for LOAD: Expected number of fields or `*`"));
+                return Err(error!(
+                    "SEARCH_PARSE_ARGS Bad arguments for LOAD: Expected number of fields or `*`"
+                ));
             }
             b"LOAD" => Step::Load(Some(args.counted().of("LOAD")?)),
             b"FILTER" => Step::Filter(args.word().of("APPLY/FILTER")?),
@@ -82,7 +90,9 @@ impl<'a> Steps<'a> {
             self.0.push(Step::Arrange(Arrangement::default()));
             self.0.len() - 1
         });
-        let Step::Arrange(arrangement) = &mut self.0[place] else { unreachable!("it was just found or added") };
+        let Step::Arrange(arrangement) = &mut self.0[place] else {
+            unreachable!("it was just found or added")
+        };
         arrangement
     }
 
@@ -101,7 +111,10 @@ impl<'a> Steps<'a> {
                 }
                 arrangement.keys.push((name, true));
             } else if !ascends && !word.eq_ignore_ascii_case(b"DESC") {
-                return Err(error!("SEARCH_PARSE_ARGS MISSING ASC or DESC after sort field ({})", text(word)));
+                return Err(error!(
+                    "SEARCH_PARSE_ARGS MISSING ASC or DESC after sort field ({})",
+                    text(word)
+                ));
             } else if let Some(key) = arrangement.keys.last_mut() {
                 key.1 = ascends;
             }
@@ -123,12 +136,14 @@ fn group<'a>(args: &mut Args<'a>) -> Result<Step<'a>> {
     let keys = args.counted().of("GROUPBY")?.iter().map(key).collect::<Result<_>>()?;
     let mut reductions = Vec::new();
     while args.eat("REDUCE") {
-        let function = args.optional().ok_or_else(|| error!("SEARCH_PARSE_ARGS Bad arguments for REDUCE: SUCCESS"))?;
+        let function =
+            args.optional().ok_or_else(|| error!("SEARCH_PARSE_ARGS Bad arguments for REDUCE: SUCCESS"))?;
         let arguments = args.counted().of(&text(function))?;
         let name = if args.eat("AS") {
             args.word().of("AS")?.to_vec()
         } else {
-            let bare = arguments.iter().map(|word| &word[word.iter().take_while(|&&byte| byte == b'@').count()..]);
+            let bare =
+                arguments.iter().map(|word| &word[word.iter().take_while(|&&byte| byte == b'@').count()..]);
             [b"__generated_alias", function, &Vec::from_iter(bare).join(&b',')].concat().to_ascii_lowercase()
         };
         reductions.push(Reduction { function, arguments, name });

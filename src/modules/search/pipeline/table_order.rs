@@ -54,7 +54,8 @@ impl<T: Clone> ChainedSet<T> {
         if self.old.is_empty() && self.seen.len() >= self.buckets.len() {
             let size = (self.seen.len() + 1).next_power_of_two();
             self.old = std::mem::replace(&mut self.buckets, vec![Vec::new(); size]).into();
-            self.old.truncate(self.old.iter().rposition(|bucket| !bucket.is_empty()).map_or(0, |last| last + 1));
+            self.old
+                .truncate(self.old.iter().rposition(|bucket| !bucket.is_empty()).map_or(0, |last| last + 1));
         }
         if self.seen.insert(hash) {
             self.put(hash, item.clone());
@@ -72,6 +73,10 @@ impl<T: Clone> ChainedSet<T> {
     }
 
     pub fn into_items(self) -> impl Iterator<Item = T> {
-        self.old.into_iter().chain(self.buckets).flat_map(|bucket| bucket.into_iter().rev()).map(|(_, item)| item)
+        self.old
+            .into_iter()
+            .chain(self.buckets)
+            .flat_map(|bucket| bucket.into_iter().rev())
+            .map(|(_, item)| item)
     }
 }

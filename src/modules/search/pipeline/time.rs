@@ -17,7 +17,9 @@ fn timestamp(value: &Value) -> Option<Timestamp> {
 
 pub fn part(values: &[Value], of: fn(i64, Date) -> i64) -> Result<Value> {
     let time = timestamp(&values[0]).filter(|_| values[0].number() >= Some(0.0));
-    Ok(time.map_or(Value::Null, |time| Value::Number(of(time.as_second(), TimeZone::UTC.to_datetime(time).date()) as f64)))
+    Ok(time.map_or(Value::Null, |time| {
+        Value::Number(of(time.as_second(), TimeZone::UTC.to_datetime(time).date()) as f64)
+    }))
 }
 
 pub fn start_of_month(at: i64, date: Date) -> i64 {
@@ -44,7 +46,8 @@ pub fn parse(values: &[Value]) -> Result<Value> {
         if let Some(time) = parts.timestamp() {
             return Some(time.as_second());
         }
-        let month = DateTime::new(parts.year().unwrap_or(1900), parts.month().unwrap_or(1), 1, 0, 0, 0, 0).ok()?;
+        let month =
+            DateTime::new(parts.year().unwrap_or(1900), parts.month().unwrap_or(1), 1, 0, 0, 0, 0).ok()?;
         let day = parts.day().map(i16::from).or(parts.day_of_year().filter(|_| parts.year().is_some()));
         let clock = [parts.hour(), parts.minute(), parts.second()].map(|part| i64::from(part.unwrap_or(0)));
         let start = TimeZone::UTC.to_timestamp(month).ok()?.as_second();

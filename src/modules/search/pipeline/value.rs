@@ -16,8 +16,6 @@ pub enum Value {
     Json(Arc<JsonMatches>),
 }
 
-
-
 /// `printf`'s `%g`.
 pub fn general(number: f64, precision: usize) -> String {
     text(&printf_general(number, precision)).into_owned()
@@ -56,7 +54,8 @@ impl Value {
         matches!(self, Value::Null)
     }
 
-    pub fn is_true(&self) -> bool { match self {
+    pub fn is_true(&self) -> bool {
+        match self {
             Value::Number(number) => *number != 0.0,
             Value::Text(text) => !text.is_empty(),
             Value::List(items) => !items.is_empty(),
@@ -76,12 +75,12 @@ impl Value {
 
     /// Numbers are strings, except under FORMAT EXPAND.
     pub fn reply(&self, form: JsonForm) -> Reply {
- let expanded = form == JsonForm::Expanded;
+        let expanded = form == JsonForm::Expanded;
         match self {
             Value::Null => Reply::Nil,
             Value::Number(number) if expanded && is_whole(*number) => Reply::Int(*number as i64),
             Value::Number(number) if expanded => Reply::Double(*number),
-            Value::List(items) => Reply::array(items.iter().map(|item| item.reply(form))),
+            Value::List(items) => Reply::array(items.iter().map(|item| item.reply(if expanded { form } else { JsonForm::All }))),
             Value::Json(matches) => matches.reply(form),
             _ => self.to_text().into(),
         }
@@ -90,14 +89,16 @@ impl Value {
     /// Text meets a number as a number. The error is for text that is none.
     pub fn compare(&self, other: &Value) -> Result<Ordering> {
         // Redis looks into a list of JSON values only to compare it with another.
-let empty = Value::Text(Bytes::default());
-let pair = match (self, other) {
-    (Value::Json(_), Value::Number(_)) | (Value::Number(_), Value::Json(_)) => return Ok(Ordering::Equal),
-    (Value::Json(_), Value::Text(_)) => (&empty, other),
-    (Value::Text(_), Value::Json(_)) => (self, &empty),
-    _ => (self.plain(), other.plain()),
-};
-Ok(match pair {
+        let empty = Value::Text(Bytes::default());
+        let pair = match (self, other) {
+            (Value::Json(_), Value::Number(_)) | (Value::Number(_), Value::Json(_)) => {
+                return Ok(Ordering::Equal);
+            }
+            (Value::Json(_), Value::Text(_)) => (&empty, other),
+            (Value::Text(_), Value::Json(_)) => (self, &empty),
+            _ => (self.plain(), other.plain()),
+        };
+        Ok(match pair {
             (Value::Text(a), Value::Text(b)) => a.cmp(b),
             (Value::List(a), Value::List(b)) => match a.first().zip(b.first()) {
                 Some((a, b)) => a.compare(b)?,
@@ -105,7 +106,7 @@ Ok(match pair {
             },
             (a, b) if a.is_null() || b.is_null() => b.is_null().cmp(&a.is_null()),
             (Value::Number(_), Value::List(_)) | (Value::List(_), Value::Number(_)) => Ordering::Equal,
-(a @ Value::Number(_), b) | (a, b @ Value::Number(_)) => {
+            (a @ Value::Number(_), b) | (a, b @ Value::Number(_)) => {
                 let (a, b) = a.number().zip(b.number()).ok_or(Error::fixed("Error converting string"))?;
                 a.partial_cmp(&b).unwrap_or(Ordering::Equal)
             }
@@ -124,7 +125,9 @@ Ok(match pair {
 
     /// FNV-1a, going on from `seed`. Redis tells groups and distinct values apart by it, and its order is theirs.
     pub fn hash(&self, seed: u64) -> u64 {
-        let of = |bytes: &[u8]| bytes.iter().fold(seed, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let of = |bytes: &[u8]| {
+            bytes.iter().fold(seed, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+        };
         match self {
             Value::Null => seed.wrapping_add(1),
             Value::Number(number) => of(&number.to_le_bytes()),

@@ -61,8 +61,9 @@ impl Node {
             }
             // It shares K out among a cluster's shards, and means nothing to one server.
             (b"SHARD_K_RATIO", Kind::Vector(_)) => {
-                let ratio = number::parse_double(value)
-                    .ok_or_else(|| error!("SEARCH_QUERY_BAD Invalid shard k ratio value '{}'", text(value)))?;
+                let ratio = number::parse_double(value).ok_or_else(|| {
+                    error!("SEARCH_QUERY_BAD Invalid shard k ratio value '{}'", text(value))
+                })?;
                 if ratio <= 0.0 || ratio > 1.0 {
                     return Err(error!(
                         "SEARCH_QUERY_BAD Invalid shard k ratio value: Shard k ratio must be greater than 0 and \
@@ -71,8 +72,13 @@ impl Node {
                 }
             }
             (
-                b"EF_RUNTIME" | b"EPSILON" | b"HYBRID_POLICY" | b"BATCH_SIZE" | b"SEARCH_WINDOW_SIZE"
-                | b"USE_SEARCH_HISTORY" | b"SEARCH_BUFFER_CAPACITY",
+                b"EF_RUNTIME"
+                | b"EPSILON"
+                | b"HYBRID_POLICY"
+                | b"BATCH_SIZE"
+                | b"SEARCH_WINDOW_SIZE"
+                | b"USE_SEARCH_HISTORY"
+                | b"SEARCH_BUFFER_CAPACITY",
                 Kind::Vector(query),
             ) => query.options.push((name.into(), value.into())),
             _ => return Err(error!("SEARCH_OPTION_INVALID Invalid attribute {}", text(name))),

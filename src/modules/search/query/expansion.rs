@@ -27,17 +27,21 @@ impl Expansion<'_> {
         };
         let schema = &self.index.schema;
         let derived = |term, fields| Node { fields, ..Node::new(Kind::Derived(term)) };
-        let stemmed = if node.fields == ALL_FIELDS { ALL_FIELDS } else { node.fields & schema.text_mask(|_, text| text.stems) };
-if stemmed == 0 {
-    return Ok(());
-}
-let mut forms = Vec::new();
+        let stemmed = if node.fields == ALL_FIELDS {
+            ALL_FIELDS
+        } else {
+            node.fields & schema.text_mask(|_, text| text.stems)
+        };
+        if stemmed == 0 {
+            return Ok(());
+        }
+        let mut forms = Vec::new();
         if self.synonyms {
             let groups = self.index.synonyms.get(&**word).into_iter().flatten();
             forms.extend(groups.map(|group| derived(marked(SYNONYM, group), node.fields)));
         }
-        
-let is_phonetic = node.fields & schema.text_mask(|_, text| text.phonetic) != 0;
+
+        let is_phonetic = node.fields & schema.text_mask(|_, text| text.phonetic) != 0;
         if node.phonetic.is_some() && !is_phonetic && self.sounds {
             return Err(error!("SEARCH_QUERY_BAD field does not support phonetics"));
         }
@@ -63,14 +67,17 @@ let is_phonetic = node.fields & schema.text_mask(|_, text| text.phonetic) != 0;
 impl Node {
     /// Gives tags the form that they have in the index. FT.EXPLAIN shows it only if the field has any.
     pub fn normalise_tags(&mut self, index: &Index) {
-        let Kind::Tags(field) = self.kind else { return self.children.iter_mut().for_each(|child| child.normalise_tags(index)) };
+        let Kind::Tags(field) = self.kind else {
+            return self.children.iter_mut().for_each(|child| child.normalise_tags(index));
+        };
         if !matches!(&index.fields[field].entries, Entries::Tags(tags) if !tags.is_empty()) {
             return;
         }
         let is_exact = matches!(index.schema.fields[field].kind, FieldKind::Tag { case_sensitive: true, .. });
         let normalised = |tag: &[u8]| if is_exact { unescape(tag) } else { lowercase(&unescape(tag)) };
         for tag in &mut self.children {
-            let parts = if tag.children.is_empty() { std::slice::from_mut(tag) } else { &mut tag.children[..] };
+            let parts =
+                if tag.children.is_empty() { std::slice::from_mut(tag) } else { &mut tag.children[..] };
             for part in parts {
                 match &mut part.kind {
                     Kind::Word(word) => *word = normalised(word),
@@ -88,7 +95,12 @@ impl Node {
         self.nodes().try_for_each(|node| node.check_alone(schema, minds_order, &mut tags_allow_empty))
     }
 
-    fn check_alone(&self, schema: &Schema, minds_order: bool, tags_allow_empty: &mut Option<bool>) -> Result<()> {
+    fn check_alone(
+        &self,
+        schema: &Schema,
+        minds_order: bool,
+        tags_allow_empty: &mut Option<bool>,
+    ) -> Result<()> {
         match &self.kind {
             Kind::Word(word) if word.is_empty() && schema.refuses_empty_words() => {
                 let allowed = schema.text_mask(|field, _| field.indexes_empty);
@@ -98,16 +110,29 @@ impl Node {
                     ));
                 }
             }
-            Kind::Tags(field) => *tags_allow_empty.get_or_insert(false) |= schema.fields[*field].indexes_empty,
-            Kind::Numbers(field, (Included(min) | Excluded(min), Included(max) | Excluded(max))) if min > max && schema.refuses_empty_words() => {
-                let name = text(&schema.fields[*field].name);
-                return Err(error!("SEARCH_SYNTAX Invalid numeric range (min > max): @{name}:[{min:.6} {max:.6}]"));
+            Kind::Tags(field) => {
+                *tags_allow_empty.get_or_insert(false) |= schema.fields[*field].indexes_empty
             }
-            Kind::And if !self.verbatim && (minds_order || self.slop.is_some() || self.in_order == Some(true)) => {
-                let is_unordered = |field: &&Field| field.path.can_match_several() && field.text().is_some_and(|text| text.bit & self.fields != 0);
+            Kind::Numbers(field, (Included(min) | Excluded(min), Included(max) | Excluded(max)))
+                if min > max && schema.refuses_empty_words() =>
+            {
+                let name = text(&schema.fields[*field].name);
+                return Err(error!(
+                    "SEARCH_SYNTAX Invalid numeric range (min > max): @{name}:[{min:.6} {max:.6}]"
+                ));
+            }
+            Kind::And
+                if !self.verbatim && (minds_order || self.slop.is_some() || self.in_order == Some(true)) =>
+            {
+                let is_unordered = |field: &&Field| {
+                    field.path.can_match_several()
+                        && field.text().is_some_and(|text| text.bit & self.fields != 0)
+                };
                 if let Some(field) = schema.fields.iter().find(is_unordered) {
                     let name = text(&field.name);
-                    return Err(error!("SEARCH_ORDER_OPTION_BAD slop/inorder are not supported for field with undefined ordering `{name}`"));
+                    return Err(error!(
+                        "SEARCH_ORDER_OPTION_BAD slop/inorder are not supported for field with undefined ordering `{name}`"
+                    ));
                 }
             }
             Kind::Circle(_, circle) => circle.check()?,

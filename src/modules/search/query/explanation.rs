@@ -60,14 +60,17 @@ impl Node {
                 let place = format!("{:.6},{:.6}", centre.longitude, centre.latitude);
                 format!("GEO {}:{{{place} --> {:.6} {unit}}}", name(field), circle.radius)
             }
-            Kind::Shape(_, relation, _, written) => format!("GEOSHAPE{{{} {}}}", *relation as u8, text(written)),
+            Kind::Shape(_, relation, _, written) => {
+                format!("GEOSHAPE{{{} {}}}", *relation as u8, text(written))
+            }
             Kind::Missing(field) => format!("ISMISSING{{{}}}", name(field)),
             Kind::Keys(keys) => {
                 let ids = keys.iter().filter_map(|key| index.documents.id_of(key));
                 format!("IDS {{{}}}", String::from_iter(ids.map(|id| format!("{id},"))))
             }
             Kind::Vector(query) => {
-                let opening = if self.children.is_empty() { "VECTOR".into() } else { block("VECTOR {") + " =>" };
+                let opening =
+                    if self.children.is_empty() { "VECTOR".into() } else { block("VECTOR {") + " =>" };
                 format!("{opening} {{{}}}", describe(query, &name(&query.field)))
             }
         };
@@ -109,7 +112,9 @@ fn field_names(index: &Index, mask: FieldMask) -> String {
 fn describe(query: &VectorQuery, field: &str) -> String {
     let mut shown = match query.reach {
         Reach::Nearest(count) => format!("K={count} nearest vectors to"),
-        Reach::Within(radius) => format!("Vectors that are within {} distance radius from", general(radius, 6)),
+        Reach::Within(radius) => {
+            format!("Vectors that are within {} distance radius from", general(radius, 6))
+        }
     };
     shown += &format!(" `${}` in vector index associated with field @{field}", text(&query.parameter));
     for (option, value) in &query.options {

@@ -15,7 +15,10 @@ pub enum Class {
     Parameter,
     /// Text in quotes, from dialect 2 on.
     Quoted,
-    Affix { prefix: bool, suffix: bool },
+    Affix {
+        prefix: bool,
+        suffix: bool,
+    },
     /// `w'...'`
     Wildcard,
     Comparison(Comparison),
@@ -77,8 +80,12 @@ impl<'a> Lexer<'a> {
     pub fn next(&mut self) -> Token<'a> {
         while self.at < self.query.len() {
             if let Some((length, class, text, is_parameter)) = self.longest() {
-                let offset = match class { Class::Wildcard => self.at + 2, Class::Comparison(_) => self.last.offset, _ => self.at };
-self.last = Token { class, offset, text, is_parameter };
+                let offset = match class {
+                    Class::Wildcard => self.at + 2,
+                    Class::Comparison(_) => self.last.offset,
+                    _ => self.at,
+                };
+                self.last = Token { class, offset, text, is_parameter };
                 self.at += length;
                 return self.last;
             }
@@ -93,7 +100,9 @@ self.last = Token { class, offset, text, is_parameter };
         let mark = |byte: u8, text| Some((1, Class::Mark(byte), text, false));
         if modern
             && self.last.class == Class::Field
-            && self.query[self.last.offset + 1 + self.last.text.len()..self.at].iter().all(|&byte| is_space(byte))
+            && self.query[self.last.offset + 1 + self.last.text.len()..self.at]
+                .iter()
+                .all(|&byte| is_space(byte))
             && let Some((sign, comparison)) = COMPARISONS.iter().find(|(sign, _)| rest.starts_with(sign))
         {
             return Some((sign.len(), Class::Comparison(*comparison), self.last.text, false));
@@ -152,7 +161,8 @@ self.last = Token { class, offset, text, is_parameter };
             _ => {
                 let infinity = if for_affix { 0 } else { infinity_length(rest, modern) };
                 let (word, number) = (word_length(rest), number_length(rest, modern).max(infinity));
-                let (length, class) = if number >= word { (number, Class::Number) } else { (word, Class::Word) };
+                let (length, class) =
+                    if number >= word { (number, Class::Number) } else { (word, Class::Word) };
                 (length > 0).then(|| (length, class, &rest[..length], false))
             }
         }

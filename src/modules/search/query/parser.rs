@@ -20,7 +20,7 @@ pub struct Syntax<'a> {
 pub(super) struct Parser<'a> {
     pub syntax: &'a Syntax<'a>,
     pub query: &'a [u8],
-pub token: Token<'a>,
+    pub token: Token<'a>,
     lexer: Lexer<'a>,
     /// A fault in a parameter, which Redis reports only if the syntax is right.
     late_error: Option<Error>,
@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
             (Class::Parameter, true) => return None,
             (Class::Word | Class::StopWord | Class::Number | Class::Affix { .. }, true) => 4,
             (Class::Mark(b'(' | b'%'), true) => 4,
-            (Class::Field | Class::IsMissing, false) if self.text_only => return None,
+            (Class::Field, false) if self.text_only => return None,
             (Class::Field | Class::IsMissing | Class::Word | Class::Quoted, false) => 2,
             (Class::Mark(b'(' | b'"'), false) => 2,
             (Class::Mark(b'-' | b'~'), false) => 3,
@@ -194,7 +194,8 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self, above: u8) -> Parsed {
-        let too_deep = || error!("SEARCH_SYNTAX Parser stack overflow. Try moving nested parentheses more to the left");
+        let too_deep =
+            || error!("SEARCH_SYNTAX Parser stack overflow. Try moving nested parentheses more to the left");
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(too_deep());
@@ -241,10 +242,10 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Parsed {
         // Where a field cannot be named, Redis takes the keyword for a word.
-if self.text_only && self.token.class == Class::IsMissing {
-    self.token.class = Class::Word;
-}
-if self.rank().is_none() || matches!(self.token.class, Class::Arrow | Class::Mark(b'|')) {
+        if self.text_only && self.token.class == Class::IsMissing {
+            self.token.class = Class::Word;
+        }
+        if self.rank().is_none() || matches!(self.token.class, Class::Arrow | Class::Mark(b'|')) {
             return Err(self.unexpected());
         }
         let node = match self.token.class {
@@ -313,8 +314,10 @@ if self.rank().is_none() || matches!(self.token.class, Class::Arrow | Class::Mar
 
     /// In later dialects a quote is a token only if nothing closes it.
     fn phrase_of_tokens(&mut self) -> Result<Node> {
-self.advance();
-if !self.is_first_dialect() && self.token.class == Class::Parameter { self.advance(); }
+        self.advance();
+        if !self.is_first_dialect() && self.token.class == Class::Parameter {
+            self.advance();
+        }
         if !self.is_first_dialect() || !matches!(self.token.class, Class::Word | Class::Number) {
             return Err(self.unexpected());
         }
@@ -331,10 +334,10 @@ if !self.is_first_dialect() && self.token.class == Class::Parameter { self.advan
         let token = self.advance();
         let value = self.value(token);
         let affix = || match in_text {
-    true if token.is_parameter => lowercase(&unescape(value)),
-    true => unescape(value),
-    false => value.to_vec(),
-};
+            true if token.is_parameter => lowercase(&unescape(value)),
+            true => unescape(value),
+            false => value.to_vec(),
+        };
         Node::new(Kind::Pattern(match token.class {
             Class::Affix { prefix: true, suffix: true } => Pattern::Infix(affix()),
             Class::Affix { prefix: true, .. } => Pattern::Prefix(affix()),
@@ -410,7 +413,9 @@ if !self.is_first_dialect() && self.token.class == Class::Parameter { self.advan
             let field = self.field(name, "TEXT")?.map(|place| &self.syntax.schema.fields[place]);
             // A field that is not indexed has the last bit in later dialects, and so is shown as "n/a".
             let unindexed = if self.is_first_dialect() { 0 } else { 1 << (FieldMask::BITS - 1) };
-            fields |= field.and_then(Field::text).map_or(0, |text| if text.bit == 0 { unindexed } else { text.bit });
+            fields |= field
+                .and_then(Field::text)
+                .map_or(0, |text| if text.bit == 0 { unindexed } else { text.bit });
         }
         if let Some(node) = &mut node {
             node.restrict(fields);

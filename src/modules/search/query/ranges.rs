@@ -72,7 +72,10 @@ impl<'a> Parser<'a> {
         let parameter = self.advance();
         self.advance();
         let relation = named(&RELATIONS, command.text).ok_or_else(|| {
-            error!("SEARCH_SYNTAX Syntax error: Expecting a geoshape predicate at offset {}", parameter.offset)
+            error!(
+                "SEARCH_SYNTAX Syntax error: Expecting a geoshape predicate at offset {}",
+                parameter.offset
+            )
         })?;
         let field = self.field(name, "GEOSHAPE")?.unwrap_or_default();
         let written = self.value(parameter);
@@ -89,10 +92,11 @@ impl<'a> Parser<'a> {
     pub fn comparison(&mut self, name: Token<'a>, comparison: Comparison) -> Parsed {
         self.advance();
         let mut quantity = self.quantity(false)?;
-// Redis takes the character after a parameter here for part of its name, unless that is a space.
-let Token { offset, text: name_given, is_parameter, .. } = quantity.token;
-let longer = self.query.get(offset + 1..offset + name_given.len() + 2).filter(|_| is_parameter);
-quantity.token.text = longer.filter(|longer| !is_space(longer[name_given.len()])).unwrap_or(name_given);
+        // Redis takes the character after a parameter here for part of its name, unless that is a space.
+        let Token { offset, text: name_given, is_parameter, .. } = quantity.token;
+        let longer = self.query.get(offset + 1..offset + name_given.len() + 2).filter(|_| is_parameter);
+        quantity.token.text =
+            longer.filter(|longer| !is_space(longer[name_given.len()])).unwrap_or(name_given);
         let field = self.field(name, "NUMERIC")?.unwrap_or_default();
         let is_strict = matches!(comparison, Comparison::Above | Comparison::Below);
         let is_lower = !matches!(comparison, Comparison::AtMost | Comparison::Below);

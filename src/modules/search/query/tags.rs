@@ -43,6 +43,10 @@ impl<'a> Parser<'a> {
             }
         }
         // A lone word keeps its letter case and escapes until the field is known.
-        Ok(if words.children.is_empty() { Node::new(Kind::Word(self.value(first).to_vec())) } else { Node { verbatim: true, ..words } })
+        Ok(if words.children.is_empty() {
+            Node::new(Kind::Word(self.value(first).to_vec()))
+        } else {
+            Node { verbatim: true, ..words }
+        })
     }
 }

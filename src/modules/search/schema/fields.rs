@@ -53,7 +53,8 @@ impl Schema {
             && field.indexed
         {
             let taken = self.text_mask(|_, _| true).count_ones();
-            let too_many = || error!("SEARCH_LIMIT_OVER Schema is limited to {} TEXT fields", FieldMask::BITS);
+            let too_many =
+                || error!("SEARCH_LIMIT_OVER Schema is limited to {} TEXT fields", FieldMask::BITS);
             text.bit = FieldMask::checked_shl(1, taken).ok_or_else(too_many)?;
         }
         if let Some(place) = &mut field.sortable {
@@ -138,7 +139,9 @@ fn word_option(field: &mut Field, args: &mut Args) -> Result<bool> {
             [byte] => *separator = Some(*byte),
             other => {
                 let other = text(other);
-                return Err(error!("SEARCH_PARSE_ARGS Tag separator must be a single character. Got `%s`{other}"));
+                return Err(error!(
+                    "SEARCH_PARSE_ARGS Tag separator must be a single character. Got `%s`{other}"
+                ));
             }
         },
         _ => return Ok(false),

@@ -33,7 +33,8 @@ impl Schema {
                     schema.stop_words = Some(words.iter().map(|word| lowercase(word).into()).collect());
                 }
                 b"TEMPORARY" => {
-                    schema.lifetime = Some(args.at_least(i64::MIN).of(&name)?).filter(|&seconds| seconds != -1);
+                    schema.lifetime =
+                        Some(args.at_least(i64::MIN).of(&name)?).filter(|&seconds| seconds != -1);
                 }
                 b"NOOFFSETS" => (schema.keeps.positions, schema.keeps.highlights) = (false, false),
                 b"NOHL" => schema.keeps.highlights = false,
@@ -43,7 +44,12 @@ impl Schema {
                 b"SKIPINITIALSCAN" => schema.skips_initial_scan = true,
                 // Lets Redis index later, which a program cannot count on.
                 b"ASYNC" => {}
-                _ => return Err(error!("SEARCH_ARG_UNRECOGNIZED Unknown argument `{}`", text(option.as_typed))),
+                _ => {
+                    return Err(error!(
+                        "SEARCH_ARG_UNRECOGNIZED Unknown argument `{}`",
+                        text(option.as_typed)
+                    ));
+                }
             }
         }
         if schema.many_text_fields && !schema.keeps.fields {
@@ -63,8 +69,9 @@ impl Schema {
             schema.language = known.supported()?;
         }
         if let Some(choice) = index_all {
-            schema.indexes_all = named(&[("ENABLE", true), ("DISABLE", false)], choice)
-                .ok_or_else(|| error!("SEARCH_ADD_ARGS Invalid argument for `INDEXALL`, use ENABLE/DISABLE"))?;
+            schema.indexes_all = named(&[("ENABLE", true), ("DISABLE", false)], choice).ok_or_else(|| {
+                error!("SEARCH_ADD_ARGS Invalid argument for `INDEXALL`, use ENABLE/DISABLE")
+            })?;
         }
         if let Some(filter) = filter {
             schema.filter = Some((filter.into(), Expression::parse(filter)?));

@@ -136,7 +136,8 @@ impl VectorField {
                 let typed = text(option.as_typed);
                 return Err(error!("SEARCH_PARSE_ARGS Bad arguments for algorithm {algorithm}: {typed}"));
             }
-            if field.algorithm == Algorithm::Vamana && !matches!(field.element, Element::Float32 | Element::Float16)
+            if field.algorithm == Algorithm::Vamana
+                && !matches!(field.element, Element::Float32 | Element::Float16)
             {
                 return Err(error!(
                     "SEARCH_PARSE_ARGS Not supported data type is given. Expected: FLOAT16, FLOAT32"
@@ -167,14 +168,17 @@ impl VectorField {
             // Redis no longer uses these three either.
             (b"INITIAL_CAP", Flat | Hnsw) => _ = args.size()?,
             (b"BLOCK_SIZE", Flat) => _ = args.positive()?,
-            (b"RERANK", Hnsw) => _ = args.one_of(&[("TRUE", ()), ("FALSE", ())])?,
+            (b"RERANK", Hnsw) => args.one_of(&[("TRUE", ()), ("FALSE", ())])?,
             (b"M", Hnsw) | (b"GRAPH_MAX_DEGREE", Vamana) => self.links = args.positive()?,
             (b"EF_CONSTRUCTION", Hnsw) | (b"CONSTRUCTION_WINDOW_SIZE", Vamana) => {
                 self.building_effort = args.positive()?;
             }
-            (b"EF_RUNTIME", Hnsw) | (b"SEARCH_WINDOW_SIZE", Vamana) => self.searching_effort = args.positive()?,
+            (b"EF_RUNTIME", Hnsw) | (b"SEARCH_WINDOW_SIZE", Vamana) => {
+                self.searching_effort = args.positive()?
+            }
             (b"EPSILON", Hnsw | Vamana) => {
-                self.epsilon = Some(args.real()?).filter(|epsilon| *epsilon >= 0.0).ok_or(Flaw::OutOfBounds)?;
+                self.epsilon =
+                    Some(args.real()?).filter(|epsilon| *epsilon >= 0.0).ok_or(Flaw::OutOfBounds)?;
             }
             (b"COMPRESSION", Vamana) => self.compression = args.one_of(&COMPRESSIONS)?,
             (b"TRAINING_THRESHOLD", Vamana) => self.training_threshold = args.positive()?,

@@ -6,7 +6,7 @@ mod tokens;
 
 pub use language::{Language, sound_of};
 pub use pattern::{Pattern, edit_distance};
-pub use tokens::{word_length, fold_case, is_separator, is_space, lowercase, tags, tokens, trim, unescape};
+pub use tokens::{fold_case, is_separator, is_space, lowercase, tags, tokens, trim, unescape, word_length};
 
 /// Marks that set a derived term apart from the words in the same dictionary.
 pub const STEM: u8 = b'+';
@@ -18,7 +18,7 @@ pub fn marked(mark: u8, word: &[u8]) -> Vec<u8> {
 }
 
 pub const STOP_WORDS: [&str; 33] = [
-    "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it", "no", "not",
-    "of", "on", "or", "such", "that", "the", "their", "then", "there", "these", "they", "this", "to", "was",
-    "will", "with",
+    "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it", "no",
+    "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these", "they", "this", "to",
+    "was", "will", "with",
 ];

@@ -36,7 +36,9 @@ impl Pattern {
     pub fn start(&self) -> &[u8] {
         match self {
             Pattern::Prefix(prefix) => prefix,
-            Pattern::Wildcard(pattern) => pattern.split(|byte| b"*?".contains(byte)).next().unwrap_or_default(),
+            Pattern::Wildcard(pattern) => {
+                pattern.split(|byte| b"*?".contains(byte)).next().unwrap_or_default()
+            }
             _ => &[],
         }
     }
@@ -82,11 +84,7 @@ fn fits<T: PartialEq + From<u8>>(pattern: &[T], word: &[T]) -> bool {
 
 /// The Levenshtein distance in characters, if it is no more than `most`.
 pub fn edit_distance(a: &[u8], b: &[u8], most: usize) -> Option<usize> {
-    if a.is_ascii() && b.is_ascii() {
-        edits(a, b, most)
-    } else {
-        edits(&characters(a), &characters(b), most)
-    }
+    if a.is_ascii() && b.is_ascii() { edits(a, b, most) } else { edits(&characters(a), &characters(b), most) }
 }
 
 /// Tries each edit at the first difference, which for a few edits takes time in step with the length.

@@ -13,7 +13,6 @@ pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
-
 /// Lowers each character by itself, so a final sigma is not special. What is not UTF-8 stays as it is.
 pub fn lowercase(text: &[u8]) -> Vec<u8> {
     if text.is_ascii() {
@@ -87,7 +86,8 @@ pub fn trim(text: &[u8], unwanted: impl Fn(u8) -> bool) -> &[u8] {
 pub fn fold_case(text: &[u8]) -> Vec<u8> {
     match str::from_utf8(text) {
         Ok(text) if !text.is_ascii() => {
-            let fold = |letter: char| if letter == 'ı' { letter.into() } else { letter.to_uppercase().to_string() };
+            let fold =
+                |letter: char| if letter == 'ı' { letter.into() } else { letter.to_uppercase().to_string() };
             lowercase(String::from_iter(text.chars().flat_map(char::to_lowercase).map(fold)).as_bytes())
         }
         _ => text.to_ascii_lowercase(),
