@@ -20,22 +20,22 @@ pub struct Cursor {
 
 impl Entry {
     /// Keeps a cursor and gives its first rows.
-pub fn start_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<Reply> {
-    let id = self.free_cursor_id(cx, settings)?;
-    self.read_cursor(cx, id, cursor)
-}
+    pub fn start_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<Reply> {
+        let id = self.free_cursor_id(cx, settings)?;
+        self.read_cursor(cx, id, cursor)
+    }
 
-pub fn add_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<i64> {
-    self.free_cursor_id(cx, settings).inspect(|&id| self.keep_cursor(cx, id, cursor))
-}
+    pub fn add_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<i64> {
+        self.free_cursor_id(cx, settings).inspect(|&id| self.keep_cursor(cx, id, cursor))
+    }
 
-fn keep_cursor(&mut self, cx: &mut Context, id: i64, mut cursor: Cursor) {
-    cursor.expires_at = cx.now().saturating_add(cursor.options.max_idle);
-    cursor.pipeline.is_resumed = true;
-    self.cursors.insert(id, cursor);
-}
+    fn keep_cursor(&mut self, cx: &mut Context, id: i64, mut cursor: Cursor) {
+        cursor.expires_at = cx.now().saturating_add(cursor.options.max_idle);
+        cursor.pipeline.is_resumed = true;
+        self.cursors.insert(id, cursor);
+    }
 
-fn free_cursor_id(&self, cx: &mut Context, settings: &Settings) -> Result<i64> {
+    fn free_cursor_id(&self, cx: &mut Context, settings: &Settings) -> Result<i64> {
         if self.cursors.len() >= settings.cursor_limit {
             let limit = settings.cursor_limit;
             return Err(error!(
@@ -51,8 +51,8 @@ fn free_cursor_id(&self, cx: &mut Context, settings: &Settings) -> Result<i64> {
         let id = if chunk.is_last { 0 } else { id };
         let results = cursor.layout.reply(chunk, &cursor.pipeline, &self.index.schema, cx.protocol());
         if id != 0 {
-cursor.layout.total = cursor.layout.total.map(|_| 0);
-self.keep_cursor(cx, id, cursor);
+            cursor.layout.total = cursor.layout.total.map(|_| 0);
+            self.keep_cursor(cx, id, cursor);
         }
         Ok(vec![results, id.into()].into())
     }

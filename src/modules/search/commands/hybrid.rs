@@ -66,19 +66,20 @@ pub fn hybrid(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<R
         let mut hybrid = Hybrid::parse(args, &settings)?;
         let form = hybrid.request.json_form(&index.schema, cx.protocol())?;
         let found = hybrid.find(index, &settings)?;
-entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
-let cut_short = found.cut_short.map(|part| Reply::status(format!("{CUT_SHORT} ({part})")));
-if let Some(options) = hybrid.request.cursor {
-    let mut parts = Vec::new();
-    for (side, label) in ["SEARCH", "VSIM"].into_iter().enumerate() {
-        let pipeline = hybrid.pipeline_of(side, &found.lists[side], index, form)?;
-        let layout = Layout { total: Some(found.lists[side].len()), ..Layout::new(Default::default(), None) };
-        let cursor = Cursor { pipeline, layout, options, expires_at: 0 };
-        parts.push((label, Reply::from(entry.add_cursor(cx, cursor, &settings)?)));
-    }
-    return Ok(facts(parts.into_iter().chain([("warnings", Reply::array(cut_short))])));
-}
-let mut plan = Plan::new(&index.schema, form, false);
+        entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
+        let cut_short = found.cut_short.map(|part| Reply::status(format!("{CUT_SHORT} ({part})")));
+        if let Some(options) = hybrid.request.cursor {
+            let mut parts = Vec::new();
+            for (side, label) in ["SEARCH", "VSIM"].into_iter().enumerate() {
+                let pipeline = hybrid.pipeline_of(side, &found.lists[side], index, form)?;
+                let layout =
+                    Layout { total: Some(found.lists[side].len()), ..Layout::new(Default::default(), None) };
+                let cursor = Cursor { pipeline, layout, options, expires_at: 0 };
+                parts.push((label, Reply::from(entry.add_cursor(cx, cursor, &settings)?)));
+            }
+            return Ok(facts(parts.into_iter().chain([("warnings", Reply::array(cut_short))])));
+        }
+        let mut plan = Plan::new(&index.schema, form, false);
         plan.columns.always_loads = true;
         let rows = hybrid.plan(found, index, &mut plan)?;
         let total = rows.len();
@@ -88,7 +89,7 @@ let mut plan = Plan::new(&index.schema, form, false);
         let is_narrowed =
             hybrid.request.steps.0.iter().any(|step| matches!(step, Step::Filter(_) | Step::Group { .. }));
         let warnings = chunk.error.map(|error| Reply::status(error.text()));
-        
+
         Ok(facts([
             ("total_results", if is_narrowed { chunk.total } else { total }.into()),
             ("results", Reply::array(chunk.rows.iter().map(|row| fields(row, &columns, form)))),
@@ -130,8 +131,9 @@ impl<'a> Hybrid<'a> {
         let (mut request, mut names) = (Request::default(), [None; 3]);
         (request.query, request.dialect) = (args.next()?, settings.dialect.max(2));
         // Redis stems this query as English, whatever the index has.
-request.language = Some(b"english");
-let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| complaint(option, flaw.text()));
+        request.language = Some(b"english");
+        let value =
+            |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| complaint(option, flaw.text()));
         loop {
             let option = args.keyword().ok_or_else(|| error!("SEARCH_SYNTAX VSIM argument is required"))?;
             match &*option {
@@ -161,7 +163,7 @@ let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| comp
                 b"COMBINE" => hybrid.parse_fusion(&mut args)?,
                 b"NOSORT" => hybrid.sorts = false,
                 b"DIALECT" => return Err(NO_DIALECT),
-                
+
                 b"EXPLAINSCORE" => {
                     return Err(error!("SEARCH_PARSE_ARGS EXPLAINSCORE is not yet supported by FT.HYBRID"));
                 }
@@ -221,7 +223,8 @@ let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| comp
                 "SEARCH_VECTOR_NOT_ALLOWED Vector expressions are not allowed in FT.HYBRID {clause}"
             )),
         };
-        let words = without_vectors(request.query, "SEARCH")?;
+        let mut words = without_vectors(request.query, "SEARCH")?;
+        words.mute_tags();
         let filter =
             self.similarity.filter.map(|filter| without_vectors(filter, "VSIM FILTER")).transpose()?;
         if filter.iter().flat_map(Node::nodes).any(|node| node.weight.is_some()) {
@@ -236,7 +239,7 @@ let value = |args: &mut Args<'a>, option: &[u8]| args.word().map_err(|flaw| comp
     }
 
     fn find(&mut self, index: &Index, settings: &Settings) -> Result<Found> {
-let window = self.window.unwrap_or(20);
+        let window = self.window.unwrap_or(20);
         let ([words, vectors], scoring) = (self.queries(index, window)?, self.request.scoring(settings)?);
         let words = words.run(
             index,
@@ -269,13 +272,13 @@ let window = self.window.unwrap_or(20);
             nearest.into_iter().take(window).map(|(id, distance)| (id, likeness(distance))).collect(),
         ];
         let cut_short = words.is_cut_short.then_some("SEARCH").or(vectors.is_cut_short.then_some("VSIM"));
-Ok(Found { lists, cut_short })
-}
+        Ok(Found { lists, cut_short })
+    }
 
-/// Each document with its merged score, and its text's and vector's scores if it has them.
-fn merge(&self, found: Found) -> Vec<(Hit, [Option<f64>; 2])> {
-let mut merged = BTreeMap::new();
-for (side, list) in found.lists.into_iter().enumerate() {
+    /// Each document with its merged score, and its text's and vector's scores if it has them.
+    fn merge(&self, found: Found) -> Vec<(Hit, [Option<f64>; 2])> {
+        let mut merged = BTreeMap::new();
+        for (side, list) in found.lists.into_iter().enumerate() {
             for (rank, (id, score)) in (1..).zip(list) {
                 let (hit, scores) = merged.entry(id).or_insert((Hit { id, ..Hit::default() }, [None; 2]));
                 scores[side] = Some(score);
@@ -285,27 +288,33 @@ for (side, list) in found.lists.into_iter().enumerate() {
                 };
             }
         }
-merged.into_values().collect()
-}
+        merged.into_values().collect()
+    }
 
-/// With a cursor, each query's results come unmerged.
-fn pipeline_of(&self, side: usize, list: &[(DocId, f64)], index: &Index, form: JsonForm) -> Result<Pipeline> {
-    let mut plan = Plan::new(&index.schema, form, false);
-    let slot = self.names[side].map(|name| plan.columns.computed(name));
-    self.add_loads(&mut plan)?;
-    let rows = list.iter().filter_map(|&(id, score)| {
-        let mut row = Row::new(Hit { id, score, details: None }, index.documents.get(id)?.clone());
-        slot.inspect(|&slot| row.set(slot, Value::Number(score)));
-        Some(row)
-    });
-    Ok(plan.start(rows.collect()))
-}
+    /// With a cursor, each query's results come unmerged.
+    fn pipeline_of(
+        &self,
+        side: usize,
+        list: &[(DocId, f64)],
+        index: &Index,
+        form: JsonForm,
+    ) -> Result<Pipeline> {
+        let mut plan = Plan::new(&index.schema, form, false);
+        let slot = self.names[side].map(|name| plan.columns.computed(name));
+        self.add_loads(&mut plan)?;
+        let rows = list.iter().filter_map(|&(id, score)| {
+            let mut row = Row::new(Hit { id, score, details: None }, index.documents.get(id)?.clone());
+            slot.inspect(|&slot| row.set(slot, Value::Number(score)));
+            Some(row)
+        });
+        Ok(plan.start(rows.collect()))
+    }
 
-fn add_loads(&self, plan: &mut Plan) -> Result<()> {
-let steps = &self.request.steps;
-let default_load = [Step::Load(Some(&[b"@__key", b"@__score"]))];
-let has_load = steps.0.iter().any(|step| matches!(step, Step::Load(_)));
-for step in if has_load { &steps.0[..] } else { &default_load } {
+    fn add_loads(&self, plan: &mut Plan) -> Result<()> {
+        let steps = &self.request.steps;
+        let default_load = [Step::Load(Some(&[b"@__key", b"@__score"]))];
+        let has_load = steps.0.iter().any(|step| matches!(step, Step::Load(_)));
+        for step in if has_load { &steps.0[..] } else { &default_load } {
             let Step::Load(words) = step else { continue };
             for field in loaded_fields(words.unwrap_or_default(), "LOAD")? {
                 if !matches!(field.path, [b'@' | b'$', ..]) {
@@ -318,15 +327,15 @@ for step in if has_load { &steps.0[..] } else { &default_load } {
             plan.add(step)?;
         }
         Ok(())
-}
+    }
 
-/// Returns the rows to start with.
-fn plan(&mut self, found: Found, index: &Index, plan: &mut Plan) -> Result<Vec<Row>> {
-let mut merged = self.merge(found);
-let text_slot = self.names[0].map(|name| plan.columns.computed(name));
-self.add_loads(plan)?;
-let steps = &mut self.request.steps;
-let vector_slot = self.names[1].map(|name| plan.columns.computed(name));
+    /// Returns the rows to start with.
+    fn plan(&mut self, found: Found, index: &Index, plan: &mut Plan) -> Result<Vec<Row>> {
+        let mut merged = self.merge(found);
+        let text_slot = self.names[0].map(|name| plan.columns.computed(name));
+        self.add_loads(plan)?;
+        let steps = &mut self.request.steps;
+        let vector_slot = self.names[1].map(|name| plan.columns.computed(name));
         let merged_slot =
             self.names[2].map(|name| plan.columns.computed(name)).or(plan.columns.find(b"__score"));
         let arrangement = steps.arrangement();

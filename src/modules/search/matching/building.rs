@@ -21,8 +21,8 @@ pub struct Builder<'a> {
     index: &'a Index,
     settings: &'a Settings,
     cursors: usize,
-/// Under a negation a union stops at its first match, and SLOP sees only that one.
-is_negated: bool,
+    /// Under a negation a union stops at its first match, and SLOP sees only that one.
+    is_negated: bool,
     pub is_cut_short: bool,
 }
 
@@ -43,13 +43,14 @@ impl<'a> Builder<'a> {
             return Err(error!("ERR query expands to more than redlet's limit of {MAX_CURSORS} terms"));
         }
         let was_negated = self.is_negated;
-self.is_negated |= matches!(node.kind, query::Kind::Not);
-let children = match node.kind {
+        self.is_negated |= matches!(node.kind, query::Kind::Not);
+        let children = match node.kind {
             query::Kind::Tags(_) => Vec::new(),
             _ => node.children.iter().map(|child| self.build(child)).collect::<Result<_>>()?,
         };
         self.is_negated = was_negated;
-Ok(match &node.kind { query::Kind::Vector(query) => nearest::within(self.index, query)?,
+        Ok(match &node.kind {
+            query::Kind::Vector(query) => nearest::within(self.index, query)?,
             _ => self.combine(node, children),
         })
     }

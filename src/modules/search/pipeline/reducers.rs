@@ -144,7 +144,9 @@ impl Reducer {
             }
             Tally::Quantile(_, all) => all.extend(numbers),
             // A list of JSON values has the hash of its first, yet differs from it.
-Tally::List(set) => items.iter().for_each(|item| set.insert(item.hash(0) ^ u64::from(matches!(item, Value::Json(_))) << 63, item)),
+            Tally::List(set) => items.iter().for_each(|item| {
+                set.insert(item.hash(0) ^ u64::from(matches!(item, Value::Json(_))) << 63, item)
+            }),
             Tally::First { by, found } => {
                 let key = by.and_then(|(slot, _)| row.get(slot)).unwrap_or(&Value::Null);
                 let is_better = |(_, best): &(Value, Value)| {

@@ -80,7 +80,9 @@ impl Value {
             Value::Null => Reply::Nil,
             Value::Number(number) if expanded && is_whole(*number) => Reply::Int(*number as i64),
             Value::Number(number) if expanded => Reply::Double(*number),
-            Value::List(items) => Reply::array(items.iter().map(|item| item.reply(if expanded { form } else { JsonForm::All }))),
+            Value::List(items) => {
+                Reply::array(items.iter().map(|item| item.reply(if expanded { form } else { JsonForm::All })))
+            }
             Value::Json(matches) => matches.reply(form),
             _ => self.to_text().into(),
         }

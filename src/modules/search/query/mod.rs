@@ -110,6 +110,14 @@ impl Node {
         self.weight.unwrap_or(1.0)
     }
 
+    /// In FT.HYBRID a tag adds nothing to a score, unless it is given a weight.
+    pub fn mute_tags(&mut self) {
+        if matches!(self.kind, Kind::Tags(_)) {
+            self.weight.get_or_insert(0.0);
+        }
+        self.children.iter_mut().for_each(Node::mute_tags);
+    }
+
     fn restrict(&mut self, fields: FieldMask) {
         self.fields &= fields;
         self.children.iter_mut().for_each(|child| child.restrict(fields));
