@@ -232,7 +232,8 @@ class Queries:
         words = [
             "FT.HYBRID",
             "ix",
-            "SEARCH", pick([self.words(True, 1), f"@c:{{{self.tag(True)}}}|fox"]),
+            "SEARCH",
+            pick([self.words(True, 1), f"@c:{{{self.tag(True)}}}|fox"]),
             *some("SCORER TFIDF", "YIELD_SCORE_AS text"),
         ]
         words += ["VSIM", "@v", "$v", *pick(["", "KNN 2 K 3", "KNN 2 K 30", "RANGE 2 RADIUS 2"]).split()]
