@@ -128,15 +128,18 @@ def test_the_search_reaches_the_outcomes_of_every_order(monkeypatch):
     assert compared > PROGRAMS / 2
 
 
+def on_real_threads(r, tasks):
+    r.flushdb()
+    setup(r)
+    with ThreadPoolExecutor(len(tasks)) as pool:
+        return outcome(r, list(pool.map(lambda task: task(r), tasks)))
+
+
 @pytest.mark.skipif("REAL_REDIS_URL" not in os.environ, reason="needs a real Redis")
 def test_what_happens_on_real_threads_is_among_the_outcomes():
-    r = redis.Redis.from_url(os.environ["REAL_REDIS_URL"])
-    for seed in range(PROGRAMS):
-        tasks, _ = generate(seed)
-        r.flushdb()
-        setup(r)
-        with ThreadPoolExecutor(len(tasks)) as pool:
-            real = outcome(r, list(pool.map(lambda task: task(r), tasks)))
-        # A busy machine may hold a task up for as long as the whole run took.
-        expected = outcomes(tasks, [], max_pause=max(time.time() - START[0], 1.5 * UNIT))
-        assert expected is None or real in expected, seed
+    with redis.Redis.from_url(os.environ["REAL_REDIS_URL"]) as r:
+        for seed in range(PROGRAMS):
+            tasks, _ = generate(seed)
+            if (expected := outcomes(tasks, [])) is not None:
+                # A busy machine may hold a task up for longer than the pause, but not every time.
+                assert any(on_real_threads(r, tasks) in expected for _ in range(10)), seed

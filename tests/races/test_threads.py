@@ -89,6 +89,16 @@ def test_threads_fill_a_queue_in_any_order():
     assert seen == {b"1", b"2"}
 
 
+def test_a_thread_that_is_slow_to_begin_is_not_taken_for_a_lock():
+    class Slow(threading.Thread):
+        def _bootstrap(self):
+            threading.Event().wait(0.1)
+            super()._bootstrap()
+
+    report = redlet.explore(lambda r: Slow(target=r.incr, args=["a"]).start(), lambda r: r.incr("b"))
+    assert report.schedules == 1
+
+
 def test_an_error_on_a_thread_is_a_failure(race):
     def task(r):
         threading.Thread(target=lambda: r.incr("n") / 0).start()

@@ -101,6 +101,11 @@ def test_a_coroutine_can_be_held_up_before_it_reads_the_clock(race):
     race(use_lease, wait, setup=lambda r: r.set("lease", time.time() + 10))
 
 
+def test_a_report_says_to_which_moments_tasks_were_held_up():
+    report = redlet.explore(lambda r: r.set("a", time.time()), lambda r: r.get("a"))
+    assert any("held up only until moments" in sentence for sentence in report.assumptions)
+
+
 def test_pythons_clocks_are_put_back():
     before = vars(datetime.datetime)["now"], time.perf_counter, seconds_now
     redlet.explore(lambda r: r.incr("n"))

@@ -45,6 +45,8 @@ _NO_INTERLEAVING = "This needs no interleaving: it happens when the tasks run on
 _ONLY_REDIS = (
     "Steps that do not conflict were tried in one order: tasks share data only through Redis and step()."
 )
+_MOMENTS = "Tasks were held up only until moments at which a sleep, a timeout or a key's deadline was due."
+_LONE = "The one task was held up only for the timeouts and polls of its own threads and coroutines."
 _TWINS = "Tasks that are the same function were taken to be interchangeable."
 
 
@@ -197,6 +199,8 @@ def _beliefs(scenario: Scenario, every_order: bool) -> dict[str, bool]:
         beliefs.append(_ONLY_REDIS)
     if Trait.UNEQUAL not in traits and len(set(scenario.kinds)) < len(scenario.kinds):
         beliefs.append(_TWINS)
+    if Trait.TIMED in traits:
+        beliefs.append(_MOMENTS if len(scenario.tasks) > 1 else _LONE)
     return dict.fromkeys(beliefs, False)
 
 

@@ -110,6 +110,14 @@ def _using(actor: Actor, *conditions: Any) -> Effect:
     return Effect.writing(*(actor.stage.name_of(each._lock) for each in conditions))
 
 
+def _make_condition(actor: Actor, real: Any, condition: Any, *args: Any, **kwargs: Any) -> None:
+    real(condition, *args, **kwargs)
+    maker = next(each for each in frames.callers(sys._getframe(2)) if frames.module_of(each) != "threading")
+    site = maker.f_code, maker.f_lineno
+    actor.conditions[site] += 1
+    actor.stage.name_of(condition._lock, (actor.name, site, actor.conditions[site]))
+
+
 def _enter(actor: Actor, real: Any, condition: threading.Condition) -> Any:
     outside = (each for each in frames.callers(sys._getframe(2)) if frames.module_of(each) != "threading")
     caller = next((each for each in outside if frames.module_of(each) != "queue"), None)
@@ -257,6 +265,7 @@ STAND_INS = [
     StandIn(threading.Thread, "start", _in_actors(_thread_actor, _start)),
     StandIn(threading.Thread, "join", _in_actors(_thread_actor, _join)),
     StandIn(threading.Thread, "is_alive", _in_actors(_thread_actor, _is_alive)),
+    StandIn(threading.Condition, "__init__", _in_actors(current_actor, _make_condition)),
     StandIn(threading.Condition, "__enter__", _in_actors(current_actor, _enter)),
     StandIn(threading.Condition, "wait", _in_actors(_thread_actor, _wait)),
     StandIn(threading.Condition, "notify", _in_actors(current_actor, _notify)),

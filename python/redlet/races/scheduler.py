@@ -32,7 +32,6 @@ _COUNTING = (
 _HURRIED = "A loop made more than max_steps tries in vain, and its sleeps were then lengthened."
 _BOUNDED = "A poll that can give up was tried with the fewest and the most tries that the time allows."
 _PURE = "The tries of a poll were skipped while neither its variables nor what it reads had changed."
-_MOMENTS = "Tasks were held up only until moments at which a sleep, a timeout or a key's deadline was due."
 
 
 class Rules(NamedTuple):
@@ -127,9 +126,9 @@ class Scheduler:
     def assume(self, sentence: str, is_gap: bool) -> None:
         self.assumptions[sentence] = is_gap
 
-    def name_of(self, thing: object) -> Hashable:
-        """What stands for an object of Python's in an effect."""
-        return self._things.setdefault(id(thing), (thing, object()))[1]
+    def name_of(self, thing: object, lasting: Hashable = None) -> Hashable:
+        """What stands for an object of Python's in an effect. A name that lasts is the same in every run."""
+        return self._things.setdefault(id(thing), (thing, lasting or object()))[1]
 
     def touch(self, effect: Effect) -> None:
         """Adds to what the present step has done."""
@@ -151,6 +150,7 @@ class Scheduler:
         child = self.actors[name] = Actor(self, name, parent.task, worker, parent)
         child.started, child.is_daemon, child.is_killed = True, is_daemon, parent.is_killed
         child.wakes_at = parent.wakes_at
+        self.name_of(child, name)
         parent.children.append(child)
         parent.reading_history = None
         return child
@@ -501,9 +501,7 @@ class Scheduler:
 
     def _begin_passing_time(self, ready: list[Actor]) -> None:
         requests = [request for actor in self._unfinished() for request in actor.requests]
-        if ready:
-            self.assume(_MOMENTS, is_gap=False)
-        elif not any(isinstance(request, Sleep) for request in requests):
+        if not ready and not any(isinstance(request, Sleep) for request in requests):
             self._idle_waits += 1
         self._held, self._trying = set(ready), []
         self._tick(ready)

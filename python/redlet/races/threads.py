@@ -51,11 +51,14 @@ def current_worker() -> Worker | None:
 @contextmanager
 def unscheduled() -> Iterator[None]:
     """Inside the block, Python's threads, conditions and clocks are the real ones."""
-    worker, _here.worker = _here.worker, None
+    if (worker := _here.worker) is None:
+        yield
+        return
+    _here.worker, worker.is_unscheduled = None, True
     try:
         yield
     finally:
-        _here.worker = worker
+        _here.worker, worker.is_unscheduled = worker, False
 
 
 class _Thread(threading.Thread):
@@ -89,6 +92,8 @@ class Worker:
         self.thread = thread
         #: Whether it runs the event loop, and so many actors.
         self.is_loop = False
+        #: Whether any wait of its will end without another actor, as that for a new thread to begin does.
+        self.is_unscheduled = False
         self.find_actor: Callable[[], Any] = lambda: None
 
     @property
@@ -138,7 +143,7 @@ class Worker:
     def lock_wait(self) -> tuple[int, int, bytes] | None:
         """Where it stands, if it seems to be waiting for a lock, an event or a queue of Python's."""
         frame = self.frame()
-        if frame is None or frame.f_globals is globals():
+        if frame is None or frame.f_globals is globals() or self.is_unscheduled:
             return None
         line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)
         enters = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("BEFORE_WITH", "SETUP_WITH")
