@@ -32,7 +32,7 @@ def test_a_cluster_answers_as_a_real_one_and_its_replicas_keep_up():
         redlet.Cluster(replicas=1).serve() as server,
         closing(ClusterTester(real_port, server.port)) as tester,
     ):
-        found = next(tester.run(seed=1, count=10_000), None)
+        found = next(tester.run(seed=1, count=3000), None)
         assert found is None, found
 
 

@@ -144,6 +144,17 @@ def test_a_replica_has_its_primarys_indexes():
     assert replica.execute_command("TS.QUERYINDEX", "room=hall") in (["heat"], [b"heat"], {b"heat"})
 
 
+def test_a_replica_searches_as_its_primary_does():
+    group = redlet.ReplicaSet()
+    primary, replica = clients(group, protocol=2)
+    primary.execute_command("FT.CREATE", "index", "SCHEMA", "text", "TEXT")
+    primary.hset("a", "text", "apple"), primary.hset("a", "text", "pear")
+    assert [replica.ft("index").search(word).total for word in ("apple", "pear")] == [0, 1]
+    group.failover()
+    replica.execute_command("FT.DROPINDEX", "index")
+    assert primary.execute_command("FT._LIST") == []
+
+
 def test_readers_of_a_replica_never_see_a_large_value_half_way():
     group = redlet.ReplicaSet()
     with group.serve() as server:
