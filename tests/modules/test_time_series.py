@@ -38,7 +38,7 @@ def with_rules(r):
 
 def continued(r):
     r.ts().madd([("packed", 890, 1), ("packed", 895, "nan"), ("packed", 1000, 2)])
-    return repr([r.ts().mrange("-", "+", ["kind=(raw,rolled)"]), r.ts().info("packed").rules])
+    return repr(r.ts().mrange("-", "+", ["kind=(raw,rolled)"], latest=True))
 
 
 def test_a_star_is_the_time_of_the_engines_clock(engine, own):
@@ -56,7 +56,9 @@ def test_rules_go_on_from_where_a_file_left_them(engine, own, tmp_path, saved_by
     with_rules(own)
     engine.save(tmp_path / "dump.rdb")
     loaded = redlet.Engine.load(tmp_path / "dump.rdb" if saved_by == "redlet" else SAVED_BY_REDIS)
-    assert continued(redlet.Client(engine=loaded, decode_responses=True)) == continued(own)
+    r = redlet.Client(engine=loaded, decode_responses=True)
+    assert continued(r) == continued(own)
+    assert list(r.ts().info("packed").rules) == list(own.ts().info("packed").rules)[::-1]
 
 
 def test_a_rule_follows_a_rename_that_comes_straight_after_loading():

@@ -48,7 +48,7 @@ impl Rule {
         let mut closed = None;
         match self.open {
             None => {
-                self.open = Some(bucket.time());
+                (self.open, self.accumulator.has_samples) = (Some(bucket.time()), false);
                 if let Some(weighted) = self.accumulator.weighted() {
                     weighted.edges = edges;
                 }
@@ -125,16 +125,15 @@ impl Rule {
             weighted.lead_in(previous);
         }
         source.kept(bucket.times()).for_each(|sample| accumulator.take(sample));
-        accumulator
-    }
-
-    fn closed(&self, source: &Series, bucket: Bucket) -> Sample {
-        let mut accumulator = self.accumulate(source, bucket);
         if let Some(weighted) = accumulator.weighted()
             && let Some(next) = source.kept(bucket.end()..=u64::MAX).next()
         {
             weighted.lead_out(next);
         }
-        Sample { time: bucket.time(), value: accumulator.value() }
+        accumulator
+    }
+
+    fn closed(&self, source: &Series, bucket: Bucket) -> Sample {
+        Sample { time: bucket.time(), value: self.accumulate(source, bucket).value() }
     }
 }

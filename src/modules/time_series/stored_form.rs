@@ -70,7 +70,9 @@ impl ModuleType for Series {
         let source = (has_source != 0).then(|| input.string()).transpose()?.map(Bytes::from);
         let ignore = if version >= WITH_IGNORE { (input.unsigned()?, input.double()?) } else { (0, 0.0) };
         let labels = repeated(input, |input| Ok((input.string()?.into(), input.string()?.into())))?;
-        let rules = repeated(input, |input| load_rule(input, version))?;
+        let mut rules = repeated(input, |input| load_rule(input, version))?;
+        // Redis lists them backwards after each load.
+        rules.reverse();
         let encoding = if flags & Encoding::Uncompressed as u64 != 0 {
             Encoding::Uncompressed
         } else {
