@@ -51,7 +51,7 @@ impl Chunk {
     pub fn of(encoding: Encoding, size: usize, samples: impl IntoIterator<Item = Sample>) -> Chunk {
         let mut chunk = Chunk::new(encoding, size);
         samples.into_iter().for_each(|sample| chunk.push_growing(sample));
-        chunk.words.shrink_to_fit();
+        chunk.drop_spare_words();
         chunk
     }
 
@@ -97,9 +97,14 @@ impl Chunk {
         if !fits {
             self.unwrite();
             self.before_end = before_end;
-            self.words.shrink_to_fit();
+            self.drop_spare_words();
         }
         fits
+    }
+
+    /// A copy, because an allocator may leave a shrunk block as large as it was.
+    fn drop_spare_words(&mut self) {
+        self.words = self.words.to_vec();
     }
 
     fn push_growing(&mut self, sample: Sample) {
