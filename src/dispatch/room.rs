@@ -66,7 +66,8 @@ fn expansion(command: &Command) -> usize {
 
 fn needed_for(value: &Value, key_flags: u32, command: &Command, argv: Argv) -> usize {
     let (size, is_string) = (value.stored().heap_size(), Bytes::of(value).is_some());
-    let elements = if is_string { 0 } else { value.stored().length() };
+    // A sparse array or a sketch counts more elements than it keeps.
+    let elements = if is_string { 0 } else { value.stored().length().min(size) };
     if key_flags & RO != 0 && command.has(flag::WHOLE_VALUES) {
         return 3 * size + elements * PER_ELEMENT;
     }

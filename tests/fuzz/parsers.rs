@@ -71,6 +71,8 @@ fn requests_whole_or_damaged_read_the_same_however_they_are_cut() {
         assert_eq!(read(&input, limits, || rng.usize(1..6)), whole, "{}", input.escape_ascii());
         errors.extend(whole.1.map(|error| error.to_string()));
     }
+    // Other tests cap this process's memory, and then a count of two billion words is refused at once.
+    errors.remove(&redlet::protocol::Error::NO_ROOM.to_string());
     assert!(errors.len() > 6 && errors.iter().all(|error| error.starts_with("ERR Protocol error: ")));
 }
 
