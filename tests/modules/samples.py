@@ -95,6 +95,15 @@ SAMPLES = {
         [b"east", b"between", b"north"],
         None,
     ),
+    "suggestions": Sample(
+        "trietype0",
+        ["FT.SUGADD KEY harbour 2 PAYLOAD north", "FT.SUGADD KEY hull 1"],
+        "FT.SUGADD KEY harp 9",
+        "FT.SUGGET KEY har",
+        [b"harbour"],
+        [b"harp", b"harbour"],
+        "search",
+    ),
 }
 
 

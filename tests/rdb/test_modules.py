@@ -1,4 +1,4 @@
-"""Dump files with the modules' types. Those in modules/ hold what `fill` makes, and are never rewritten."""
+"""Dump files with every module's data. Those in modules/ hold what `fill` makes, and are never rewritten."""
 
 import random
 from collections import Counter
@@ -15,6 +15,7 @@ import redlet
 from redlet.notebook import keys
 
 KEPT = sorted((Path(__file__).parent / "modules").glob("*.rdb"))
+INDEX = "FT.CREATE boats ON JSON PREFIX 1 json SCHEMA $.name AS name TEXT $.trips AS trips NUMERIC"
 DEADLINE = 4_102_444_800
 
 
@@ -22,10 +23,14 @@ def fill(client, names=tuple(SAMPLES)):
     for name in names:
         make(client, SAMPLES[name], name)
         client.expireat(name, DEADLINE)
+    if "suggestions" in names:
+        run(client, INDEX)
 
 
 def check(client, names=tuple(SAMPLES)):
     assert sorted(client.keys()) == sorted(name.encode() for name in names)
+    if "suggestions" in names:
+        assert run(client, "FT.SEARCH boats '@name:wren @trips:[3 3]' NOCONTENT") == [1, b"json"]
     for name in names:
         sample = SAMPLES[name]
         assert (run(client, sample.read, name), client.expiretime(name)) == (sample.before, DEADLINE)
