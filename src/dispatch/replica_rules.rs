@@ -38,20 +38,24 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv, flags: u64) -> Res
             "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.",
         ));
     }
-    if member.layout.shards.len() > 1 && spans_shards(command) {
+    let spans_shards = member.layout.shards.len() > 1 && needs_all_keys(command);
+    if spans_shards && (cx.in_script || cx.client().transaction.is_some()) {
         return Err(Error::new(format!(
-            "ERR redlet cannot run '{}' across the shards of a cluster: use Cluster(shards=1)",
+            "ERR redlet cannot run '{}' across the shards of a cluster inside a transaction or a script",
             command.name
         )));
     }
     if flags & flag::WRITE != 0 && member.has_replicas() && !cx.is_busy() {
         prepare_writes(cx, command, argv);
     }
+    if let Some(member) = &mut cx.state.member {
+        member.spans_shards = spans_shards;
+    }
     Ok(())
 }
 
 /// Whether it works on what a module keeps beside the keys, such as an index of them all.
-fn spans_shards(command: &Command) -> bool {
+fn needs_all_keys(command: &Command) -> bool {
     command.key_specs.is_empty() && command.module.is_some_and(|module| module.state.is_some())
 }
 

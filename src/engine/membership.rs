@@ -7,7 +7,7 @@ use super::clock::ClockSetting;
 use super::layout::{Layout, NodeIndex, Shard};
 use super::pubsub::Topic;
 use super::{Cause, Change, Client, Context, State};
-use crate::protocol::Bytes;
+use crate::protocol::{Argv, Bytes, Reply, Result};
 use crate::types::Value;
 
 /// The kind of server that an engine is.
@@ -41,6 +41,8 @@ pub trait Network: Send + Sync {
     fn deliver(&self, node: NodeIndex, pretended: Option<i64>);
     /// A key of the selected database may be about to change in place.
     fn before_write(&self, cx: &mut Context, key: &[u8]);
+    /// Runs a module's command on the data of all shards. It unlocks the engine for a while.
+    fn coordinate(&self, cx: &mut Context, argv: Argv) -> Result<Reply>;
     /// Passes on what the turn has done. It unlocks the engine for a while.
     fn end_turn(&self, cx: &mut Context);
 }
@@ -88,6 +90,8 @@ pub struct Member {
     pub owes_values: bool,
     /// On a replica: some keys hold placeholders, so no client may have a turn.
     pub awaits_values: bool,
+    /// The command just admitted must see every shard.
+    pub spans_shards: bool,
     /// The clock that the other nodes have.
     pub clock: ClockSetting,
     /// This turn is no client's, and only takes in mail.
@@ -106,6 +110,7 @@ impl Member {
             failovers: Vec::new(),
             owes_values: false,
             awaits_values: false,
+            spans_shards: false,
             clock: ClockSetting::default(),
             is_visited: false,
         }

@@ -100,6 +100,9 @@ impl Clone for ModuleStates {
 impl Context<'_> {
     /// Runs the handler of a command with its module's state, which has by then read every change.
     pub fn run_in_module<S: ModuleState>(&mut self, command: &str, args: Args) -> Result<Reply> {
+        if let Some(member) = self.state.member.as_ref().filter(|member| member.spans_shards) {
+            return member.network.clone().coordinate(self, args.all());
+        }
         self.expire_due();
         self.deliver_changes();
         let kind = const { StateKind::of::<S>() };

@@ -34,7 +34,7 @@ impl Checkpoint {
         Ok(!self.engine.get().lock()?.clock.is_set_like(&self.clock))
     }
 
-    fn put_back(&self) -> PyResult<()> {
+    fn put_back(&self, py: Python) -> PyResult<()> {
         let mut state = self.engine.get().lock()?;
         state.clock = self.clock.clone();
         state.faults.spend_all_but(&self.faults);
@@ -42,6 +42,7 @@ impl Checkpoint {
             state.availability.come_online();
         }
         state.wake_sleepers();
-        Ok(())
+        drop(state);
+        self.engine.get().tell_other_nodes(py)
     }
 }

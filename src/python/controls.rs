@@ -207,12 +207,8 @@ pub fn set_offline(py: Python, engine: &Engine, offline: bool) -> PyResult<()> {
     } else {
         state.availability.come_online();
     }
-    let member = state.member.as_ref().map(|member| (member.network.clone(), member.node));
     drop(state);
-    if let Some((network, node)) = member {
-        network.deliver(node, engine.host.get().pretended_time(py)?);
-    }
-    Ok(())
+    engine.tell_other_nodes(py)
 }
 
 #[pyfunction]

@@ -36,6 +36,15 @@ impl Engine {
         self.owner.require_current().map(|()| self.core.lock())
     }
 
+    /// For a change made through `lock`, of which the rest of a topology must hear.
+    pub fn tell_other_nodes(&self, py: Python) -> PyResult<()> {
+        let member = self.lock()?.member.as_ref().map(|member| (member.network.clone(), member.node));
+        if let Some((network, node)) = member {
+            network.deliver(node, self.host.get().pretended_time(py)?);
+        }
+        Ok(())
+    }
+
     /// Does `work` as the engine's own client, once no script is in the way.
     pub fn control<T>(&self, py: Python, work: impl FnOnce(&mut Context) -> T + Send) -> PyResult<T> {
         self.owner.require_current()?;

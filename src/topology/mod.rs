@@ -1,9 +1,10 @@
 //! Replica sets and clusters: engines that pass each other their changes.
 //!
-//! Nobody waits for one engine while holding another. A node posts mail while it is locked, which fixes the order.
+//! Nobody waits for one engine while holding another node. A node posts mail while it is locked, which fixes the order.
 //! When its turn ends it lets go of its own lock and visits the nodes that have mail, and no client has a turn on a
 //! node before that has taken its mail in. So a replica has a write before the writer has its reply.
 
+mod coordinator;
 mod failover;
 mod mail;
 mod migration;
@@ -39,6 +40,8 @@ pub struct Topology {
     engines: Vec<Weak<Engine>>,
     /// Whoever holds this locks nothing else.
     office: Mutex<PostOffice>,
+    /// Locked only by one who holds no engine.
+    coordinator: Mutex<Option<coordinator::Coordinator>>,
 }
 
 impl Topology {
@@ -49,6 +52,7 @@ impl Topology {
         let topology = Arc::new(Topology {
             engines: engines.iter().map(Arc::downgrade).collect(),
             office: Mutex::new(PostOffice::new(layout.clone())),
+            coordinator: Mutex::default(),
         });
         for (node, engine) in engines.iter().enumerate() {
             let mode = match layout.nodes[node].shard {

@@ -13,7 +13,7 @@ use crate::dispatch::table;
 use crate::engine::layout::NodeIndex;
 use crate::engine::membership::{Contents, Entry, Publication};
 use crate::engine::{Cause, Change, ChangeReader, Context, Event, Keyspace, LogRecord, State};
-use crate::protocol::{Bytes, Reply};
+use crate::protocol::{Bytes, Error, Reply, Result};
 use crate::rdb::ModuleData;
 
 /// A value of fewer bytes is copied sooner than recalled.
@@ -68,18 +68,22 @@ impl Definitions {
         Definitions { libraries: library_sources(cx), modules: cx.save_modules(format) }
     }
 
-    fn apply(&self, cx: &mut Context) -> Result<(), String> {
-        let own = Definitions::of(cx);
-        if own.libraries != self.libraries {
-            replace_libraries(cx, &self.libraries).map_err(|error| error.to_string())?;
+    fn apply(&self, cx: &mut Context) -> Result<()> {
+        if library_sources(cx) != self.libraries {
+            replace_libraries(cx, &self.libraries)?;
         }
-        if own.modules != self.modules {
-            cx.drop_modules();
-            let kinds = &table::of_modules(&cx.state.options).states;
-            cx.load_modules(&self.modules, kinds).map_err(|fault| fault.to_string())?;
-        }
-        Ok(())
+        define_modules(cx, &self.modules)
     }
+}
+
+/// Makes what modules keep beside the keys the same as on another engine.
+pub(super) fn define_modules(cx: &mut Context, definitions: &[ModuleData]) -> Result<()> {
+    if cx.save_modules(cx.state.options.version.dump_format()) == definitions {
+        return Ok(());
+    }
+    cx.drop_modules();
+    let kinds = &table::of_modules(&cx.state.options).states;
+    cx.load_modules(definitions, kinds).map_err(|fault| Error::new(format!("ERR {fault}")))
 }
 
 impl Batch {

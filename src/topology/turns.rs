@@ -11,6 +11,7 @@ use crate::engine::layout::{Layout, NodeIndex};
 use crate::engine::membership::{Member, Mode, Network, Publication};
 use crate::engine::pubsub::Topic;
 use crate::engine::{Context, Patient, State};
+use crate::protocol::{Argv, Reply, Result};
 
 impl Network for Topology {
     fn has_mail(&self, member: &Member) -> bool {
@@ -26,6 +27,10 @@ impl Network for Topology {
 
     fn before_write(&self, cx: &mut Context, key: &[u8]) {
         self.recall(cx, key);
+    }
+
+    fn coordinate(&self, cx: &mut Context, argv: Argv) -> Result<Reply> {
+        self.run_across_shards(cx, argv)
     }
 
     fn end_turn(&self, cx: &mut Context) {

@@ -141,9 +141,9 @@ def test_bad_input_is_a_value_error_and_changes_nothing(wrong):
     assert redlet.Client(engine=cluster.shards[0].primary).set("b", 1)
 
 
-@pytest.mark.parametrize("command", ["CLUSTER SETSLOT 1 STABLE", "CLUSTER RESET", "FT.SEARCH index *"])
+@pytest.mark.parametrize("command", ["CLUSTER SETSLOT 1 STABLE", "CLUSTER RESET"])
 def test_what_is_not_there_is_refused(command):
-    with pytest.raises(redis.ResponseError, match=r"redlet (does not support|cannot run)"):
+    with pytest.raises(redis.ResponseError, match="redlet does not support"):
         redlet.Client(engine=redlet.Cluster().nodes[0]).execute_command(*command.split())
 
 
