@@ -1,6 +1,7 @@
 """Other threads, greenlets and tasks run while a command is under way."""
 
 import asyncio
+import gc
 import sys
 import threading
 import time
@@ -196,6 +197,7 @@ def test_a_subscribers_greenlet_leaves_the_process_running(with_clients, library
 def test_a_waiting_task_costs_one_descriptor_and_is_not_woken_while_idle(redlet_engine, monkeypatch):
     async def main():
         r = redlet.AsyncClient(engine=redlet_engine, socket_timeout=None)
+        gc.collect()
         before = psutil.Process().num_fds()
         waiters = [asyncio.ensure_future(r.blpop("jobs")) for _ in range(50)]
         while (await r.info())["blocked_clients"] < 50:
