@@ -49,6 +49,23 @@ def test_an_error_reply_is_retried_for_an_async_client_too(awaited):
     assert asyncio.run(main()) == 7
 
 
+def test_a_watch_just_after_a_disconnection_is_on_the_new_connection(sync, awaited):
+    async def main():
+        async with awaited() as r, r.pipeline() as pipeline:
+            pool = r.connection_pool
+            assert await r.ping() and await r.ping()
+            await pool._available_connections[-1].disconnect(nowait=True)
+            await pipeline.watch("k")
+            await asyncio.sleep(0.01)
+            await pipeline.get("k")
+            sync().set("k", "theirs")
+            pipeline.multi()
+            with pytest.raises(redis.WatchError):
+                await pipeline.set("k", "ours").execute()
+
+    asyncio.run(main())
+
+
 def test_a_retry_policy_that_is_set_later_counts(warm):
     r = warm(retry_on_error=[redis.ReadOnlyError], retry=redis.retry.Retry(NoBackoff(), 0))
     r.set_retry(redis.retry.Retry(NoBackoff(), 3, (redis.ReadOnlyError,)))

@@ -15,6 +15,7 @@ from redlet._native import Link, monotonic
 from redlet.client import waiting
 from redlet.client.errors import timeout_of
 from redlet.client.private import PulledReader
+from redlet.client.review import LINK
 from redlet.client.socket import PEER, address_of
 
 _READ_SIZE = 1 << 16
@@ -94,6 +95,10 @@ class Stream(PulledReader):
     def close(self) -> None:
         """As with asyncio's own streams, the server hears of it in the next turn of the loop."""
         self._is_closing = True
+        # Until then the link is open, and the fast path must not take it for the connection's.
+        attributes = getattr(self._connection(), "__dict__", {})
+        if attributes.get(LINK) is self.link:
+            del attributes[LINK]
         try:
             asyncio.get_running_loop().call_soon(self.link.close)
         except RuntimeError:
