@@ -63,13 +63,19 @@ def test_daemon_threads_do_not_abort_the_exit(with_clients, work):
 
 
 @forks
-def test_a_child_that_is_forked_during_an_import_can_import_too(program):
-    source = """
+@pytest.mark.parametrize("module", ["redlet.client.lazy", "what_redis_py_imports_for_a_client"])
+def test_a_child_that_is_forked_during_an_import_can_import_too(program, module):
+    source = f"""
         class Slow:
             def find_spec(self, name, path=None, target=None):
-                if name == "redlet.client.lazy":
+                if name == "{module}":
                     importing.set()
                     time.sleep(0.2)
+        def importing_first(self, *args, **options):
+            with contextlib.suppress(ImportError):
+                import what_redis_py_imports_for_a_client
+            init(self, *args, **options)
+        init, redis.Redis.__init__ = redis.Redis.__init__, importing_first
         importing = threading.Event()
         sys.meta_path.insert(0, Slow())
         threading.Thread(target=lambda: redlet.Client().ping()).start()
@@ -131,5 +137,7 @@ def test_the_fast_path_comes_back_after_thousands_of_mocks(program):
                 print(calls_in(lambda: r.get("k")), end=" ")
                 with mock.patch.object(owner, name, return_value=7):
                     print(r.get("k"), end=" ")
+                # The mock has left the reply unread.
+                r.connection_pool.disconnect()
     """
     assert program(source, given=COUNT_CALLS) == "[] 7 [] 7 [] 7 [] 7"

@@ -193,7 +193,9 @@ class LazyClient(_native.ClientBase):
     @lru_cache(maxsize=256, typed=True)
     def _profile_for(cls, **options: Any) -> Profile | None:
         """Has redis-py make a client and a connection from these options, and notes what came of it."""
-        model = cls._stock_class(**options)
+        # redis-py imports more for its first client, and a child forked meanwhile would wait for ever.
+        with making_pool:
+            model = cls._stock_class(**options)
         try:
             pool = model.connection_pool
             redirect(pool, Engine())

@@ -19,6 +19,8 @@ COUNT = int(os.environ.get("BEHAVIOUR_PROGRAMS", "4"))
 TRIES = 12
 # A server that answers at once, as on a busy machine it may, leaves greenlets no turn in which to race.
 RACES = {"update lost", "WatchError", "pool ran out"}
+# When a pool runs out, these say only whose partner was the one to be refused.
+PARTNERED = {"handed over", "not handed over", "polled in vain"}
 
 
 class Player:
@@ -31,7 +33,8 @@ class Player:
 
     def kinds(self, program):
         print(json.dumps(program), file=self.process.stdin, flush=True)
-        return set(json.loads(self.process.stdout.readline()))
+        kinds = set(json.loads(self.process.stdout.readline()))
+        return kinds - PARTNERED if "pool ran out" in kinds else kinds
 
 
 def differences(program, one, other, first_of_other):
