@@ -1,12 +1,10 @@
 """Redis inside a Python process, behind the redis-py API."""
 
-import os
-from _thread import RLock
-from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from redlet._displayed import Displayed as _Displayed
+from redlet._fork_locks import importing as _importing
 
 if TYPE_CHECKING:
     from redlet.client import Client as Client
@@ -68,21 +66,6 @@ _Displayed._view_of = _view_of
 
 if not TYPE_CHECKING:
     __all__ = [name for name in _MODULES if not name.startswith("_")]
-
-    # A child that was forked in the middle of an import would wait for its end for ever. The wait here is
-    # limited because the import may itself be waiting for the thread that forks.
-    _importing = RLock()
-
-    def _after_fork() -> None:
-        with suppress(RuntimeError):
-            _importing.release()
-
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(
-            before=lambda: _importing.acquire(timeout=10),
-            after_in_parent=_after_fork,
-            after_in_child=_after_fork,
-        )
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

@@ -19,15 +19,13 @@ import redis.asyncio.client
 import redis.client
 from redis import exceptions
 
+from redlet._fork_locks import making_pool
 from redlet._host import HOST
 from redlet._native import ClientBase, Detour, FastPath, Link
 from redlet.client import private, review, waiting
 
 Method = Callable[..., Any]
 Options = dict[str, Any] | None
-
-# Held while a client makes its pool, during which its links have no connections yet.
-making_pool = threading.RLock()
 
 
 def with_note(error: Exception, note: str | None) -> Exception:

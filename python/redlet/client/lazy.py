@@ -6,16 +6,16 @@ src/python/fast/client.rs says why. This holds what the sync and asyncio classes
 from __future__ import annotations
 
 import inspect
-import os
 import weakref
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from redlet import _native
+from redlet._fork_locks import making_pool
 from redlet.client import documents, private, review, transport
 from redlet.client.connection import ToEngine, checked_engine, redirect
-from redlet.client.fast_path import FAST_PATH, making_pool
+from redlet.client.fast_path import FAST_PATH
 from redlet.client.waiting import among_greenlets
 from redlet.engine import NOT_PICKLABLE, Engine
 
@@ -38,11 +38,6 @@ _FAKEREDIS_OPTIONS = {
     "server_type": "engine=redlet.Engine()",
     "lua_modules": "nothing, since scripts have Redis's libraries",
 }
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=making_pool.acquire, after_in_parent=making_pool.release, after_in_child=making_pool.release
-    )
 
 
 def _refuse_fakeredis_options(options: dict[str, Any]) -> None:
