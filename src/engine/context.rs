@@ -193,7 +193,7 @@ fn wait_for_turn(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Resu
 }
 
 impl Drop for Context<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         // A panic inside a script must not leave the engine busy for ever.
         if self.in_script {

@@ -65,7 +65,7 @@ pub struct EngineCall<'a> {
 
 impl EngineCall<'_> {
     /// Does `work`, which must stop early once its flag is set; or returns `None` if a script is in the way.
-    #[inline]
+    #[inline(always)]
     pub fn make<T>(
         &self,
         py: Python,
@@ -81,18 +81,21 @@ impl EngineCall<'_> {
             next_check: CHECK_PERIOD,
             raised: None,
         };
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let mut cx = Context::enter(self.engine, self.client, &mut check).ok()?;
-            cx.state.clock.follow(self.pretended);
-            let result = work(&mut cx, &stopped);
-            if first_pause.get().is_some() {
-                self.after_long_script(&mut cx);
-            }
-            if !cx.state.log.is_empty() {
-                log = Some(cx.state.log.take());
-            }
-            Some(result)
-        }));
+        let outcome = catch_unwind(AssertUnwindSafe(
+            #[inline(always)]
+            || {
+                let mut cx = Context::enter(self.engine, self.client, &mut check).ok()?;
+                cx.state.clock.follow(self.pretended);
+                let result = work(&mut cx, &stopped);
+                if first_pause.get().is_some() {
+                    self.after_long_script(&mut cx);
+                }
+                if !cx.state.log.is_empty() {
+                    log = Some(cx.state.log.take());
+                }
+                Some(result)
+            },
+        ));
         if check.away.is_some() {
             if TURNED_AWAY.swap(false, Relaxed) {
                 std::thread::sleep(4 * NAP);

@@ -84,12 +84,18 @@ impl Link {
         work: impl FnOnce(&mut Context, &AtomicBool) + Send,
     ) -> PyResult<()> {
         if !self.state.get(py).in_use.get() {
-            self.call(py, pretended, before_others_run, |cx, stopped| {
-                let client = cx.client();
-                if !client.has_mail() && !client.is_blocked() && client.hangup.is_none() {
-                    work(cx, stopped);
-                }
-            })?;
+            self.call(
+                py,
+                pretended,
+                before_others_run,
+                #[inline(always)]
+                |cx, stopped| {
+                    let client = cx.client();
+                    if !client.has_mail() && !client.is_blocked() && client.hangup.is_none() {
+                        work(cx, stopped);
+                    }
+                },
+            )?;
         }
         Ok(())
     }
@@ -113,7 +119,7 @@ impl Link {
     }
 
     /// A call that ends in an exception closes the link, as redis-py would: its replies are incomplete.
-    #[inline]
+    #[inline(always)]
     fn call<T>(
         &self,
         py: Python,

@@ -299,7 +299,14 @@ fn run_for<'py>(
         return Ok(Outcome::StepAside);
     }
     let trip = Trip::begin(fast, &source.callbacks, kind)?;
-    trip.run(request, || source.next(fast, trip.tasks_wait), |route| fast.put_back(&route.link))
+    // Left to itself the compiler returns the route through memory, and the processor stalls on reading it.
+    trip.run(
+        request,
+        #[inline(always)]
+        || source.next(fast, trip.tasks_wait),
+        #[inline(always)]
+        |route| fast.put_back(&route.link),
+    )
 }
 
 /// Runs one command for a native method of `Client`.

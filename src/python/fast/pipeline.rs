@@ -220,11 +220,13 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         })
     }
 
+    #[inline(always)]
     fn source(&self) -> Option<Source<'a, 'py>> {
         Source::of(self.client, &vars(self.owner)?)
     }
 
     /// The pipeline's link, which it takes from the pool if it has none yet.
+    #[inline(always)]
     fn route(&self, trip: &Trip, source: &Source<'_, 'py>) -> Found<'py> {
         let own = || Some(Route::of_taken(self.state.link.borrow().as_ref()?.bind(self.owner.py()).clone()));
         if self.state.link.borrow().is_some() {

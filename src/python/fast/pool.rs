@@ -86,7 +86,7 @@ impl FastPath {
     }
 
     /// The connection that the pool would hand out next, if it has a link and is fit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_in_pool<'py>(&self, pool: &Object<'py>) -> Found<'py> {
         let next = || {
             let attributes = vars(pool)?;

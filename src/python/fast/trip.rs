@@ -117,11 +117,17 @@ impl<'a, 'py> Trip<'a, 'py> {
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         // These are filled in where they are, because passing them back through each layer would copy them.
         let (argv, mut reply, mut ran) = (&arguments.argv[..], None, Ran::default());
-        let called = self.call(&route, argv, &mut ran, |cx, ran, _| {
-            let started = cx.wall_time;
-            reply = dispatch::execute(cx, argv);
-            (ran.count, ran.longest) = (1, cx.wall_time - started);
-        });
+        let called = self.call(
+            &route,
+            argv,
+            &mut ran,
+            #[inline(always)]
+            |cx, ran, _| {
+                let started = cx.wall_time;
+                reply = dispatch::execute(cx, argv);
+                (ran.count, ran.longest) = (1, cx.wall_time - started);
+            },
+        );
         let reader = self.reader(&ran, terms.decodes && !plan.never_decode);
         let mut result = None;
         if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(&route, &ran)) {
@@ -270,12 +276,18 @@ impl<'a, 'py> Trip<'a, 'py> {
         if link.timeout(py) < SHORTEST_TIMEOUT {
             return Ok(());
         }
-        link.call_directly(py, self.pretended, &|| self.fast.take(route), |cx, stopped| {
-            if cx.state.request_limits(cx.client).allow(argv) {
-                send(cx, ran, stopped);
-                (ran.protocol, ran.was_stopped) = (cx.client().protocol, stopped.load(Relaxed));
-            }
-        })
+        link.call_directly(
+            py,
+            self.pretended,
+            &|| self.fast.take(route),
+            #[inline(always)]
+            |cx, stopped| {
+                if cx.state.request_limits(cx.client).allow(argv) {
+                    send(cx, ran, stopped);
+                    (ran.protocol, ran.was_stopped) = (cx.client().protocol, stopped.load(Relaxed));
+                }
+            },
+        )
     }
 
     #[inline(always)]
