@@ -13,6 +13,7 @@ import redlet
 REAL_REDIS_URL = os.environ.get("REAL_REDIS_URL")
 ALL_MODULES = {"ReJSON", "search", "bf", "timeseries", "vectorset"}
 MODULE_TESTS = re.compile(r"\bmodules/|\bcases/(modules|search)\.txt")
+OTHER_MODULES_COMMAND = re.compile(r"> (JSON|BF|CF|CMS|TOPK|TDIGEST|TS|FT)\.")
 
 # A shell starts background jobs with Ctrl-C ignored. The tests that press it would then hang.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -45,7 +46,10 @@ def pytest_collection_modifyitems(config, items):
 
 def needs_modules(item):
     """Whether a test is about a module that not every Redis 8 has."""
-    return bool(MODULE_TESTS.search(item.nodeid)) and not re.search("vector[_ ]?set", item.nodeid)
+    if not MODULE_TESTS.search(item.nodeid):
+        return False
+    given = repr(item.callspec.params) if hasattr(item, "callspec") else ""
+    return not re.search("vector[_ ]?set", item.nodeid) or bool(OTHER_MODULES_COMMAND.search(given))
 
 
 @pytest.fixture

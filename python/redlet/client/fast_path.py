@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import gc
 import sys
 import threading
 import time
@@ -26,6 +27,8 @@ from redlet.client import private, review, waiting
 
 Method = Callable[..., Any]
 Options = dict[str, Any] | None
+
+_MILLISECONDS_FOR_FINALIZERS = 1000
 
 
 def with_note(error: Exception, note: str | None) -> Exception:
@@ -66,7 +69,21 @@ def _leave_native_code() -> None:
     """Python ends a daemon thread wherever it is, which inside native code aborts the process."""
     FAST_PATH.close()
     if threading.active_count() > 1:
+        _wait_for_collector()
         time.sleep(2 * sys.getswitchinterval())
+
+
+def _wait_for_collector() -> None:
+    """Native code may have started a collection in another thread, whose finalizers may take their time."""
+    phases: list[str] = []
+    gc.callbacks.append(note := lambda phase, _: phases.append(phase))
+    for _ in range(_MILLISECONDS_FOR_FINALIZERS):
+        # This does nothing while another is under way.
+        gc.collect(0)
+        if phases:
+            break
+        time.sleep(0.001)
+    gc.callbacks.remove(note)
 
 
 class _Twin(redis.client.Redis):
