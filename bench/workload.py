@@ -36,6 +36,9 @@ PADDING = {
     "array": lambda key, n: [["ARSET", key, 100, *range(n)]],
 }
 
+# The modules have sections of their own.
+PREFIXES = {group: prefix for group, prefix in KEY_PREFIXES.items() if group in PADDING}
+
 
 class Session:
     """A connection that returns errors as values."""
@@ -73,11 +76,11 @@ class ValidDraw(Draw):
 
     def __init__(self, catalog: Any, variety: int) -> None:
         super().__init__(1, catalog, [])
-        self.compact, self.variety, self.groups = False, variety, list(KEY_PREFIXES)
+        self.compact, self.variety, self.groups = False, variety, list(PREFIXES)
         self.used: set[str] = set()
 
     def key(self, group: str | None = None) -> str:
-        prefix = KEY_PREFIXES.get(group) or self.choice(list(KEY_PREFIXES.values()))
+        prefix = PREFIXES.get(group) or self.choice(list(PREFIXES.values()))
         key = f"{prefix}{self.randint(1, self.variety)}"
         self.used.add(key)
         return key
@@ -92,7 +95,7 @@ class Data:
     def __init__(self, real: Session, catalog: Any, variety: int, padding: int = 0) -> None:
         draw, self.dumps = ValidDraw(catalog, variety), {}
         real.run([["FLUSHALL"]])
-        for group, prefix in KEY_PREFIXES.items():
+        for group, prefix in PREFIXES.items():
             for key in (f"{prefix}{number + 1}" for number in range(variety)):
                 real.run(families.FILL[group](draw, key))
                 real.run(PADDING[group](key, padding) if padding else [])
