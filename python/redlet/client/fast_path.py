@@ -69,12 +69,14 @@ def _leave_native_code() -> None:
     """Python ends a daemon thread wherever it is, which inside native code aborts the process."""
     FAST_PATH.close()
     if threading.active_count() > 1:
-        _wait_for_collector()
+        _stop_collector()
         time.sleep(2 * sys.getswitchinterval())
 
 
-def _wait_for_collector() -> None:
-    """Native code may have started a collection in another thread, whose finalizers may take their time."""
+def _stop_collector() -> None:
+    """An allocation in native code can start a collection, whose finalizers may take their time."""
+    # No more start by themselves. Unlike `gc.disable`, this leaves Python its last one.
+    gc.set_threshold(0)
     phases: list[str] = []
     gc.callbacks.append(note := lambda phase, _: phases.append(phase))
     for _ in range(_MILLISECONDS_FOR_FINALIZERS):
