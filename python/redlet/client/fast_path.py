@@ -22,13 +22,13 @@ from redis import exceptions
 
 from redlet._fork_locks import making_pool
 from redlet._host import HOST
-from redlet._native import ClientBase, Detour, FastPath, Link
+from redlet._native import ClientBase, Detour, FastPath, Link, monotonic
 from redlet.client import private, review, waiting
 
 Method = Callable[..., Any]
 Options = dict[str, Any] | None
 
-_MILLISECONDS_FOR_FINALIZERS = 1000
+_SECONDS_FOR_FINALIZERS = 1
 
 
 def with_note(error: Exception, note: str | None) -> Exception:
@@ -79,11 +79,10 @@ def _stop_collector() -> None:
     gc.set_threshold(0)
     phases: list[str] = []
     gc.callbacks.append(note := lambda phase, _: phases.append(phase))
-    for _ in range(_MILLISECONDS_FOR_FINALIZERS):
+    deadline = monotonic() + _SECONDS_FOR_FINALIZERS
+    while not phases and monotonic() < deadline:
         # This does nothing while another is under way.
         gc.collect(0)
-        if phases:
-            break
         time.sleep(0.001)
     gc.callbacks.remove(note)
 
