@@ -28,7 +28,7 @@ from redlet.client import private, review, waiting
 Method = Callable[..., Any]
 Options = dict[str, Any] | None
 
-_SECONDS_FOR_FINALIZERS = 1
+_SECONDS_FOR_FINALIZERS = 10
 
 
 def with_note(error: Exception, note: str | None) -> Exception:
