@@ -22,13 +22,11 @@ from redis import exceptions
 
 from redlet._fork_locks import making_pool
 from redlet._host import HOST
-from redlet._native import ClientBase, Detour, FastPath, Link, monotonic
+from redlet._native import ClientBase, Detour, FastPath, Link
 from redlet.client import private, review, waiting
 
 Method = Callable[..., Any]
 Options = dict[str, Any] | None
-
-_SECONDS_FOR_FINALIZERS = 10
 
 
 def with_note(error: Exception, note: str | None) -> Exception:
@@ -69,22 +67,9 @@ def _leave_native_code() -> None:
     """Python ends a daemon thread wherever it is, which inside native code aborts the process."""
     FAST_PATH.close()
     if threading.active_count() > 1:
-        _stop_collector()
+        # An allocation there can start a collection, and so run finalizers. Python keeps its last one.
+        gc.set_threshold(0)
         time.sleep(2 * sys.getswitchinterval())
-
-
-def _stop_collector() -> None:
-    """An allocation in native code can start a collection, whose finalizers may take their time."""
-    # No more start by themselves. Unlike `gc.disable`, this leaves Python its last one.
-    gc.set_threshold(0)
-    phases: list[str] = []
-    gc.callbacks.append(note := lambda phase, _: phases.append(phase))
-    deadline = monotonic() + _SECONDS_FOR_FINALIZERS
-    while not phases and monotonic() < deadline:
-        # This does nothing while another is under way.
-        gc.collect(0)
-        time.sleep(0.001)
-    gc.callbacks.remove(note)
 
 
 class _Twin(redis.client.Redis):
