@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from bench import calls, imports, modules, page, races, search, serving, storage, sweep, threads
+from bench import calls, clusters, imports, modules, page, races, search, serving, storage, sweep, threads
 from bench.report import Report, standings, summary
 
 Section = Callable[[], Iterator[Report]]
@@ -31,6 +31,7 @@ IN_PROCESS: dict[str, Section] = {
 }
 BESIDE_REDIS: dict[str, Section] = {
     "serve": serving.section,
+    "clusters": clusters.section,
     "memory": storage.memory,
     "files": storage.files,
     "sweep": sweep.outliers,

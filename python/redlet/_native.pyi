@@ -133,6 +133,28 @@ class FastPath:
     def close(self) -> None: ...
 
 @final
+class Router:
+    def __new__(
+        cls,
+        assumptions: Assumptions,
+        pins: Sequence[tuple[object, str, object]],
+        key_places: object,
+        manager: object,
+        node_class: type,
+        idle_name: str | None,
+    ) -> Self: ...
+
+@final
+class ClusterDetour:
+    detour: Detour | None
+    node: Any
+
+@final
+class ClusterPath:
+    def __new__(cls, fast: FastPath, review: object) -> Self: ...
+    def run(self, client: object, args: tuple[Any, ...], options: dict[str, Any] | None, /) -> Any: ...
+
+@final
 class JsonEncoder:
     def __new__(cls, stock: object) -> Self: ...
     def encode(self, value: object, /) -> str: ...

@@ -11,7 +11,7 @@ import redis
 import redis.asyncio
 
 import redlet
-from redlet.client import compared, documents, private, review
+from redlet.client import cluster_review, compared, documents, private, private_cluster, review
 
 
 def relied_on():
@@ -36,7 +36,17 @@ def relied_on():
             private.use_protocols_parser(connection)
             for cls in review.classes_of(pool, connection):
                 yield from review.members(cls, private.BELOW_A_CLIENT | private.HANDSHAKE)
+    yield from relied_on_in_clusters()
     yield from ((shape, callback) for callback, shape in private.callback_shapes().values() if shape)
+
+
+def relied_on_in_clusters():
+    with redlet.patch(redlet.Cluster(1)):
+        for module in redis.cluster, redis.asyncio.cluster:
+            client = module.RedisCluster("any.invalid", 7000)
+            classes = [*map(type, [client, *private_cluster.parts_of(client)]), module.ClusterNode]
+            yield from cluster_review.relied_on(module, classes)
+    yield from review.members(redis.asyncio.cluster.ClusterNode, private.BELOW_A_CLIENT)
 
 
 def unknown():

@@ -7,6 +7,7 @@ from typing import Any
 import redis
 import redis.asyncio
 
+from redlet.client import cluster_path
 from redlet.client.connection import AsyncConnection, Connection
 from redlet.topology import Cluster, Topology
 
@@ -43,6 +44,7 @@ def client_of(topology: Topology, *, is_async: bool = False, **options: Any) -> 
         client = package.Redis(connection_pool=model.connection_pool, single_connection_client=single)
         client.auto_close_connection_pool = True
     else:
+        cluster_path.install()
         client = cluster_client(package, f"redis://{topology.nodes[0].address}", kind, options)
     client.engine = topology
     return client

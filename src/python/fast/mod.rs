@@ -7,6 +7,7 @@
 mod arguments;
 mod assumptions;
 mod client;
+mod cluster;
 mod json;
 mod methods;
 mod pipeline;
@@ -25,6 +26,7 @@ use std::collections::HashMap;
 
 pub use assumptions::Assumptions;
 pub use client::{ClientBase, Profile};
+pub use cluster::{ClusterDetour, ClusterPath, Router};
 pub use json::JsonEncoder;
 pub use methods::{install, native_methods};
 pub use pipeline::PipelineBase;

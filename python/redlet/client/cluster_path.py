@@ -1,0 +1,114 @@
+"""The Python half of the fast path for `RedisCluster`: its hook, and what is left to do after a detour."""
+
+from __future__ import annotations
+
+import functools
+from asyncio import sleep
+from types import MethodType, SimpleNamespace
+from typing import Any
+
+import redis.asyncio.cluster
+import redis.cluster
+
+from redlet._native import ClusterDetour, ClusterPath, Detour, Link
+from redlet.client import cluster_review, private, private_cluster, waiting
+from redlet.client.compared import is_compared
+from redlet.client.fast_path import FAST_PATH, Method
+
+_run = ClusterPath(FAST_PATH, cluster_review.review_client).run
+
+
+class _Resender:
+    """A client whose next command goes out on the connection that has its reply already."""
+
+    def __init__(self, client: Any, unused: list[Any]) -> None:
+        vars(self).update(_client=client, _unused=unused)
+
+    def get_redis_connection(self, node: Any) -> Any:
+        return self._unused.pop() if self._unused else self._client.get_redis_connection(node)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("get_redis_connection", "_client", "_unused", "__dict__"):
+            return object.__getattribute__(self, name)
+        value = getattr(self._client, name)
+        return MethodType(value.__func__, self) if name in private_cluster.SENDING else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._client, name, value)
+
+
+def _hand_over(link: Link, node: Any, send: Method, client: Any) -> Any:
+    connection, own = FAST_PATH.claim(link), node.redis_connection
+    pool = own.connection_pool
+    unused = [SimpleNamespace(connection=connection, connection_pool=pool, parse_response=own.parse_response)]
+    try:
+        private.put_off_health_check(connection)
+        return send(_Resender(client, unused))
+    finally:
+        if unused:
+            connection.disconnect()
+            pool.release(connection)
+
+
+async def _hand_over_async(node: Any, send: Method) -> Any:
+    """The connection is the node's next, and redis-py takes it before any other task runs."""
+    connection = getattr(node, private_cluster.IDLE_CONNECTIONS)[0]
+    private.put_off_health_check(connection)
+    undo = private_cluster.overlook_next_reply(node, connection)
+    try:
+        return await send()
+    finally:
+        undo()
+
+
+async def _linger(detour: Detour, node: Any) -> Any:
+    connection = node.acquire_connection()
+    try:
+        for _ in range(waiting.turns_for_reply(detour.was_slow)):
+            await sleep(0)
+    except BaseException:
+        # redis-py drops a connection whose reply it has not read.
+        await connection.disconnect(nowait=True)
+        raise
+    finally:
+        private_cluster.release(node, connection)
+    if detour.error is not None:
+        raise detour.error
+    return detour.result
+
+
+def _for_commands(method: Method) -> Method:
+    def command(self: Any, *args: Any, **options: Any) -> Any:
+        result = _run(self, args, options)
+        if type(result) is not ClusterDetour:
+            return result
+        if result.detour is None or result.detour.link is None:
+            return method(self, *args, **options)
+        return _hand_over(result.detour.link, result.node, lambda it: method(it, *args, **options), self)
+
+    return functools.wraps(method)(command)
+
+
+def _for_async_commands(method: Method) -> Method:
+    async def command(self: Any, *args: Any, **options: Any) -> Any:
+        result = _run(self, args, options)
+        if type(result) is not ClusterDetour:
+            return result
+        if result.detour is None or result.detour.link is None:
+            return await method(self, *args, **options)
+        FAST_PATH.claim(result.detour.link)
+        if result.detour.lingers:
+            return await _linger(result.detour, result.node)
+        return await _hand_over_async(result.node, lambda: method(self, *args, **options))
+
+    return functools.wraps(method)(command)
+
+
+def install() -> None:
+    """Hooks redis-py's cluster clients for good, but never over a mock or unknown code."""
+    for module, wrap in (redis.cluster, _for_commands), (redis.asyncio.cluster, _for_async_commands):
+        cls = vars(module)["RedisCluster"]
+        method = vars(cls).get("execute_command")
+        is_ours = getattr(method, "__globals__", None) is globals()
+        if method is not None and not is_ours and is_compared("execute_command", method):
+            cls.execute_command = wrap(method)
