@@ -34,20 +34,21 @@ def tags_in(slots):
     return (f"{{{number}}}" for number in count() if key_slot(str(number).encode()) in slots)
 
 
-def contents(port):
+def contents(port, databases):
     """All that a node holds, which may be a replica."""
     with closing(Connection(port)) as node:
         node.call("READONLY")
-        keys = sorted(key.decode("latin-1") for key in node.call("KEYS", "*").items)
-        data = {}
-        for key in keys:
-            reads = READS.get(node.call("TYPE", key), [["DUMP"]])
-            data[key] = [node.call(*name.split(), key, *rest) for name, *rest in [*reads, ["PEXPIRETIME"]]]
-        return {**data, "functions": node.call("FUNCTION", "DUMP")}
+        data = {"functions": node.call("FUNCTION", "DUMP")}
+        for db in databases:
+            node.call("SELECT", db)
+            for key in (key.decode("latin-1") for key in node.call("KEYS", "*").items):
+                reads = [*READS.get(node.call("TYPE", key), [["DUMP"]]), ["PEXPIRETIME"]]
+                data[f"{key} in {db}"] = [node.call(*name.split(), key, *rest) for name, *rest in reads]
+        return data
 
 
-def unlike(replica, primary):
-    below, above = contents(replica), contents(primary)
+def unlike(replica, primary, databases=("0",)):
+    below, above = contents(replica, databases), contents(primary, databases)
     return sorted(key for key in below | above if below.get(key) != above.get(key))
 
 
