@@ -160,7 +160,7 @@ class Topology(Displayed):
         self._require_settled("restore")
         for part, primary in zip(snapshot.parts, primaries, strict=True):
             part._restore_to(primary)
-        if snapshot._owners != owners:
+        if is_whole:
             self._network.core.set_owners(primaries[0], snapshot._owners)
 
     def _require_settled(self, action: str) -> None:

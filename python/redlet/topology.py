@@ -47,9 +47,12 @@ class ReplicaSet(Topology):
         return shard
 
     def _engine_at(self, address: str) -> Engine:
-        if self.sentinel is not None and address.endswith(f":{_SENTINEL_PORT}"):
-            return self.sentinel
-        return super()._engine_at(address)
+        engine = super()._engine_at(address)
+        if self.sentinel is None or address in self._network.by_address:
+            return engine
+        # Whoever knocks at this port wants a Sentinel, which outlives the primary and has no password.
+        is_shut = not self._network.core.is_up(self.primary._index) or engine._requires_password()
+        return self.sentinel if is_shut and address.endswith(f":{_SENTINEL_PORT}") else engine
 
     def _servers(self) -> list[Node]:
         return self.nodes if self.sentinel is None else self._network.nodes

@@ -31,6 +31,7 @@ pub fn is_refusal(error: &Error) -> bool {
 
 enum Refusal {
     CrossSlot,
+    Unassigned,
     Down,
     DownForWrites,
     TryAgain,
@@ -45,6 +46,7 @@ impl Refusal {
             Refusal::CrossSlot => {
                 return Error::fixed("CROSSSLOT Keys in request don't hash to the same slot");
             }
+            Refusal::Unassigned => return Error::fixed("CLUSTERDOWN Hash slot not served"),
             Refusal::Down => return Error::fixed("CLUSTERDOWN The cluster is down"),
             Refusal::DownForWrites => {
                 return Error::fixed("CLUSTERDOWN The cluster is down and only accepts read commands");
@@ -68,6 +70,7 @@ impl Refusal {
                     "ERR Command '{name}' in script attempted to access keys that don't hash to the same slot"
                 )
             }
+            Refusal::Unassigned => "ERR Script attempted to access a slot not served".into(),
             Refusal::Down => "ERR Script attempted to execute a command while the cluster is down".into(),
             Refusal::DownForWrites => {
                 "ERR Script attempted to execute a write command while the cluster is down and readonly"
@@ -91,6 +94,7 @@ struct Request {
     crosses_slots: bool,
     writes: bool,
     asks: bool,
+    moves_keys: bool,
     /// Whether it names a key, and not only shard channels.
     has_keys: bool,
     /// The rest is looked at only while the slot migrates.
@@ -106,13 +110,18 @@ impl Request {
             return;
         }
         self.asks |= command.has(flag::ASKING);
+        self.moves_keys |= command.has(flag::MOVES_KEYS);
         for (key, flags) in command.keys(argv).into_iter().flatten() {
             let slot = self.add_slot_of(key);
             if flags & NOT_KEY != 0 {
                 continue;
             }
             self.has_keys = true;
-            if cx.state.cluster_member().is_some_and(|member| member.layout.migrations.contains_key(&slot)) {
+            if cx
+                .state
+                .cluster_member()
+                .is_some_and(|member| member.migrates(slot).is_some() || member.imports(slot))
+            {
                 self.look_for(cx, key);
             }
         }
@@ -138,20 +147,20 @@ impl Request {
             return Err(Refusal::CrossSlot);
         }
         let (Some(slot), Some(member)) = (self.slot, cx.state.cluster_member()) else { return Ok(()) };
+        if member.is_unassigned(slot) {
+            return Err(Refusal::Unassigned);
+        }
         if is_down(cx, member) {
             self.check_while_down(cx)?;
         }
         let (owner, own_shard) = (member.layout.owner(slot), member.shard_number());
-        match member.layout.migrations.get(&slot).filter(|_| member.is_primary()) {
-            Some(&target) if owner == own_shard && self.misses_keys => {
+        match member.migrates(slot).filter(|_| owner == own_shard) {
+            Some(target) if self.misses_keys && !self.moves_keys => {
                 return Err(if self.finds_keys { Refusal::TryAgain } else { Refusal::Ask(slot, target) });
             }
-            Some(&target) if target == own_shard && self.asks => {
-                return if self.has_several_keys && self.misses_keys {
-                    Err(Refusal::TryAgain)
-                } else {
-                    Ok(())
-                };
+            None if member.imports(slot) && (self.asks || self.moves_keys) => {
+                let is_split = self.has_several_keys && self.misses_keys && !self.moves_keys;
+                return if is_split { Err(Refusal::TryAgain) } else { Ok(()) };
             }
             _ => {}
         }
@@ -180,7 +189,9 @@ impl Request {
 /// Whether slots have no primary and must have, or so many have none that the rest are no majority.
 pub fn is_down(cx: &Context, member: &Member) -> bool {
     let (failed, all) = (member.layout.failed_shards, member.layout.shards.len());
-    failed > 0 && (2 * failed >= all || cx.state.config.is_on("cluster-require-full-coverage"))
+    let is_uncovered =
+        failed > 0 || (!member.layout.unassigned.is_empty() && member.unassigned_slots().next().is_some());
+    is_uncovered && (2 * failed >= all || cx.state.config.is_on("cluster-require-full-coverage"))
 }
 
 /// `flags` are the command's effective ones.

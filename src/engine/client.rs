@@ -90,6 +90,8 @@ pub struct Client {
     /// In a cluster: ASKING and READONLY.
     pub asks: bool,
     pub reads_replicas: bool,
+    /// On a primary: its last write, and the last of an earlier command.
+    pub writes: [super::membership::Write; 2],
     pub name: Bytes,
     pub library_name: Bytes,
     pub library_version: Bytes,

@@ -1,6 +1,6 @@
 //! Who is who in a replica set or a cluster. Each node has a copy, and is sent a new one when it changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -23,8 +23,12 @@ pub struct Layout {
     pub shards: Vec<Shard>,
     /// The shard of each slot. Empty in a replica set.
     pub owners: Arc<[u16]>,
-    /// The slots that are on their way, each with the shard that it goes to.
-    pub migrations: BTreeMap<u16, usize>,
+    /// By a slot and the shard that it leaves, the shard that it goes to.
+    pub migrating: BTreeMap<(u16, usize), usize>,
+    /// By a slot and the shard that it goes to, the shard that it leaves.
+    pub importing: BTreeMap<(u16, usize), usize>,
+    /// Each node that has been told to forget a slot's owner, with that slot.
+    pub unassigned: BTreeSet<(NodeIndex, u16)>,
     pub epoch: u64,
     /// How many shards have a primary that is down.
     pub failed_shards: usize,
@@ -106,14 +110,23 @@ impl Layout {
         self.owners[usize::from(slot)].into()
     }
 
-    /// The first and last slot of each run that one shard owns, and that shard.
-    pub fn slot_ranges(&self) -> Vec<(usize, usize, usize)> {
-        let mut next = 0;
-        let ranges = self.owners.chunk_by(u16::eq).map(|run| {
-            next += run.len();
-            (next - run.len(), next - 1, run[0].into())
-        });
-        ranges.collect()
+    /// Gives a slot to a shard, and every node knows it.
+    pub fn assign(&mut self, slot: u16, shard: usize) {
+        Arc::make_mut(&mut self.owners)[usize::from(slot)] = shard as u16;
+        for node in 0..self.nodes.len() {
+            self.unassigned.remove(&(node, slot));
+        }
+    }
+
+    /// A shard neither migrates nor imports the slot any longer.
+    pub fn settle(&mut self, slot: u16, shard: usize) {
+        self.migrating.remove(&(slot, shard));
+        self.importing.remove(&(slot, shard));
+    }
+
+    /// The slots that are on their way, as one shard or another sees it.
+    pub fn open_slots(&self) -> impl Iterator<Item = u16> {
+        self.migrating.keys().chain(self.importing.keys()).map(|&(slot, _)| slot)
     }
 
     pub fn replicas_up(&self, shard: &Shard) -> Vec<NodeIndex> {

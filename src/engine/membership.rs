@@ -1,12 +1,12 @@
 //! What an engine keeps as a node of a replica set or a cluster. `crate::topology` does the work between nodes.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::clock::ClockSetting;
 use super::layout::{Layout, NodeIndex, Shard};
 use super::pubsub::Topic;
-use super::{Cause, Change, Client, Context, State};
+use super::{Cause, Change, Client, Context, Peer, State};
 use crate::protocol::{Argv, Bytes, Reply, Result};
 use crate::types::Value;
 
@@ -43,6 +43,16 @@ pub trait Network: Send + Sync {
     fn before_write(&self, cx: &mut Context, key: &[u8]);
     /// Runs a module's command on the data of all shards. It unlocks the engine for a while.
     fn coordinate(&self, cx: &mut Context, argv: Argv) -> Result<Reply>;
+    /// Changes who serves which slots: on this node at once, and on the others when the turn ends.
+    fn reshape(&self, member: &mut Member, change: &dyn Fn(&mut Layout));
+    /// Runs commands on another node, as a new client of it. `None` if that does not answer in time.
+    fn ask(
+        &self,
+        node: NodeIndex,
+        peer: Peer,
+        commands: &[Vec<Bytes>],
+        timeout: Duration,
+    ) -> Option<Vec<Reply>>;
     /// Passes on what the turn has done. It unlocks the engine for a while.
     fn end_turn(&self, cx: &mut Context);
 }
@@ -67,6 +77,15 @@ pub enum Entry {
     Definitions,
 }
 
+/// What WAIT waits for.
+#[derive(Clone, Copy, Default)]
+pub struct Write {
+    /// Which of its client's commands made it. A transaction or a script is one.
+    pub command: u64,
+    pub offset: u64,
+    pub time: i64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Failover {
     pub to: NodeIndex,
@@ -80,8 +99,8 @@ pub struct Member {
     pub node: NodeIndex,
     pub layout: Arc<Layout>,
     pub journal: Vec<Entry>,
-    /// The ids of the clients whose writes are in the journal.
-    pub writers: BTreeSet<u64>,
+    /// The offset at which the replicas were last asked how far they are.
+    pub asked_at: u64,
     /// What has been published for other nodes of a cluster, which no lag holds back.
     pub publications: Vec<Publication>,
     /// What commands have asked for. They are done when the turn ends.
@@ -105,7 +124,7 @@ impl Member {
             node,
             layout,
             journal: Vec::new(),
-            writers: BTreeSet::new(),
+            asked_at: 0,
             publications: Vec::new(),
             failovers: Vec::new(),
             owes_values: false,
@@ -138,10 +157,46 @@ impl Member {
         self.is_primary() && !self.shard().replicas.is_empty()
     }
 
-    /// How many replicas have all that a client has written, once this turn is over.
-    pub fn acknowledgements(&self, client: &Client) -> usize {
-        let is_held_back = self.shard().lags > 0 && self.writers.contains(&client.id);
-        if is_held_back { 0 } else { self.layout.replicas_up(self.shard()).len() }
+    /// How many replicas have a write, once this turn is over.
+    pub fn acknowledgements(&self, write: Write) -> usize {
+        let (layout, shard) = (&self.layout, self.shard());
+        let has_it =
+            |&&replica: &&NodeIndex| shard.lags == 0 || layout.nodes[replica].offset() >= write.offset;
+        layout.replicas_up(shard).iter().filter(has_it).count()
+    }
+
+    /// Whether this node knows of no owner for a slot.
+    pub fn is_unassigned(&self, slot: u16) -> bool {
+        self.layout.unassigned.contains(&(self.node, slot))
+    }
+
+    pub fn unassigned_slots(&self) -> impl Iterator<Item = u16> {
+        self.layout.unassigned.range((self.node, 0)..=(self.node, u16::MAX)).map(|&(_, slot)| slot)
+    }
+
+    pub fn owns(&self, slot: u16) -> bool {
+        self.layout.owner(slot) == self.shard_number() && !self.is_unassigned(slot)
+    }
+
+    /// The shard to which this node is moving a slot.
+    pub fn migrates(&self, slot: u16) -> Option<usize> {
+        self.layout.migrating.get(&(slot, self.shard_number())).copied().filter(|_| self.is_primary())
+    }
+
+    pub fn imports(&self, slot: u16) -> bool {
+        self.layout.importing.contains_key(&(slot, self.shard_number())) && self.is_primary()
+    }
+
+    /// The first and last slot of each run that one shard owns, as far as this node knows, and that shard.
+    pub fn slot_ranges(&self) -> Vec<(usize, usize, usize)> {
+        const NOBODY: u16 = u16::MAX;
+        let (mut owners, mut next) = (self.layout.owners.to_vec(), 0);
+        self.unassigned_slots().for_each(|slot| owners[usize::from(slot)] = NOBODY);
+        let ranges = owners.chunk_by(u16::eq).filter_map(|run| {
+            next += run.len();
+            (run[0] != NOBODY).then(|| (next - run.len(), next - 1, run[0].into()))
+        });
+        ranges.collect()
     }
 
     /// Where `client` can reach a node: beside the socket that it came by, or else at the made-up address.

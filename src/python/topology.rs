@@ -70,8 +70,7 @@ impl Topology {
     }
 
     fn is_migrating(&self, slot: Option<u16>) -> PyResult<bool> {
-        let migrations = &self.layout()?.migrations;
-        Ok(slot.map_or(!migrations.is_empty(), |slot| migrations.contains_key(&slot)))
+        Ok(self.layout()?.open_slots().any(|open| slot.is_none_or(|slot| slot == open)))
     }
 
     fn owners(&self) -> PyResult<Owners> {
@@ -79,7 +78,10 @@ impl Topology {
     }
 
     fn set_owners(&self, py: Python, engine: &Engine, owners: &Owners) -> PyResult<()> {
-        self.amend(py, engine, |layout| layout.owners = owners.0.clone())
+        self.amend(py, engine, |layout| {
+            layout.owners = owners.0.clone();
+            layout.unassigned.clear();
+        })
     }
 
     /// Says on which ports the nodes are served, or no longer are.

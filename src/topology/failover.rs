@@ -24,7 +24,6 @@ impl Topology {
         }
         let (own, mut office) = (member_mut(&mut cx.state), self.office.lock());
         let loses_writes = !std::mem::take(&mut own.journal).is_empty();
-        own.writers.clear();
         office.amend(|layout| {
             layout.epoch += 1;
             let shard = &mut layout.shards[number];

@@ -1,24 +1,30 @@
 //! A slot moves from one shard of a cluster to another.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::mail::Mail;
-use super::{Topology, member};
-use crate::dispatch::cluster_rules::slot_of;
-use crate::engine::membership::Contents;
+use super::{Topology, member, member_mut};
+use crate::dispatch::{self, cluster_rules::slot_of};
+use crate::engine::layout::{Layout, NodeIndex};
+use crate::engine::membership::{Contents, Network};
 use crate::engine::pubsub::Topic;
-use crate::engine::{Cause, ClientKey, Context, Event, State};
+use crate::engine::{Cause, ClientKey, Context, Event, Patient, Peer, State};
 use crate::protocol::{Bytes, Reply};
 
 /// Each of these is done on the primary that owns the slot.
 impl Topology {
     pub fn begin_migration(&self, slot: u16, target: usize) {
-        self.office.lock().amend(|layout| _ = layout.migrations.insert(slot, target));
+        self.office.lock().amend(|layout| {
+            let source = layout.owner(slot);
+            layout.migrating.insert((slot, source), target);
+            layout.importing.insert((slot, target), source);
+        });
     }
 
     /// Moves those of `keys` that exist, as MIGRATE does.
     pub fn migrate_keys(&self, cx: &mut Context, slot: u16, keys: Vec<Bytes>) {
-        let Some(&target) = self.layout().migrations.get(&slot) else { return };
+        let Some(target) = member(&cx.state).migrates(slot) else { return };
         let take = |key: Bytes| {
             cx.find(&key)?;
             let contents = cx.state.contents(0, &key)?;
@@ -34,10 +40,64 @@ impl Topology {
         let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
         let keys = keys.filter(|key| slot_of(key) == slot).cloned().collect();
         self.migrate_keys(cx, slot, keys);
+        let source = member(&cx.state).shard_number();
         self.office.lock().amend(|layout| {
-            let Some(target) = layout.migrations.remove(&slot) else { return };
-            Arc::make_mut(&mut layout.owners)[usize::from(slot)] = target as u16;
+            let Some(target) = layout.migrating.remove(&(slot, source)) else { return };
+            layout.settle(slot, target);
+            layout.assign(slot, target);
         });
+    }
+}
+
+impl Topology {
+    /// For MIGRATE, whose node stays locked so that its keys cannot change. The addressee's turns visit nobody,
+    /// since that might lead back; the end of the caller's turn does it.
+    pub(super) fn run_on(
+        &self,
+        node: NodeIndex,
+        peer: Peer,
+        commands: &[Vec<Bytes>],
+        timeout: Duration,
+    ) -> Option<Vec<Reply>> {
+        let (engine, mut caller, deadline) =
+            (self.engines[node].upgrade()?, Patient, Instant::now() + timeout);
+        loop {
+            if let Some(state) = engine.try_lock().filter(|state| state.script.is_none()) {
+                let mut cx = Context::of_locked(state, State::OWN_CLIENT, &mut caller);
+                let own = member_mut(&mut cx.state);
+                own.is_visited = true;
+                if self.has_mail(own) {
+                    continue;
+                }
+                if !own.awaits_values {
+                    let client = cx.state.connect(peer).ok()?;
+                    let replies = cx.as_client(client, |cx| {
+                        let words =
+                            commands.iter().map(|command| Vec::from_iter(command.iter().map(|word| &**word)));
+                        words.map(|argv| dispatch::execute(cx, &argv)).collect()
+                    });
+                    cx.state.disconnect(client);
+                    return replies;
+                }
+            }
+            (Instant::now() < deadline).then(|| std::thread::sleep(Duration::from_micros(200)))?;
+        }
+    }
+}
+
+/// A primary deletes the keys that it still has in a slot that another shard has claimed.
+pub(super) fn drop_lost_slots(cx: &mut Context, before: &Layout) {
+    let member = member(&cx.state);
+    let (own, after) = (member.shard_number(), &member.layout);
+    if !member.is_primary() || Arc::ptr_eq(&before.owners, &after.owners) {
+        return;
+    }
+    let is_lost = |slot| before.owner(slot) == own && after.owner(slot) != own;
+    if (0..after.owners.len() as u16).any(is_lost) {
+        let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
+        for key in Vec::from_iter(keys.filter(|key| is_lost(slot_of(key))).cloned()) {
+            cx.put_contents(&key, None, Some(Cause::Written(None)));
+        }
     }
 }
 

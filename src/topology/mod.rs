@@ -1,6 +1,6 @@
 //! Replica sets and clusters: engines that pass each other their changes.
 //!
-//! Nobody waits for one engine while holding another node. A node posts mail while it is locked, which fixes the order.
+//! Only MIGRATE, for a limited time, waits for one engine while holding another node. A node posts mail while it is locked, which fixes the order.
 //! When its turn ends it lets go of its own lock and visits the nodes that have mail, and no client has a turn on a
 //! node before that has taken its mail in. So a replica has a write before the writer has its reply.
 
@@ -11,7 +11,7 @@ mod migration;
 mod replication;
 mod turns;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
@@ -104,7 +104,9 @@ fn first_layout(nodes: usize, host: String, plan: Plan) -> Layout {
         nodes: (0..nodes).map(node).collect(),
         shards: (0..shards).map(shard).collect(),
         owners,
-        migrations: BTreeMap::new(),
+        migrating: BTreeMap::new(),
+        importing: BTreeMap::new(),
+        unassigned: BTreeSet::new(),
         epoch: first_epoch + shards as u64 - 1,
         failed_shards: 0,
         servings: Vec::new(),

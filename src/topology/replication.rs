@@ -11,7 +11,7 @@ use super::{Topology, member, member_mut};
 use crate::commands::scripting::{library_sources, replace_libraries};
 use crate::dispatch::table;
 use crate::engine::layout::NodeIndex;
-use crate::engine::membership::{Contents, Entry, Publication};
+use crate::engine::membership::{Contents, Entry, Publication, Write};
 use crate::engine::{Cause, Change, ChangeReader, Context, Event, Keyspace, LogRecord, State};
 use crate::protocol::{Bytes, Error, Reply, Result};
 use crate::rdb::ModuleData;
@@ -27,17 +27,18 @@ pub(super) struct JournalKeeper;
 
 impl ChangeReader for JournalKeeper {
     fn read(&mut self, cx: &mut Context, change: &Change) {
-        let client = cx.client;
-        let writer = cx.state.clients.get_mut(client).map(|client| client.id);
+        let (client, time) = (cx.client, cx.rough_now());
         let member = member_mut(&mut cx.state);
         if !member.is_primary() {
             return;
         }
-        let named = if let Change::Key { key, .. } = change { key.len() as u64 } else { 0 };
-        member.layout.nodes[member.node].offset.fetch_add(BYTES_PER_CHANGE + named, Relaxed);
+        let size = BYTES_PER_CHANGE + if let Change::Key { key, .. } = change { key.len() as u64 } else { 0 };
+        let offset = member.layout.nodes[member.node].offset.fetch_add(size, Relaxed) + size;
         member.journal.push(Entry::Change(change.clone()));
-        if member.shard().lags > 0 {
-            member.writers.extend(writer);
+        if let Some(client) = cx.state.clients.get_mut(client) {
+            let ([last, earlier], command) = (client.writes, client.commands);
+            client.writes =
+                [Write { command, offset, time }, if last.command == command { earlier } else { last }];
         }
     }
 }
@@ -154,7 +155,6 @@ impl Topology {
         }
         let (journal, replicas) = (std::mem::take(&mut member.journal), member.shard().replicas.clone());
         member.owes_values = false;
-        member.writers.clear();
         self.send(cx, journal, &replicas);
     }
 
@@ -218,7 +218,7 @@ impl Topology {
 pub(super) fn answer_waits(state: &mut State) {
     let waits = state.connected().filter_map(|(key, client)| {
         let wanted = client.blocked.as_ref()?.wait.replicas?;
-        Some((key, wanted, member(state).acknowledgements(client)))
+        Some((key, wanted, member(state).acknowledgements(client.writes[0])))
     });
     for (client, wanted, count) in Vec::from_iter(waits) {
         let Some(blocked) = &mut state.clients[client].blocked else { continue };

@@ -1,6 +1,7 @@
 //! What a node does around each of its turns: it takes in mail, and tells the others what has happened.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::MutexGuard;
 
@@ -10,8 +11,8 @@ use crate::dispatch::{self, cluster_rules};
 use crate::engine::layout::{Layout, NodeIndex};
 use crate::engine::membership::{Member, Mode, Network, Publication};
 use crate::engine::pubsub::Topic;
-use crate::engine::{Context, Patient, State};
-use crate::protocol::{Argv, Reply, Result};
+use crate::engine::{Context, Patient, Peer, State};
+use crate::protocol::{Argv, Bytes, Reply, Result};
 
 impl Network for Topology {
     fn has_mail(&self, member: &Member) -> bool {
@@ -31,6 +32,21 @@ impl Network for Topology {
 
     fn coordinate(&self, cx: &mut Context, argv: Argv) -> Result<Reply> {
         self.run_across_shards(cx, argv)
+    }
+
+    fn reshape(&self, member: &mut Member, change: &dyn Fn(&mut Layout)) {
+        change(Arc::make_mut(&mut member.layout));
+        self.office.lock().amend(change);
+    }
+
+    fn ask(
+        &self,
+        node: NodeIndex,
+        peer: Peer,
+        commands: &[Vec<Bytes>],
+        timeout: Duration,
+    ) -> Option<Vec<Reply>> {
+        self.run_on(node, peer, commands, timeout)
     }
 
     fn end_turn(&self, cx: &mut Context) {
@@ -147,7 +163,7 @@ impl Topology {
 /// Takes a new layout, and answers the clients that it concerns.
 fn adopt(cx: &mut Context, layout: Arc<Layout>) {
     let was_primary = member(&cx.state).is_primary();
-    member_mut(&mut cx.state).layout = layout;
+    let before = std::mem::replace(&mut member_mut(&mut cx.state).layout, layout);
     failover::show_primary(&mut cx.state);
     if was_primary && cx.state.is_replica() {
         member_mut(&mut cx.state).journal.clear();
@@ -157,6 +173,7 @@ fn adopt(cx: &mut Context, layout: Arc<Layout>) {
     if cx.state.options.mode != Mode::Cluster {
         return;
     }
+    migration::drop_lost_slots(cx, &before);
     for client in Vec::from_iter(cx.state.connected().map(|(client, _)| client)) {
         if let Some(error) = cluster_rules::redirect_blocked(cx, client) {
             cx.state.unblock(client);

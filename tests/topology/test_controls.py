@@ -28,16 +28,25 @@ def test_a_sentinel_client_follows_a_failover(port):
         assert events.get_message(timeout=5)["data"].decode() == f"cache {old} {new}".replace(":", " ")
         assert "{}:{}".format(*sentinel.discover_master("cache")) == new
         assert (sentinel.master_for("cache").incr("k"), sentinel.slave_for("cache").get("k")) == (2, b"2")
-        assert redis.Redis("other.invalid").incr("k") == 3
+        assert redis.Redis("other.invalid", port).incr("k") == 3
+
+
+def test_a_sentinel_client_needs_no_password_where_the_nodes_do():
+    with redlet.patch(redlet.ReplicaSet(config={"requirepass": "secret"})):
+        sentinel = redis.Sentinel([("any.invalid", 26379)], password="secret")
+        assert sentinel.master_for("mymaster").set("k", 1)
 
 
 def test_a_sentinel_reports_a_primary_that_is_down_until_the_failover():
-    with redlet.patch(redlet.ReplicaSet()) as group, group.primary.offline():
+    with redlet.patch(redlet.ReplicaSet()) as group:
         sentinel = redis.Sentinel([("any.invalid", 26379)])
-        with pytest.raises(redis.sentinel.MasterNotFoundError):
-            sentinel.discover_master("mymaster")
-        group.failover()
-        assert sentinel.master_for("mymaster").set("k", 1)
+        sentinel.discover_master("mymaster")
+        with group.primary.offline():
+            assert sentinel.sentinels[0].sentinel_master("mymaster")["is_sdown"]
+            with pytest.raises(redis.sentinel.MasterNotFoundError):
+                sentinel.discover_master("mymaster")
+            group.failover()
+            assert sentinel.master_for("mymaster").set("k", 1)
 
 
 def test_a_cluster_client_follows_a_failover_and_a_migration(patched):
@@ -141,7 +150,7 @@ def test_bad_input_is_a_value_error_and_changes_nothing(wrong):
     assert redlet.Client(engine=cluster.shards[0].primary).set("b", 1)
 
 
-@pytest.mark.parametrize("command", ["CLUSTER SETSLOT 1 STABLE", "CLUSTER RESET"])
+@pytest.mark.parametrize("command", ["CLUSTER BUMPEPOCH", "CLUSTER RESET"])
 def test_what_is_not_there_is_refused(command):
     with pytest.raises(redis.ResponseError, match="redlet does not support"):
         redlet.Client(engine=redlet.Cluster().nodes[0]).execute_command(*command.split())

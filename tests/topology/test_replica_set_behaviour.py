@@ -65,6 +65,14 @@ def test_wait_and_min_replicas_count_the_replicas(group):
     primary("CONFIG SET min-replicas-to-write 0")
 
 
+def test_wait_in_a_transaction_or_a_script_does_not_wait_for_its_writes(group):
+    primary = group.primary()
+    assert [primary("SET k 1"), primary("WAIT 1 0")] == ["+OK", ":1"]
+    assert [primary(line) for line in ("MULTI", "SET k 2", "WAIT 2 0", "EXEC")][-1] == "[+OK, :1]"
+    assert primary("WAIT 1 0") == ":1"
+    assert primary("EVAL", "redis.call('set', 'k', 3) return redis.call('wait', 2, 0)", 0) == ":1"
+
+
 def test_a_replicas_clients_hear_of_its_primarys_messages_and_writes(group):
     primary, listener, reader, watcher = group.primary(), group.replica(), group.replica(), group.replica()
     listener("SUBSCRIBE news"), watcher("WATCH x")

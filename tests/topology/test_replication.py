@@ -93,6 +93,22 @@ def test_lagging_replicas_get_nothing_until_the_block_ends():
     assert primary.info()["master_repl_offset"] == replica.info()["slave_repl_offset"]
 
 
+def test_in_a_transaction_wait_counts_only_earlier_writes_that_a_replica_has_reported():
+    group = redlet.ReplicaSet()
+    group.clock.freeze()
+    primary, _ = clients(group)
+
+    def set_and_wait():
+        return primary.pipeline().set("k", 1).wait(1, 0).execute()[1]
+
+    assert [set_and_wait(), set_and_wait()] == [1, 0]
+    group.clock.advance(1)
+    with group.lagging():
+        assert set_and_wait() == 1
+        group.clock.advance(1)
+        assert set_and_wait() == 0
+
+
 def test_wait_returns_when_the_lag_ends():
     group, counts = redlet.ReplicaSet(), []
     primary, _ = clients(group)

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::member;
 use crate::dispatch::cluster_rules;
-use crate::engine::layout::{NodeIndex, SLOTS};
+use crate::engine::layout::NodeIndex;
 use crate::engine::membership::Member;
 use crate::engine::{Context, Version};
 use crate::protocol::{Args, Error, Reply, Result};
@@ -27,17 +27,18 @@ pub fn info(cx: &mut Context, _: Args) -> Result<Reply> {
     let member = member(cx)?;
     let layout = &member.layout;
     let has_failed = |shard: usize| !layout.nodes[layout.shards[shard].primary].is_up();
-    let ranges = layout.slot_ranges();
+    let ranges = member.slot_ranges();
+    let assigned: usize = ranges.iter().map(|range| range.1 - range.0 + 1).sum();
     let failed: usize =
         ranges.iter().filter(|range| has_failed(range.2)).map(|range| range.1 - range.0 + 1).sum();
     let serving = (0..layout.shards.len()).filter(|&shard| ranges.iter().any(|range| range.2 == shard));
     let state = if cluster_rules::is_down(cx, member) { "fail" } else { "ok" };
     Ok(Reply::verbatim(format!(
-        "cluster_state:{state}\r\ncluster_slots_assigned:{SLOTS}\r\ncluster_slots_ok:{}\r\n\
+        "cluster_state:{state}\r\ncluster_slots_assigned:{assigned}\r\ncluster_slots_ok:{}\r\n\
          cluster_slots_pfail:0\r\ncluster_slots_fail:{failed}\r\ncluster_known_nodes:{}\r\ncluster_size:{}\r\n\
          cluster_current_epoch:{}\r\ncluster_my_epoch:{}\r\ncluster_stats_messages_sent:0\r\n\
          cluster_stats_messages_received:0\r\ntotal_cluster_links_buffer_limit_exceeded:0\r\n",
-        SLOTS - failed,
+        assigned - failed,
         layout.nodes.len(),
         serving.count(),
         layout.epoch,
@@ -55,7 +56,7 @@ pub fn slots(cx: &mut Context, _: Args) -> Result<Reply> {
         fields.extend(cx.state.options.version.has(Version(7, 0, 0)).then(|| Reply::Map(Vec::new())));
         Reply::Array(fields)
     };
-    Ok(Reply::array(layout.slot_ranges().into_iter().map(|(first, last, shard)| {
+    Ok(Reply::array(member.slot_ranges().into_iter().map(|(first, last, shard)| {
         let shard = &layout.shards[shard];
         let nodes = [shard.primary].into_iter().chain(layout.replicas_up(shard));
         Reply::Array([first.into(), last.into()].into_iter().chain(nodes.map(describe)).collect())
@@ -65,7 +66,7 @@ pub fn slots(cx: &mut Context, _: Args) -> Result<Reply> {
 /// CLUSTER SHARDS
 pub fn shards(cx: &mut Context, _: Args) -> Result<Reply> {
     let member = member(cx)?;
-    let (layout, ranges) = (&member.layout, member.layout.slot_ranges());
+    let (layout, ranges) = (&member.layout, member.slot_ranges());
     Ok(Reply::array(layout.shards.iter().enumerate().map(|(number, shard)| {
         let nodes = shard.nodes().map(|node| {
             let (host, port) = member.address(node, cx.client());
@@ -87,7 +88,7 @@ pub fn shards(cx: &mut Context, _: Args) -> Result<Reply> {
 /// CLUSTER NODES
 pub fn nodes(cx: &mut Context, _: Args) -> Result<Reply> {
     let member = member(cx)?;
-    let ranges = member.layout.slot_ranges();
+    let ranges = member.slot_ranges();
     let lines = (0..member.layout.nodes.len()).map(|node| line(cx, member, node, &ranges) + "\n");
     Ok(Reply::verbatim(String::from_iter(lines)))
 }
@@ -127,7 +128,7 @@ pub fn links(cx: &mut Context, _: Args) -> Result<Reply> {
     })))
 }
 
-fn node_with_id(member: &Member, id: &[u8]) -> Result<NodeIndex> {
+pub(super) fn node_with_id(member: &Member, id: &[u8]) -> Result<NodeIndex> {
     let found = (0..member.layout.nodes.len()).find(|&node| member.layout.node_id(node).as_bytes() == id);
     found.ok_or_else(|| Error::quoting("ERR Unknown node ", id, ""))
 }
@@ -153,12 +154,12 @@ fn line(cx: &Context, member: &Member, node: NodeIndex, ranges: &[(usize, usize,
         _ = if first == last { write!(line, " {first}") } else { write!(line, " {first}-{last}") };
     }
     let id_of = |shard: usize| layout.node_id(layout.shards[shard].primary);
-    for (&slot, &target) in layout.migrations.iter().filter(|_| is_own && is_primary) {
-        if layout.owner(slot) == number {
-            _ = write!(line, " [{slot}->-{}]", id_of(target));
-        } else if target == number {
-            _ = write!(line, " [{slot}-<-{}]", id_of(layout.owner(slot)));
-        }
+    let leaving = layout.migrating.iter().map(|(&place, &other)| (place, "->-", other));
+    let coming = layout.importing.iter().map(|(&place, &other)| (place, "-<-", other));
+    let mut open = Vec::from_iter(leaving.chain(coming).filter(|((_, shard), ..)| *shard == number));
+    open.sort_unstable();
+    for ((slot, _), arrow, other) in open.into_iter().filter(|_| is_own && is_primary) {
+        _ = write!(line, " [{slot}{arrow}{}]", id_of(other));
     }
     line
 }

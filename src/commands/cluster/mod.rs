@@ -1,6 +1,7 @@
 //! CLUSTER and the commands that go with it.
 
 mod describing;
+mod reshaping;
 pub(super) mod rows;
 mod slots;
 
@@ -17,12 +18,12 @@ fn member<'a>(cx: &'a Context) -> Result<&'a Member> {
     })
 }
 
-/// What reshapes a cluster by hand, and TRIMSLOTS.
+/// What adds or removes nodes, and the atomic migration of slots.
 pub fn unsupported(cx: &mut Context, args: Args) -> Result<Reply> {
     member(cx)?;
     let name = cx.client().last_command.map_or_else(|| args.name(), |command| command.name.into());
     Err(Error::new(format!(
-        "ERR redlet does not support '{name}': its clusters change by cluster.migrating() and shard.failover()"
+        "ERR redlet does not support '{name}': its clusters keep their nodes, and slots move by cluster.migrating() or CLUSTER SETSLOT"
     )))
 }
 

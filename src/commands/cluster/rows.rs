@@ -4,22 +4,22 @@ use crate::dispatch::table::prelude::*;
 rows! { "cluster";
     "asking" 1 "3.0.0" [FAST SETS_UP] [CONNECTION] [] => asking, "";
     "cluster" -2 "3.0.0" [] [] [] => container, "";
-    "cluster|addslots" -3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => slots::addslots,
+    "cluster|addslots" -3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::assign::<true>,
         "slot [slot ...]";
-    "cluster|addslotsrange" -4 "7.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => slots::addslotsrange,
+    "cluster|addslotsrange" -4 "7.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::assign_ranges::<true>,
         "start-slot end-slot [start-slot end-slot ...]";
     "cluster|bumpepoch" 2 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported, "", tips "nondeterministic_output";
     "cluster|count-failure-reports" 3 "3.0.0" [ADMIN LOADING STALE] [] [] => describing::count_failure_reports,
         "node-id", tips "nondeterministic_output";
     "cluster|countkeysinslot" 3 "3.0.0" [STALE] [] [] => slots::countkeysinslot,
         "slot";
-    "cluster|delslots" -3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported,
+    "cluster|delslots" -3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::assign::<false>,
         "slot [slot ...]";
-    "cluster|delslotsrange" -4 "7.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported,
+    "cluster|delslotsrange" -4 "7.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::assign_ranges::<false>,
         "start-slot end-slot [start-slot end-slot ...]";
     "cluster|failover" -2 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => failover,
         "[FORCE|TAKEOVER]";
-    "cluster|flushslots" 2 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported, "";
+    "cluster|flushslots" 2 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::flushslots, "";
     "cluster|forget" 3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported,
         "node-id";
     "cluster|getkeysinslot" 4 "3.0.0" [STALE] [] [] => slots::getkeysinslot,
@@ -45,7 +45,7 @@ rows! { "cluster";
     "cluster|saveconfig" 2 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => saveconfig, "";
     "cluster|set-config-epoch" 3 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => set_config_epoch,
         "config-epoch";
-    "cluster|setslot" -4 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => unsupported,
+    "cluster|setslot" -4 "3.0.0" [ADMIN STALE NO_ASYNC_LOADING] [] [] => reshaping::setslot,
         "slot <IMPORTING node-id|MIGRATING node-id|NODE node-id|STABLE>";
     "cluster|shards" 2 "7.0.0" [LOADING STALE] [] [] => describing::shards, "", tips "nondeterministic_output";
     "cluster|slaves" 3 "3.0.0" [ADMIN LOADING STALE] [] [] => describing::replicas,

@@ -9,11 +9,11 @@ use crate::protocol::{Args, Bytes, Error, Reply, Result};
 
 const LAST_SLOT: i64 = SLOTS as i64 - 1;
 
-fn next_slot(args: &mut Args) -> Result<usize> {
+pub(super) fn next_slot(args: &mut Args) -> Result<usize> {
     args.int_or(0..=LAST_SLOT, "ERR Invalid or out of range slot").map(|slot| slot as usize)
 }
 
-fn keys<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Bytes> {
+pub(super) fn keys<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Bytes> {
     cx.keyspace().table().entries().iter().map(|entry| &entry.0)
 }
 
@@ -46,35 +46,6 @@ pub fn getkeysinslot(cx: &mut Context, mut args: Args) -> Result<Reply> {
     Ok(cx.order().scramble::<1>(found.map(Reply::from).collect()).into())
 }
 
-/// CLUSTER ADDSLOTS slot [slot ...]. Every slot has an owner from the start.
-pub fn addslots(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    member(cx)?;
-    let first = next_slot(&mut args)?;
-    while args.remaining() > 0 {
-        next_slot(&mut args)?;
-    }
-    Err(already_busy(first))
-}
-
-/// CLUSTER ADDSLOTSRANGE start-slot end-slot [start-slot end-slot ...]
-pub fn addslotsrange(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    member(cx)?;
-    if args.remaining() % 2 == 1 {
-        return Err(Error::arity("cluster|addslotsrange"));
-    }
-    let (first, last) = (next_slot(&mut args)?, next_slot(&mut args)?);
-    if first > last {
-        return Err(Error::new(format!(
-            "ERR start slot number {first} is greater than end slot number {last}"
-        )));
-    }
-    Err(already_busy(first))
-}
-
-fn already_busy(slot: usize) -> Error {
-    Error::new(format!("ERR Slot {slot} is already busy"))
-}
-
 /// CLUSTER SLOT-STATS <SLOTSRANGE start-slot end-slot | ORDERBY metric [LIMIT limit] [ASC | DESC]>
 pub fn slot_stats(cx: &mut Context, mut args: Args) -> Result<Reply> {
     member(cx)?;
@@ -82,7 +53,7 @@ pub fn slot_stats(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let mut counts = vec![0usize; SLOTS];
     keys(cx).for_each(|key| counts[usize::from(slot_of(key))] += 1);
     let member = member(cx)?;
-    let is_own = |&slot: &usize| member.layout.owner(slot as u16) == member.shard_number();
+    let is_own = |&slot: &usize| member.owns(slot as u16);
     let slots = if args.remaining() == 3 && args.eat("SLOTSRANGE") {
         let (first, last) = (next_slot(&mut args)?, next_slot(&mut args)?);
         if first > last {

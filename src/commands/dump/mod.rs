@@ -7,7 +7,7 @@ use std::mem::discriminant;
 
 use crate::dispatch::table;
 use crate::engine::{Context, Event, Ttl};
-use crate::protocol::{Args, Error, Reply, Result, number};
+use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
 use crate::rdb::{self, Fault, Format, Reader, ensure, payload};
 use crate::types::{Loading, Value};
 
@@ -33,11 +33,12 @@ fn read_payload(mut data: Reader, loading: &Loading) -> rdb::Result<Value> {
 
 /// DUMP key
 pub fn dump(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (key, format, now) = (args.next()?, format(cx), cx.now());
-    Ok(cx
-        .value(key)
-        .map(|value| payload::of_value(format, |writer| value.stored().write(writer, now)))
-        .into())
+    Ok(payload_of(cx, args.next()?).into())
+}
+
+pub(super) fn payload_of(cx: &mut Context, key: &[u8]) -> Option<Bytes> {
+    let (format, now) = (format(cx), cx.now());
+    cx.value(key).map(|value| payload::of_value(format, |writer| value.stored().write(writer, now)))
 }
 
 #[derive(Default)]

@@ -20,7 +20,7 @@ rows! { "generic";
         "key";
     "keys" 2 "1.0.0" [READONLY SHARES_KEY_NAMES SHARES_CLOCK] [KEYSPACE DANGEROUS] [] => matching_keys,
         "pattern", tips "request_policy:all_shards nondeterministic_output_order";
-    "migrate" -6 "2.6.0" [WRITE SHARES_KEYS] [KEYSPACE DANGEROUS] [key(3, RW | ACCESS | DELETE), after("KEYS", -2, -1, RW | ACCESS | DELETE | INCOMPLETE)] => migrate,
+    "migrate" -6 "2.6.0" [WRITE MOVES_KEYS SHARES_KEYS] [KEYSPACE DANGEROUS] [key(3, RW | ACCESS | DELETE), after("KEYS", -2, -1, RW | ACCESS | DELETE | INCOMPLETE)] => migrate,
         "host port <key|\"\"> destination-db timeout [COPY] [REPLACE] [AUTH password|AUTH2 username password] [KEYS key [key ...]]", tips "nondeterministic_output", find_keys migrated_keys, secrets secrets::migrate;
     "move" 3 "1.0.0" [WRITE FAST SHARES_KEYS] [KEYSPACE] [key(1, RW | ACCESS | UPDATE)] => move_key,
         "key db";

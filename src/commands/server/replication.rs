@@ -9,6 +9,22 @@ fn replica<'a>(cx: &'a Context) -> Option<&'a Member> {
     cx.state.member.as_deref().filter(|member| member.is_replica())
 }
 
+/// How many replicas are known to have the client's writes.
+fn acknowledgements(cx: &mut Context) -> usize {
+    // Unasked, a replica says once a second how far it is.
+    const REPORT_INTERVAL: i64 = 1000;
+    let (may_ask, now, command) = (cx.may_block(), cx.rough_now(), cx.client().commands);
+    let [last, earlier] = cx.client().writes;
+    let Some(member) = cx.state.member.as_deref_mut() else { return 0 };
+    // The writes of a transaction or a script leave at its end, so there WAIT is about those before it.
+    let write = if last.command == command { earlier } else { last };
+    if may_ask {
+        member.asked_at = member.layout.nodes[member.node].offset();
+    }
+    let is_reported = may_ask || write.offset <= member.asked_at || now - write.time >= REPORT_INTERVAL;
+    if is_reported { member.acknowledgements(write) } else { 0 }
+}
+
 /// WAIT numreplicas timeout
 pub fn wait(cx: &mut Context, mut args: Args) -> Result<Reply> {
     if cx.state.is_replica() {
@@ -20,7 +36,7 @@ pub fn wait(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     let wanted = args.int()?.max(0) as usize;
     let deadline = deadline_after_milliseconds(cx, args.next()?)?;
-    let count = cx.state.member.as_ref().map_or(0, |member| member.acknowledgements(cx.client()));
+    let count = acknowledgements(cx);
     if count >= wanted {
         return Ok(count.into());
     }
@@ -46,8 +62,7 @@ pub fn waitaof(cx: &mut Context, mut args: Args) -> Result<Reply> {
             "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.",
         ));
     }
-    let member = cx.state.member.as_ref().filter(|_| appends);
-    let count = member.map_or(0, |member| member.acknowledgements(cx.client()));
+    let count = if appends { acknowledgements(cx) } else { 0 };
     let reply = Reply::array([usize::from(appends), count]);
     if count >= wanted {
         return Ok(reply);

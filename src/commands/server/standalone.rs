@@ -4,7 +4,7 @@
 
 use crate::dispatch::admission;
 use crate::engine::Context;
-use crate::protocol::{Args, Error, Reply, Result, number};
+use crate::protocol::{Args, Error, Reply, Result};
 
 /// SAVE
 pub fn save(cx: &mut Context, _: Args) -> Result<Reply> {
@@ -58,33 +58,6 @@ pub fn shutdown(cx: &mut Context, mut args: Args) -> Result<Reply> {
     cx.state.availability.shut_down(has("NOSAVE"));
     cx.state.hang_up_on_all();
     Ok(Reply::NONE)
-}
-
-/// MIGRATE host port <key | ""> destination-db timeout [COPY] [REPLACE] [AUTH ...] [KEYS key ...]
-pub fn migrate(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    let (mut keys, db, timeout) = (&args.take(3)?[2..], args.next()?, args.next()?);
-    while let Some(option) = args.keyword() {
-        match &*option {
-            b"COPY" | b"REPLACE" => {}
-            b"AUTH" => _ = args.next()?,
-            b"AUTH2" => _ = args.take(2)?,
-            b"KEYS" if keys[0].is_empty() => keys = args.rest(),
-            b"KEYS" => {
-                return Err(Error::fixed(
-                    "ERR When using MIGRATE KEYS option, the key argument must be set to the empty string",
-                ));
-            }
-            _ => return Err(Error::SYNTAX),
-        }
-    }
-    number::int(timeout).and(number::int(db))?;
-    if keys.iter().filter(|key| cx.value(key).is_some()).count() == 0 {
-        return Ok(Reply::status("NOKEY"));
-    }
-    if cx.state.member.is_some() {
-        return Err(Error::fixed("ERR redlet does not support 'migrate': keys move by cluster.migrating()"));
-    }
-    Err(Error::fixed("IOERR error or timeout connecting to the client"))
 }
 
 /// DEBUG, and the MODULE subcommands that load code: Redis has them off by default.

@@ -45,6 +45,8 @@ pub mod flag {
         ONLY_SENTINEL
         /// Any node of a cluster serves it, whatever it names.
         ANY_NODE
+        /// Both ends of a slot's migration serve it, whichever keys they have.
+        MOVES_KEYS
         /// It says how the next command is to be tracked.
         SETS_CACHING
         /// It may need memory for all of each value that it reads.
