@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 
 from bench.report import Goal, Report, Score, table
@@ -18,7 +20,10 @@ IMPORTS = {
 
 def _seconds(before: str, statement: str) -> float:
     command = [sys.executable, "-c", PROGRAM.format(before, statement)]
-    return min(float(subprocess.check_output(command)) for _ in range(5))
+    # An installed package has its bytecode, which the first run here leaves for the others.
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        return min(float(subprocess.check_output(command, env=environment)) for _ in range(6))
 
 
 def section() -> Iterator[Report]:

@@ -9,11 +9,26 @@ use crate::engine::{Context, Version};
 use crate::memory;
 use crate::protocol::{Argv, Error, Protocol, Result, text};
 
+/// The table's row for a command's first word.
+#[inline(always)]
+pub(super) fn find(argv: Argv) -> Option<&'static Command> {
+    table::find(argv.first()?)
+}
+
 /// The row for a command, whatever its number of words.
 #[inline(always)]
 pub fn resolve(cx: &Context, argv: Argv) -> Result<&'static Command> {
+    resolve_found(cx, find(argv), argv)
+}
+
+#[inline(always)]
+pub(super) fn resolve_found(
+    cx: &Context,
+    found: Option<&'static Command>,
+    argv: Argv,
+) -> Result<&'static Command> {
     let exists = |command: &&Command| command.exists_in(&cx.state.options);
-    let Some(command) = argv.first().and_then(|name| table::find(name)).filter(exists) else {
+    let Some(command) = found.filter(exists) else {
         return Err(unknown_command(cx.state.options.version, argv));
     };
     if !command.is_container() || argv.len() == 1 {
@@ -85,7 +100,7 @@ fn fits_arity(cx: &Context, command: &Command, argv: Argv) -> bool {
 }
 
 /// For a command that a client has sent.
-#[inline]
+#[inline(always)]
 pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     if !fits_arity(cx, command, argv) {
         return Err(Error::arity(command.name));

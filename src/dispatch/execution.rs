@@ -6,7 +6,7 @@ use super::table::flags::flag;
 use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
 use crate::engine::{Context, Hangup, ReplyMode};
-use crate::protocol::{Argv, OwnedArgv, Reply, Result};
+use crate::protocol::{Argv, OwnedArgv, Reply};
 
 /// The work that Redis does on a timer.
 ///
@@ -21,7 +21,13 @@ pub fn tick(cx: &mut Context) {
 /// replies off. Its `Client` tells which.
 #[inline]
 pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
-    if cx.state.renames.is_empty() { execute_plain(cx, argv) } else { execute_renamed(cx, argv) }
+    execute_found(cx, admission::find(argv), argv)
+}
+
+/// The same for a caller that has looked up the first word in the table.
+#[inline]
+pub fn execute_found(cx: &mut Context, found: Option<&'static Command>, argv: Argv) -> Option<Reply> {
+    if cx.state.renames.is_empty() { execute_as(cx, found, argv) } else { execute_renamed(cx, argv) }
 }
 
 /// From here on a command has the table's name, which is the one that its handler knows.
@@ -29,21 +35,16 @@ pub fn execute(cx: &mut Context, argv: Argv) -> Option<Reply> {
 fn execute_renamed(cx: &mut Context, argv: Argv) -> Option<Reply> {
     match cx.state.renames.translate(argv) {
         Some(argv) => execute_plain(cx, &argv),
-        None => execute_with(cx, argv, admission::resolve_as_sent),
+        None => execute_as(cx, None, argv),
     }
 }
 
-#[inline]
 fn execute_plain(cx: &mut Context, argv: Argv) -> Option<Reply> {
-    execute_with(cx, argv, admission::resolve)
+    execute_as(cx, admission::find(argv), argv)
 }
 
-#[inline(always)]
-fn execute_with(
-    cx: &mut Context,
-    argv: Argv,
-    resolve: impl FnOnce(&Context, Argv) -> Result<&'static Command>,
-) -> Option<Reply> {
+#[inline(never)]
+fn execute_as(cx: &mut Context, found: Option<&'static Command>, argv: Argv) -> Option<Reply> {
     cx.forget_time();
     if cx.tick_is_due() {
         tick(cx);
@@ -56,7 +57,7 @@ fn execute_with(
     client.active_at = now;
     client.commands += 1;
     cx.db = client.db;
-    let mut reply = match resolve(cx, argv) {
+    let mut reply = match admission::resolve_found(cx, found, argv) {
         Ok(command) => queue_or_run(cx, command, argv),
         Err(error) => reject(cx, None, error),
     };

@@ -32,5 +32,5 @@ pub mod client_info;
 
 pub mod table;
 
-pub use execution::{execute, tick};
+pub use execution::{execute, execute_found, tick};
 pub use running::{call_from_script, count_failure, run};

@@ -10,7 +10,6 @@ use triomphe::Arc;
 const INLINE: usize = 23;
 
 /// 24 bytes that hold a short string in place and share a longer one, so a clone never allocates.
-#[derive(Clone)]
 pub struct Bytes(Repr);
 
 #[derive(Clone)]
@@ -96,6 +95,18 @@ impl Bytes {
             Repr::Shared(data) => 8 + data.len(),
             Repr::Growable(vector) => 32 + vector.capacity(),
         }
+    }
+}
+
+impl Clone for Bytes {
+    /// Where the forms meet in one function, the compiler copies a short string in pieces, which stalls.
+    #[inline(always)]
+    fn clone(&self) -> Bytes {
+        #[inline(never)]
+        fn share(bytes: &Bytes) -> Bytes {
+            Bytes(bytes.0.clone())
+        }
+        if let Repr::Inline(inline) = self.0 { Bytes(Repr::Inline(inline)) } else { share(self) }
     }
 }
 

@@ -30,7 +30,7 @@ impl Limits {
     }
 
     /// Whether these words are certain to pass. A caller that has no need of RESP can ask this instead.
-    #[inline]
+    #[inline(always)]
     pub fn allow(self, words: &[&[u8]]) -> bool {
         const FRAMING: usize = 32;
         let size: usize = words.iter().map(|word| word.len() + FRAMING).sum();

@@ -81,21 +81,17 @@ impl EngineCall<'_> {
             next_check: CHECK_PERIOD,
             raised: None,
         };
-        let outcome = catch_unwind(AssertUnwindSafe(
-            #[inline(always)]
-            || {
-                let mut cx = Context::enter(self.engine, self.client, &mut check).ok()?;
-                cx.state.clock.follow(self.pretended);
-                let result = work(&mut cx, &stopped);
-                if first_pause.get().is_some() {
-                    self.after_long_script(&mut cx);
-                }
-                if !cx.state.log.is_empty() {
-                    log = Some(cx.state.log.take());
-                }
-                Some(result)
-            },
-        ));
+        let mut result = None;
+        if let Ok(mut cx) = Context::enter(self.engine, self.client, &mut check) {
+            cx.state.clock.follow(self.pretended);
+            result = Some(work(&mut cx, &stopped));
+            if first_pause.get().is_some() {
+                self.after_long_script(&mut cx);
+            }
+            if !cx.state.log.is_empty() {
+                log = Some(cx.state.log.take());
+            }
+        }
         if check.away.is_some() {
             if TURNED_AWAY.swap(false, Relaxed) {
                 std::thread::sleep(4 * NAP);
@@ -106,10 +102,7 @@ impl EngineCall<'_> {
             (self.before_others_run)();
             self.host.log(py, log)?;
         }
-        match check.raised {
-            Some((error, _)) => Err(error),
-            None => outcome.map_err(internal_error),
-        }
+        check.raised.take().map_or(Ok(result), |(error, _)| Err(error))
     }
 
     #[cold]
@@ -140,6 +133,7 @@ impl InterruptCheck<'_, '_> {
         self.away = Some(unsafe { ffi::PyEval_SaveThread() });
     }
 
+    #[inline(always)]
     fn come_back(&mut self) {
         if let Some(state) = self.away.take() {
             // SAFETY: this thread saved that state, and has not restored it since.
@@ -201,6 +195,14 @@ impl InterruptCheck<'_, '_> {
     }
 }
 
+/// A panic, too, must come back with the interpreter lock.
+impl Drop for InterruptCheck<'_, '_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.come_back();
+    }
+}
+
 impl Caller for InterruptCheck<'_, '_> {
     /// Whoever made the call does the waiting, because an event loop must not sleep here.
     fn wait_for_script(&mut self, _nap: &(dyn Fn() + Sync)) -> Result<(), Interrupted> {
@@ -228,7 +230,12 @@ impl Caller for InterruptCheck<'_, '_> {
     }
 }
 
-/// A panic as an ordinary exception. pyo3's own would pass through `except Exception`.
+/// Turns a panic into an ordinary exception. pyo3's own would pass through `except Exception`.
+#[inline(always)]
+pub fn catching<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(internal_error(panic)))
+}
+
 #[cold]
 pub fn internal_error(panic: Box<dyn std::any::Any + Send>) -> PyErr {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

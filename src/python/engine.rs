@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 
-use super::call::{EngineCall, NAP};
+use super::call::{EngineCall, NAP, catching};
 use super::fork::{self, Process};
 use super::host::Host;
 use super::interpreter::intern;
@@ -59,7 +59,8 @@ impl Engine {
                 pretended: self.host.get().pretended_time(py)?,
                 before_others_run: &|| (),
             };
-            if let Some(Some(result)) = call.make(py, |cx, _| work.take().map(|work| work(cx)))? {
+            if let Some(Some(result)) = catching(|| call.make(py, |cx, _| work.take().map(|work| work(cx))))?
+            {
                 return Ok(result);
             }
             py.detach(|| std::thread::sleep(NAP));

@@ -1,13 +1,14 @@
 //! The few things needed of the interpreter that pyo3 does not offer.
 
 use std::hint::black_box;
-use std::mem::transmute;
+use std::mem::{MaybeUninit, transmute};
 use std::ops::Deref;
 use std::ptr::null_mut;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple};
+use smallvec::SmallVec;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 pub type Pointer = *mut ffi::PyObject;
@@ -120,6 +121,15 @@ pub fn tuple<'py>(
     }
 }
 
+/// Calls `work` with a tuple's items, which the stable ABI does not lend as a slice.
+#[inline(always)]
+pub fn with_items<'py, T>(tuple: &Bound<'py, PyTuple>, work: impl FnOnce(&[Object<'py>]) -> T) -> T {
+    let mut items = SmallVec::<[Borrowed<PyAny>; 16]>::new();
+    tuple.iter_borrowed().for_each(|item| items.push(item));
+    // SAFETY: `Borrowed` and `Bound` are both transparent wrappers of the pointer, and the tuple holds each.
+    work(unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), items.len()) })
+}
+
 /// `vars(object)`, without running any of the object's code.
 #[inline]
 pub fn vars<'py>(object: &Object<'py>) -> Option<Bound<'py, PyDict>> {
@@ -144,9 +154,13 @@ pub fn entry<'py>(dict: &Bound<'py, PyDict>, key: &Bound<'py, PyString>) -> Opti
 /// They are borrowed from the dict, and so good only until Python code runs.
 #[inline(always)]
 pub fn next_item(dict: &Bound<PyDict>, position: &mut isize) -> Option<(Pointer, Pointer)> {
-    let (mut key, mut value) = (null_mut(), null_mut());
-    // SAFETY: takes any position in a dict, and only writes to the three places.
-    (unsafe { ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) } != 0).then_some((key, value))
+    // Some processors guess that a place on the stack still has its first value, and pay for being wrong.
+    let (mut key, mut value) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: takes any position in a dict, and fills in the key and the value if it finds them.
+    unsafe {
+        let is_found = ffi::PyDict_Next(dict.as_ptr(), position, key.as_mut_ptr(), value.as_mut_ptr()) != 0;
+        is_found.then(|| (key.assume_init(), value.assume_init()))
+    }
 }
 
 /// Each key and value, after a position at which `next_item` finds them.

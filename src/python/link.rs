@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::call::{EngineCall, NAP, Runaway};
+use super::call::{EngineCall, NAP, Runaway, catching};
 use super::engine::Engine;
 use super::fast::Standing;
 use super::fork::Process;
@@ -55,6 +55,18 @@ impl State {
     #[inline]
     fn client(&self) -> Option<ClientKey> {
         self.client.get().filter(|_| self.owner.is_current())
+    }
+}
+
+/// Ends a call and closes its link.
+struct Closer<'a>(&'a Link, Python<'a>);
+
+impl Drop for Closer<'_> {
+    #[cold]
+    fn drop(&mut self) {
+        let Closer(link, py) = *self;
+        link.state.get(py).running.set(false);
+        link.close(py);
     }
 }
 
@@ -132,13 +144,14 @@ impl Link {
         let (engine, host, timeout, runaway) =
             (&*self.engine, self.host.get(), &state.timeout, &state.runaway);
         state.running.set(true);
+        let closer = Closer(self, py);
         let result = EngineCall { engine, host, client, timeout, runaway, pretended, before_others_run }
-            .make(py, work);
-        state.running.set(false);
-        if result.is_err() || state.closing.get() {
-            self.close(py);
+            .make(py, work)?;
+        if !state.closing.get() {
+            std::mem::forget(closer);
+            state.running.set(false);
         }
-        result
+        Ok(result)
     }
 
     /// Brings the wire up to date. Returns what `then` does, or `None` if the engine cannot be called now.
@@ -157,10 +170,12 @@ impl Link {
         if !state.sent_meanwhile.borrow().is_empty() {
             wire.feed(&state.sent_meanwhile.take());
         }
-        let result = self.call(py, pretended, &|| (), |cx, stopped| {
-            first(cx);
-            wire.pump(cx, timeout, stopped);
-            then(cx)
+        let result = catching(|| {
+            self.call(py, pretended, &|| (), |cx, stopped| {
+                first(cx);
+                wire.pump(cx, timeout, stopped);
+                then(cx)
+            })
         })?;
         if !self.is_closed(py) {
             state.in_use.set(!wire.is_empty() || !state.sent_meanwhile.borrow().is_empty());
@@ -272,6 +287,14 @@ impl Link {
             state.in_use.set(false);
         }
         data
+    }
+
+    /// Looks for news if none is known, and takes it: up to `size` bytes, or none at the end.
+    fn pull<'py>(&self, py: Python<'py>, size: usize) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        if !self.has_news(py) {
+            self.refresh(py, dispatch::tick, |_| ())?;
+        }
+        Ok(self.has_news(py).then(|| self.take(py, size, false)))
     }
 
     /// The explanation that came with the error of this text, if any.

@@ -143,10 +143,11 @@ def test_an_idle_thread_leaves_the_main_thread_on_the_fast_path():
 @each_library
 def test_greenlets_wake_each_other_lose_updates_and_end_polls(with_clients, library):
     source = """
-        r = Sync()
+        r, added = Sync(), []
         def add():
-            for _ in range(20):
-                r.set("n", int(r.get("n") or 0) + 1)
+            # A server that answers before it is read from gives no turn, so the first loss may come late.
+            while len(added) <= int(r.get("n") or 0):
+                added.append(r.set("n", int(r.get("n") or 0) + 1))
         def poll():
             while not r.get("flag"):
                 pass
@@ -157,7 +158,7 @@ def test_greenlets_wake_each_other_lose_updates_and_end_polls(with_clients, libr
         time.sleep(0.05)
         r.pipeline().set("flag", 1).rpush("jobs", "one").execute()
         for thread in threads: thread.join()
-        print(list(popped[0]), int(r.get("n")) < 60)
+        print(list(popped[0]), int(r.get("n")) < len(added))
     """
     assert with_clients(source, first=GREEN[library]) == "[b'jobs', b'one'] True"
 
@@ -246,14 +247,34 @@ def test_a_cancellation_that_is_due_strikes_the_next_command(awaited, way, send)
                 time.sleep(0.005)
             else:
                 cancel()
-            with pytest.raises(asyncio.CancelledError):
+            try:
                 await send(r)
-            getattr(asyncio.current_task(), "uncancel", bool)()
+                return "unnoticed"
+            except asyncio.CancelledError:
+                getattr(asyncio.current_task(), "uncancel", bool)()
+            if await r.client_id() == identity:
+                return "before sending", await r.get("n")
             while not await r.get("n"):
                 pass
-            assert await r.client_id() != identity
+            return "after sending"
 
-    asyncio.run(main())
+    # Such a pool first reads for no time at all, and can take a cancellation for that timeout.
+    reads_first = redis.utils.HIREDIS_AVAILABLE and redis.VERSION < (8,)
+    while_reading = {"timer": ("before sending", None), "own hand": "unnoticed"}
+    assert asyncio.run(main()) == (while_reading[way] if reads_first else "after sending")
+
+
+def test_the_cancelled_timers_of_a_lone_task_do_not_pile_up(awaited):
+    async def main():
+        async with awaited(socket_timeout=None) as r:
+            loop = asyncio.get_running_loop()
+            for _ in range(20):
+                for _ in range(100):
+                    loop.call_later(3600, print).cancel()
+                await r.ping()
+            return len(loop._scheduled)
+
+    assert asyncio.run(main()) < 500
 
 
 def test_two_tasks_may_not_read_from_one_connection(awaited):

@@ -7,7 +7,7 @@ import copy
 import math
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -328,6 +328,12 @@ def polls_descriptor(parser_class: type) -> bool:
     return issubclass(parser_class, hiredis._HiredisParser) and hasattr(hiredis, "_socket_can_read")
 
 
+def awaits_before_sending(connection: Any) -> bool:
+    """Before 8.0 an asyncio pool checks a hiredis connection by reading from it, which lets the loop run."""
+    parser = connection._parser
+    return isinstance(parser, hiredis._AsyncHiredisParser) and not hasattr(parser, "can_read")
+
+
 def can_read_without_polling(parser: Any, timeout: float | None) -> bool:
     return bool(parser._reader.has_data() or parser.read_from_socket(timeout, raise_on_timeout=False))
 
@@ -342,8 +348,8 @@ class PulledReader(asyncio.StreamReader):
     async def fill(self, caller: str) -> None:
         raise NotImplementedError
 
-    async def _wait_for_data(self, func_name: str) -> None:
-        await self.fill(func_name)
+    def _wait_for_data(self, func_name: str) -> Awaitable[None]:
+        return self.fill(func_name)
 
     def has_data(self) -> bool:
         return bool(vars(self)["_buffer"])

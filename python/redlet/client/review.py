@@ -37,6 +37,7 @@ class Verdict(NamedTuple):
     is_intact: bool
     decodes: bool
     retries_errors: bool
+    awaits_before_sending: bool
     is_fresh: Callable[[Any], bool] | None
 
 
@@ -129,6 +130,7 @@ def _verdict(assumptions: Assumptions, is_intact: bool, pool: Any, connection: A
         is_intact and private.is_ordinary(pool, connection),
         bool(connection.encoder.decode_responses),
         retries_errors,
+        private.awaits_before_sending(connection),
         _is_fresh if connection.health_check_interval else None,
     )
 

@@ -112,15 +112,11 @@ class Stream(PulledReader):
 
     def _pull(self) -> bool:
         """Moves what has come into the reader's buffer, and returns whether anything has, if only the end."""
-        if not self.link.has_news():
-            self.link.poll()
-        if not self.link.has_news():
-            return False
-        if data := self.link.take(_READ_SIZE):
+        if data := self.link.pull(_READ_SIZE):
             self.feed_data(data)
-        else:
+        elif data is not None:
             self.feed_eof()
-        return True
+        return data is not None
 
     def _travel(self, loop: asyncio.AbstractEventLoop, turns: int) -> None:
         if turns > 1:

@@ -1,5 +1,7 @@
 //! Python values as the arguments of a command, exactly as redis-py's encoder would write them.
 
+use std::mem::MaybeUninit;
+
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
@@ -29,7 +31,7 @@ impl Buffer {
         Buffer { usual: [0; _], large: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn for_arguments(&mut self, count: usize) -> Arguments<'_> {
         if count <= USUAL_COUNT {
             return Arguments { argv: SmallVec::new(), buffer: &mut self.usual };
@@ -50,38 +52,49 @@ pub fn is_plain(value: &Object) -> bool {
 
 impl<'a> Arguments<'a> {
     /// `None` for anything that redis-py must encode, or refuse, itself.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &'a Object) -> Option<()> {
         let word = if let Some(text) = exactly::<PyString>(value) {
             utf8(text)?
         } else if let Some(bytes) = exactly::<PyBytes>(value) {
             bytes.as_bytes()
         } else {
-            self.other(value)?
+            let word;
+            (word, self.buffer) = other(value, std::mem::take(&mut self.buffer))?;
+            word
         };
         self.argv.push(word);
         Some(())
     }
+}
 
-    fn other(&mut self, value: &'a Object) -> Option<&'a [u8]> {
-        with_digits(value, |digits| self.keep(digits)).or_else(|| of_text_subclass(value))
+/// The word for any other value, and what is left of the buffer.
+#[inline(always)]
+fn other<'a>(value: &'a Object, buffer: &'a mut [u8]) -> Option<(&'a [u8], &'a mut [u8])> {
+    match write_number(value, buffer) {
+        Some(length) => buffer.split_at_mut_checked(length).map(|(digits, rest)| (&*digits, rest)),
+        None => Some((of_text_subclass(value)?, buffer)),
     }
+}
 
-    #[inline]
-    fn keep(&mut self, digits: &str) -> Option<&'a [u8]> {
-        let kept = self.buffer.split_off_mut(..digits.len())?;
-        kept.copy_from_slice(digits.as_bytes());
-        Some(kept)
-    }
+/// Returns its length.
+#[inline(never)]
+fn write_number(value: &Object, buffer: &mut [u8]) -> Option<usize> {
+    with_digits(value, |digits| {
+        buffer.get_mut(..digits.len())?.copy_from_slice(digits.as_bytes());
+        Some(digits.len())
+    })
 }
 
 /// Calls `take` with the `repr` of a float, or of an int of 64 bits.
 #[inline(always)]
 pub fn with_digits<T>(value: &Object, take: impl FnOnce(&str) -> Option<T>) -> Option<T> {
     if value.is_exact_instance_of::<PyInt>() {
-        let mut overflow = 0;
-        // SAFETY: the object is an int, so this cannot raise.
-        let number = unsafe { ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), &mut overflow) };
+        let mut overflow = MaybeUninit::uninit();
+        // SAFETY: the object is an int, so this cannot raise, and it always fills in `overflow`.
+        let (number, overflow) = unsafe {
+            (ffi::PyLong_AsLongLongAndOverflow(value.as_ptr(), overflow.as_mut_ptr()), overflow.assume_init())
+        };
         return (overflow == 0).then(|| take(itoa::Buffer::new().format(number)))?;
     }
     match exactly::<PyFloat>(value)?.value() {
@@ -94,17 +107,17 @@ pub fn with_digits<T>(value: &Object, take: impl FnOnce(&str) -> Option<T>) -> O
 }
 
 /// `None` for text with a lone surrogate.
-#[inline]
+#[inline(always)]
 pub fn utf8<'a>(text: &'a Bound<PyString>) -> Option<&'a [u8]> {
-    let mut size = 0;
+    let mut size = MaybeUninit::uninit();
     // SAFETY: a string keeps its UTF-8 form for as long as it lives. Null means that an exception is set.
     unsafe {
-        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), &mut size);
+        let data = ffi::PyUnicode_AsUTF8AndSize(text.as_ptr(), size.as_mut_ptr());
         if data.is_null() {
             ffi::PyErr_Clear();
             return None;
         }
-        Some(std::slice::from_raw_parts(data.cast(), size as usize))
+        Some(std::slice::from_raw_parts(data.cast(), size.assume_init() as usize))
     }
 }
 

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::methods::{Answer, Call, Native};
 use super::pool::{Found, Route};
-use super::request::Request;
+use super::request::{Callbacks, Request};
 use super::trip::{Outcome, Trip};
 use super::{FastPath, Kind, pipeline, shortcuts};
 use crate::dispatch;
@@ -156,7 +156,7 @@ impl ClientBase {
 
 /// Where a client or pipeline gets its connections, and how it reads their replies.
 pub struct Source<'a, 'py> {
-    pub callbacks: Bound<'py, PyDict>,
+    pub callbacks: Callbacks<'py>,
     pool: Pool<'a, 'py>,
     is_stock: bool,
 }
@@ -177,7 +177,7 @@ impl<'a, 'py> Source<'a, 'py> {
         if let Some(state) = client.map(|client| client.get().state.get(py)) {
             (!state.is_guarded.get()).then_some(())?;
             if let Some(profile) = state.profile.get().map(Py::get).filter(|_| state.has_no_pool.get()) {
-                let callbacks = profile.callbacks.bind(py).clone();
+                let callbacks = Callbacks { table: profile.callbacks.bind(py).clone(), are_fixed: true };
                 return attributes.is_empty().then_some(Source {
                     callbacks,
                     pool: Pool::NotYet(state, profile),
@@ -185,9 +185,9 @@ impl<'a, 'py> Source<'a, 'py> {
                 });
             }
         }
-        let callbacks = entry(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
+        let table = entry(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
         Some(Source {
-            callbacks,
+            callbacks: Callbacks { table, are_fixed: false },
             pool: Pool::Made(entry(attributes, intern!(py, "connection_pool"))?),
             is_stock: client.is_none(),
         })
@@ -196,7 +196,7 @@ impl<'a, 'py> Source<'a, 'py> {
     /// The link that the pool would hand out next. Tasks that wait would run while a new one connected.
     #[inline(always)]
     pub fn next(&self, fast: &FastPath, tasks_wait: bool) -> Found<'py> {
-        let py = self.callbacks.py();
+        let py = self.callbacks.table.py();
         let (state, profile) = match &self.pool {
             Pool::Made(pool) => {
                 let found = fast.next_in_pool(pool)?;
@@ -217,7 +217,7 @@ impl<'a, 'py> Source<'a, 'py> {
 
     #[cold]
     fn next_bare(&self, fast: &FastPath, state: &State, profile: &Profile, tasks_wait: bool) -> Found<'py> {
-        let py = self.callbacks.py();
+        let py = self.callbacks.table.py();
         if state.free_route(py).is_none() && !tasks_wait {
             state.add_link(py, profile)?;
         }
@@ -283,7 +283,7 @@ pub fn native<'a, 'py>(client: &'a Object<'py>) -> Option<&'a Bound<'py, ClientB
     client.is_instance_of::<ClientBase>().then(|| unsafe { client.cast_unchecked() })
 }
 
-#[inline(always)]
+#[inline(never)]
 fn run_for<'py>(
     fast: &FastPath,
     client: &Object<'py>,
@@ -310,21 +310,27 @@ fn run_for<'py>(
 }
 
 /// Runs one command for a native method of `Client`.
-#[inline(never)]
+#[inline(always)]
 pub fn send<'py>(client: &Bound<'py, ClientBase>, kind: Kind, request: Request<'_, 'py>) -> Answer<'py> {
     match run_for(client.get().fast.get(), client, Some(client), kind, request)? {
         Outcome::Done(result) => Ok(Some(result)),
         Outcome::StepAside => Ok(None),
-        outcome => {
-            let (py, [args, options]) = (client.py(), request.packed(client.py())?);
-            call(&client.getattr(intern!(py, "_finish"))?, [&outcome.into_object(py)?, &args, &options])
-                .map(Some)
-        }
+        Outcome::Detour(detour) => finish(client, &detour, request).map(Some),
     }
 }
 
+#[cold]
+fn finish<'py>(
+    client: &Object<'py>,
+    detour: &Object<'py>,
+    request: Request<'_, 'py>,
+) -> PyResult<Object<'py>> {
+    let [args, options] = request.packed(client.py())?;
+    call(&client.getattr(intern!(client.py(), "_finish"))?, [detour, &args, &options])
+}
+
 /// The coroutine that a native method of an async client or pipeline returns.
-#[inline]
+#[inline(never)]
 pub fn later<'py>(fast: &FastPath, sender: &Object<'py>, request: Request<'_, 'py>) -> Answer<'py> {
     let [args, options] = request.packed(sender.py())?;
     call(&fast.send_of(sender)?, [sender, &args, &options]).map(Some)
@@ -336,9 +342,14 @@ pub fn run_shortcut<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
     if kind.is_async && vars(client).map_or(Ok(true), |attributes| fast.is_mocked(client, &attributes))? {
         return Ok(None);
     }
-    shortcuts::with_request(fast, call, |request| {
-        if kind.is_async { later(fast, client, request) } else { send(client, kind, request) }
-    })
+    shortcuts::with_request(
+        fast,
+        call,
+        #[inline(always)]
+        |request| {
+            if kind.is_async { later(fast, client, request) } else { send(client, kind, request) }
+        },
+    )
 }
 
 pub const METHODS: &[(&str, Native)] = &[
@@ -350,12 +361,14 @@ pub const METHODS: &[(&str, Native)] = &[
 fn execute_command<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
     let Some(kind) = call.client().get().fast.get().kind_of(call.receiver, None)? else { return Ok(None) };
     let options = call.keywords()?;
-    send(call.client(), kind, Request { args: call.positional, options: options.as_ref() })
+    Request::of(call.positional, options.as_ref())
+        .map_or(Ok(None), |request| send(call.client(), kind, request))
 }
 
 fn new_pipeline<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
-    let mut given = [None; 2];
-    let is_bound = call.bind(&["transaction", "shard_hint"], &mut given).is_some();
+    let (py, mut given) = (call.py(), [None; 2]);
+    let names = [intern!(py, "transaction"), intern!(py, "shard_hint")].map(Bound::as_unbound);
+    let is_bound = call.bind(&names, &mut given).is_some();
     let transaction = given[0].map_or(Some(true), |flag| exactly::<PyBool>(flag).map(PyBoolMethods::is_true));
     let kind = call.client().get().fast.get().kind_of(call.receiver, Some(call.method.number))?;
     match transaction {

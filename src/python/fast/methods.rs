@@ -1,20 +1,20 @@
 //! Puts native methods on the Python classes. Each either does the call or steps aside for the inherited one.
 
+use std::borrow::Borrow;
 use std::ffi::CString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
+use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PySuper, PyTuple, PyType};
+use pyo3::types::{PyDict, PyString, PySuper, PyTuple, PyType};
 
-use super::arguments::utf8;
 use super::client::{self, ClientBase};
 use super::pipeline::{self, PipelineBase};
 use super::shortcuts::{self, Shortcut};
-use crate::python::call::internal_error;
-use crate::python::interpreter::{Object, call_with, exactly, intern};
+use crate::python::call::catching;
+use crate::python::interpreter::{Object, call_with, intern};
 
 /// `None` steps aside.
 pub type Answer<'py> = PyResult<Option<Object<'py>>>;
@@ -62,7 +62,11 @@ impl<'a, 'py> Call<'a, 'py> {
 
     /// Puts each argument at its parameter's place. `None` if one has no place, or shares it.
     #[inline]
-    pub fn bind(&self, names: &[&str], places: &mut [Option<&'a Object<'py>>]) -> Option<()> {
+    pub fn bind(
+        &self,
+        names: &[impl Borrow<Py<PyString>>],
+        places: &mut [Option<&'a Object<'py>>],
+    ) -> Option<()> {
         self.bind_some(self.positional, names, places)
     }
 
@@ -71,7 +75,7 @@ impl<'a, 'py> Call<'a, 'py> {
     pub fn bind_some(
         &self,
         positional: &'a [Object<'py>],
-        names: &[&str],
+        names: &[impl Borrow<Py<PyString>>],
         places: &mut [Option<&'a Object<'py>>],
     ) -> Option<()> {
         if positional.len() > names.len() {
@@ -80,8 +84,8 @@ impl<'a, 'py> Call<'a, 'py> {
         places.iter_mut().zip(positional).for_each(|(place, value)| *place = Some(value));
         for (index, value) in self.keyword_values.iter().enumerate() {
             let name = self.keyword_names?.get_borrowed_item(index).ok()?;
-            let name = utf8(exactly(&name)?)?;
-            if places[names.iter().position(|known| known.as_bytes() == name)?].replace(value).is_some() {
+            // A name that is written in a program is interned.
+            if places[names.iter().position(|known| known.borrow().is(name))?].replace(value).is_some() {
                 return None;
             }
         }
@@ -141,6 +145,7 @@ pub fn evalsha(py: Python) -> [usize; 2] {
 
 // A C method is told nothing about which method it is, so each needs an entry point of its own.
 const MAX_METHODS: usize = 128;
+const INDICES: isize = 2 * MAX_METHODS as isize;
 const ENTRY_POINTS: [[ffi::PyCFunctionFastWithKeywords; 32]; 8] = {
     macro_rules! row {
         ($row:literal: $($column:literal)*) => { [$(entry_point::<{ $row * 32 + $column }>),*] };
@@ -160,18 +165,36 @@ unsafe extern "C" fn entry_point<const INDEX: usize>(
     names: *mut PyObject,
 ) -> *mut PyObject {
     // SAFETY: only the interpreter calls this, by the fast-call convention.
-    unsafe { enter(receiver, args, count as usize, names, INDEX) }
+    unsafe { attach(receiver, args, count * INDICES + INDEX as isize, names) }
 }
 
+/// pyo3's public way to note that the thread is attached also asks the interpreter, which is slow.
 #[inline(never)]
-unsafe fn enter(
+unsafe extern "C" fn attach(
     receiver: *mut PyObject,
     args: *const *mut PyObject,
-    count: usize,
+    count_and_index: ffi::Py_ssize_t,
     names: *mut PyObject,
-    index: usize,
 ) -> *mut PyObject {
-    let run = |py: Python| {
+    struct Enter;
+    impl MethodDef<trampoline::Func> for Enter {
+        const METH: trampoline::Func = enter;
+    }
+    // SAFETY: the interpreter is running, since it made this call.
+    unsafe { trampoline::<Enter>(receiver, args, count_and_index, names) }
+}
+
+#[inline(always)]
+unsafe fn enter(
+    py: Python,
+    receiver: *mut PyObject,
+    args: *const *mut PyObject,
+    count_and_index: ffi::Py_ssize_t,
+    names: *mut PyObject,
+) -> PyResult<*mut PyObject> {
+    let (count, index) =
+        (count_and_index as usize / INDICES as usize, count_and_index as usize % INDICES as usize);
+    let run = || {
         let method = &methods(py)[index / MAX_METHODS][index % MAX_METHODS];
         // SAFETY: the convention lends a receiver, a tuple of names or null, and one argument for each
         // position and name. `Bound` has the layout of a pointer.
@@ -187,16 +210,7 @@ unsafe fn enter(
         let call = Call { receiver, positional, keyword_names: names, keyword_values, method };
         (method.native)(&call)?.map_or_else(|| call.step_aside(), Ok).map(Bound::into_ptr)
     };
-    let guarded = |py: Python| {
-        let result =
-            catch_unwind(AssertUnwindSafe(|| run(py))).unwrap_or_else(|panic| Err(internal_error(panic)));
-        result.unwrap_or_else(|error| {
-            error.restore(py);
-            std::ptr::null_mut()
-        })
-    };
-    // SAFETY: the interpreter is running, since it made this call.
-    unsafe { Python::attach_unchecked(guarded) }
+    catching(run)
 }
 
 /// Gives `class` those native methods of its kind for which `docs` has a docstring.

@@ -10,6 +10,7 @@ mod client;
 mod cluster;
 mod json;
 mod methods;
+mod names;
 mod pipeline;
 mod pool;
 mod queue;
@@ -40,6 +41,7 @@ pub use trip::Detour;
 use self::pool::Route;
 use self::request::Request;
 use self::shapes::Shape;
+use super::call::catching;
 use super::host::Host;
 use super::interpreter::{Object, UnderGil, call, next_item};
 use super::link::Link;
@@ -56,6 +58,7 @@ pub struct FastPath {
     classes: ByAddress<ClassVerdict>,
     /// The callback is held, so that no other object can come to have its address.
     shapes: ByAddress<(Py<PyAny>, Shape)>,
+    names: UnderGil<names::Names>,
     event_loop: UnderGil<tasks::LastLoop>,
     is_closed: UnderGil<Cell<bool>>,
 }
@@ -183,8 +186,8 @@ fn remember<T>(table: &ByAddress<T>, key: &Object, value: T) {
 impl FastPath {
     #[new]
     fn new(hooks: Hooks) -> FastPath {
-        let (classes, shapes, event_loop, is_closed) = Default::default();
-        FastPath { hooks, classes, shapes, event_loop, is_closed }
+        let (classes, shapes, names, event_loop, is_closed) = Default::default();
+        FastPath { hooks, classes, shapes, names, event_loop, is_closed }
     }
 
     /// A client's `execute_command` or a pipeline's `immediate_execute_command`: its result, or a `Detour`.
@@ -195,21 +198,25 @@ impl FastPath {
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
     ) -> PyResult<Object<'py>> {
-        let outcome = Request::unpacked(args, options, |request| match self.kind_of(sender, None)? {
+        let run = |request: Request<'_, 'py>| match self.kind_of(sender, None)? {
             Some(kind) if kind.is_pipeline => {
                 pipeline::with(self, sender, kind, |pipeline| pipeline.run(request))
             }
             Some(kind) => client::run(self, sender, kind, request),
             None => Ok(trip::Outcome::StepAside),
-        });
-        outcome?.into_object(sender.py())
+        };
+        catching(|| {
+            Request::unpacked(args, options, run)
+                .unwrap_or(Ok(trip::Outcome::StepAside))?
+                .into_object(sender.py())
+        })
     }
 
     /// A pipeline's `execute`: its result, or a `Detour`. `raise_on_error` matters only on the wire.
     #[pyo3(signature = (sender, /))]
     fn execute<'py>(&self, sender: &Object<'py>) -> PyResult<Object<'py>> {
         let outcome = match self.kind_of(sender, None)? {
-            Some(kind) => pipeline::with(self, sender, kind, |pipeline| pipeline.execute())?,
+            Some(kind) => catching(|| pipeline::with(self, sender, kind, |pipeline| pipeline.execute()))?,
             None => trip::Outcome::StepAside,
         };
         outcome.into_object(sender.py())

@@ -304,11 +304,9 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         let py = self.owner.py();
         let scripts = self.state.scripts.borrow().as_ref().map(|scripts| scripts.bind(py).clone());
         let Some(scripts) = scripts.filter(|scripts| !scripts.is_empty()) else { return Ok(true) };
-        let mut args = vec![intern!(py, "SCRIPT EXISTS").as_any().clone()];
-        for script in &scripts {
-            args.push(script.getattr(intern!(py, "sha"))?);
-        }
-        let outcome = self.run(Request { args: &args, options: None })?;
+        let args: Vec<_> =
+            scripts.iter().map(|script| script.getattr(intern!(py, "sha"))).collect::<PyResult<_>>()?;
+        let outcome = self.run(Request { name: intern!(py, "SCRIPT EXISTS"), args: &args, options: None })?;
         let Some(found) = outcome.result().map(PyAnyMethods::extract::<Vec<bool>>).transpose()? else {
             return Ok(false);
         };
@@ -330,7 +328,7 @@ impl<'a, 'py> Pipeline<'a, 'py> {
 
     fn reset(&self) -> Answer<'py> {
         let py = self.owner.py();
-        let unwatch = Request { args: std::slice::from_ref(intern!(py, "UNWATCH").as_any()), options: None };
+        let unwatch = Request { name: intern!(py, "UNWATCH"), args: &[], options: None };
         if self.state.watching.get() && matches!(self.run(unwatch)?, Outcome::StepAside) {
             return Ok(None);
         }
@@ -404,11 +402,8 @@ pub const METHODS: &[(&str, Native)] = &[
 
 fn execute_command<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
     let options = call.keywords()?;
-    let request = Request { args: call.positional, options: options.as_ref() };
-    method(
-        call,
-        |pipeline| if request.args.is_empty() { Ok(None) } else { pipeline.submit(call.receiver, request) },
-    )
+    let Some(request) = Request::of(call.positional, options.as_ref()) else { return Ok(None) };
+    method(call, |pipeline| pipeline.submit(call.receiver, request))
 }
 
 fn watch<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
@@ -417,15 +412,15 @@ fn watch<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
         if pipeline.state.explicit_transaction.get() || !is_ordinary {
             return Ok(None);
         }
-        let name = intern!(call.py(), "WATCH").as_any();
-        let args: shortcuts::Args = [name].into_iter().chain(call.positional).cloned().collect();
-        pipeline.submit(call.receiver, Request { args: &args, options: None })
+        let name = intern!(call.py(), "WATCH");
+        pipeline.submit(call.receiver, Request { name, args: call.positional, options: None })
     })
 }
 
 fn multi<'py>(call: &Call<'_, 'py>) -> Answer<'py> {
     method(call, |Pipeline { state, .. }| {
-        let is_allowed = call.bind(&[], &mut []).is_some() && state.queue.borrow().len() == 0;
+        let is_allowed =
+            call.positional.is_empty() && !call.has_keywords() && state.queue.borrow().len() == 0;
         Ok((is_allowed && !state.explicit_transaction.replace(true)).then(|| none(call.py())))
     })
 }

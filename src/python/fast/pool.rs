@@ -57,11 +57,13 @@ pub struct Route<'py> {
     pub pooled: Option<(Bound<'py, PyDict>, Object<'py>)>,
 }
 
-/// How a link's replies are read.
+/// How redis-py uses a link.
 #[derive(Clone, Copy)]
 pub struct Terms {
     pub decodes: bool,
     pub retries_errors: bool,
+    /// Whether tasks that wait would run before the command, and not only after it.
+    pub awaits_before_sending: bool,
 }
 
 pub type Found<'py> = PyResult<Option<(Route<'py>, Terms)>>;
@@ -243,8 +245,9 @@ impl<'py> Route<'py> {
     }
 
     pub fn accept(&self, verdict: &Object) -> PyResult<()> {
-        let (assumptions, is_intact, decodes, retries_errors, is_fresh) = verdict.extract()?;
-        let terms = Terms { decodes, retries_errors };
+        let (assumptions, is_intact, decodes, retries_errors, awaits_before_sending, is_fresh) =
+            verdict.extract()?;
+        let terms = Terms { decodes, retries_errors, awaits_before_sending };
         self.standing().verdict.replace(Some(Verdict { assumptions, is_intact, terms, is_fresh }));
         Ok(())
     }

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::request::Request;
-use crate::python::interpreter::{Object, bind_all, exactly};
+use crate::python::interpreter::{Object, bind_all, exactly, tuple};
 
 #[derive(Default)]
 pub struct Queue {
@@ -19,7 +19,7 @@ impl Queue {
         let mut queue = Queue::default();
         for command in exactly::<PyList>(stack)? {
             let (args, options): (Bound<PyTuple>, Bound<PyDict>) = command.extract().ok()?;
-            Request::unpacked(&args, &options, |request| queue.push(request));
+            Request::unpacked(&args, &options, |request| queue.push(request))?;
         }
         Some(queue)
     }
@@ -27,7 +27,7 @@ impl Queue {
     pub fn to_stack<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let entries = self.requests(py).map(|request| {
             let options = request.options.map_or_else(|| Ok(PyDict::new(py)), PyDictMethods::copy)?;
-            Ok((PyTuple::new(py, request.args)?, options))
+            Ok((tuple(py, request.words())?, options))
         });
         PyList::new(py, entries.collect::<PyResult<Vec<_>>>()?)
     }
@@ -38,7 +38,7 @@ impl Queue {
             self.args.reserve(32);
             self.commands.reserve(16);
         }
-        self.args.extend(request.args.iter().map(|arg| arg.clone().unbind()));
+        self.args.extend(request.words().map(Bound::unbind));
         self.commands.push((self.args.len(), request.options.map(|options| options.clone().unbind())));
     }
 
@@ -55,9 +55,13 @@ impl Queue {
         py: Python<'py>,
     ) -> impl ExactSizeIterator<Item = Request<'a, 'py>> {
         let mut start = 0;
-        self.commands.iter().map(move |(end, options)| Request {
-            args: bind_all(py, &self.args[std::mem::replace(&mut start, *end)..*end]),
-            options: options.as_ref().map(|options| options.bind(py)),
+        self.commands.iter().map(move |(end, options)| {
+            let words = bind_all(py, &self.args[std::mem::replace(&mut start, *end)..*end]);
+            Request {
+                name: &words[0],
+                args: &words[1..],
+                options: options.as_ref().map(|options| options.bind(py)),
+            }
         })
     }
 }

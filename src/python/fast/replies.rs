@@ -43,7 +43,7 @@ impl<'py> Reader<'py> {
         Reader { decode: true, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(self, reply: &Reply) -> Option<Object<'py>> {
         match reply {
             Reply::Bulk(data) | Reply::Status(data) => self.string(data),
@@ -54,6 +54,7 @@ impl<'py> Reader<'py> {
         }
     }
 
+    #[inline(never)]
     fn read_other(self, reply: &Reply) -> Option<Object<'py>> {
         match (reply, self.protocol) {
             (Reply::Double(number), Resp3) => Some(self.float(*number)),
@@ -72,7 +73,7 @@ impl<'py> Reader<'py> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(self, data: &[u8]) -> Option<Object<'py>> {
         if !self.decode {
             return Some(PyBytes::new(self.py, data).into_any());

@@ -1,57 +1,77 @@
 //! The arguments of one `execute_command`, and its result.
 
+use std::str::SplitAsciiWhitespace;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
 use super::FastPath;
 use super::arguments::{Arguments, utf8};
+use super::names::Callback;
 use super::replies::Reader;
-use super::shapes::Shape;
-use super::shortcuts::Args;
+use crate::dispatch::table::{self, Command};
 use crate::protocol::Reply;
-use crate::python::interpreter::{Object, call_with, entry, exactly, intern, none, tuple};
+use crate::python::interpreter::{Object, call_with, entry, exactly, intern, none, tuple, with_items};
 
 #[derive(Clone, Copy)]
 pub struct Request<'a, 'py> {
-    /// The command's name, which may be several words, and then its arguments.
+    /// It may be several words.
+    pub name: &'a Object<'py>,
     pub args: &'a [Object<'py>],
     /// Never changed here: shortcuts share theirs.
     pub options: Option<&'a Bound<'py, PyDict>>,
 }
 
-/// How to turn a request's reply into its result.
+/// A client's `response_callbacks`.
+pub struct Callbacks<'py> {
+    pub table: Bound<'py, PyDict>,
+    /// Whether the program has no way to reach the table.
+    pub are_fixed: bool,
+}
+
+/// What a request is for, and how to turn its reply into its result.
 pub struct Plan<'py> {
-    callback: Option<(Object<'py>, Shape)>,
+    pub command: Option<&'static Command>,
+    callback: Callback<'py>,
     pub never_decode: bool,
 }
 
 impl<'a, 'py> Request<'a, 'py> {
-    /// Calls `work` with the request in Python's `(args, options)`. The options may be None.
+    /// For a name and then its arguments.
+    #[inline(always)]
+    pub fn of(words: &'a [Object<'py>], options: Option<&'a Bound<'py, PyDict>>) -> Option<Self> {
+        words.split_first().map(|(name, args)| Request { name, args, options })
+    }
+
+    /// Calls `work` with the request in Python's `(args, options)`, if it has a name. The options may be None.
     #[inline(always)]
     pub fn unpacked<T>(
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
         work: impl FnOnce(Request<'_, 'py>) -> T,
-    ) -> T {
-        let mut unpacked = Args::new();
-        args.iter().for_each(|arg| unpacked.push(arg));
-        work(Request {
-            args: &unpacked,
-            options: exactly::<PyDict>(options).filter(|options| !options.is_empty()),
-        })
+    ) -> Option<T> {
+        let options = exactly::<PyDict>(options).filter(|options| !options.is_empty());
+        with_items(args, |words| Request::of(words, options).map(work))
+    }
+
+    /// The name and then the arguments.
+    #[inline(always)]
+    pub fn words(self) -> impl ExactSizeIterator<Item = Object<'py>> {
+        (0..self.args.len() + 1)
+            .map(move |place| self.args.get(place.wrapping_sub(1)).unwrap_or(self.name).clone())
     }
 
     /// `(args, options)` for Python code, which must not change the options.
     #[inline]
     pub fn packed(self, py: Python<'py>) -> PyResult<[Object<'py>; 2]> {
         let options = self.options.map_or_else(|| none(py), |options| options.clone().into_any());
-        Ok([tuple(py, self.args.iter().cloned())?, options])
+        Ok([tuple(py, self.words())?, options])
     }
 
     /// Whether the name is exactly `name`, which is how redis-py's pipelines recognise WATCH and EXEC.
     #[inline]
     pub fn is(&self, name: &str) -> bool {
-        self.args.first().and_then(|first| utf8(first.cast().ok()?)) == Some(name.as_bytes())
+        self.name.cast().ok().and_then(utf8) == Some(name.as_bytes())
     }
 
     /// Appends the command to `arguments`. `None` if anything about it is unusual enough to need redis-py.
@@ -59,42 +79,39 @@ impl<'a, 'py> Request<'a, 'py> {
     pub fn prepare(
         &self,
         fast: &FastPath,
-        callbacks: &Bound<'py, PyDict>,
+        callbacks: &Callbacks<'py>,
         arguments: &mut Arguments<'a>,
     ) -> PyResult<Option<Plan<'py>>> {
-        let Some((callback, never_decode)) = self.encode(callbacks, arguments) else { return Ok(None) };
-        let Some(callback) = callback else { return Ok(Some(Plan { callback: None, never_decode })) };
-        Ok(fast.shape_of(&callback)?.map(|shape| Plan { callback: Some((callback, shape)), never_decode }))
+        let Some(name) = exactly::<PyString>(self.name) else { return Ok(None) };
+        let Some(text) = utf8(name) else { return Ok(None) };
+        let (command, callback) = match fast.names.get(name.py()).get(name, callbacks) {
+            Some((command, known)) => {
+                arguments.argv.push(text);
+                (command, known.map_or_else(|| callbacks.get(fast, name), |known| Ok(Some(known)))?)
+            }
+            None => {
+                let (words, command, callback) = read_name(fast, name, callbacks)?;
+                words.for_each(|word| arguments.argv.push(word.as_bytes()));
+                (command, callback)
+            }
+        };
+        let Some(callback) = callback else { return Ok(None) };
+        Ok(self.encode(text, arguments).map(|never_decode| Plan { command, callback, never_decode }))
     }
 
-    /// Returns the callback, and whether the reply is never decoded.
+    /// Appends the arguments, and returns whether the reply is never decoded.
     #[inline(always)]
-    fn encode(
-        &self,
-        callbacks: &Bound<'py, PyDict>,
-        arguments: &mut Arguments<'a>,
-    ) -> Option<(Option<Object<'py>>, bool)> {
-        let (name, rest) = self.args.split_first()?;
-        let (py, name) = (name.py(), exactly::<PyString>(name)?);
-        let text = utf8(name)?;
-        let callback =
-            if !text.is_empty() && text.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'.') {
-                arguments.argv.push(text);
-                entry(callbacks, name)
-            } else {
-                entry(callbacks, &split_name(name, arguments)?)
-            };
-        // redis-py keeps state of its own for HIMPORT.
-        (text != b"HIMPORT").then_some(())?;
-        for arg in rest {
+    fn encode(&self, name: &[u8], arguments: &mut Arguments<'a>) -> Option<bool> {
+        for arg in self.args {
             arguments.push(arg)?;
         }
-        let Some(options) = self.options else { return Some((callback, false)) };
+        let Some(options) = self.options else { return Some(false) };
+        let py = options.py();
         let never_decode = entry(options, intern!(py, "NEVER_DECODE")).is_some();
         // redis-py decodes INFO in a step of its own.
         let is_usual =
-            entry(options, intern!(py, "EMPTY_RESPONSE")).is_none() && !(never_decode && text == b"INFO");
-        is_usual.then_some((callback, never_decode))
+            entry(options, intern!(py, "EMPTY_RESPONSE")).is_none() && !(never_decode && name == b"INFO");
+        is_usual.then_some(never_decode)
     }
 
     /// What redis-py would return, if that can be made without running Python code.
@@ -127,14 +144,34 @@ impl<'a, 'py> Request<'a, 'py> {
     }
 }
 
-/// Appends the words of a name such as "client list", and returns it as the callbacks have it.
-fn split_name<'a, 'py>(
+impl<'py> Callbacks<'py> {
+    /// `None` for a callback that is not redis-py's.
+    #[inline]
+    fn get(&self, fast: &FastPath, name: &Bound<'py, PyString>) -> PyResult<Option<Callback<'py>>> {
+        let Some(callback) = entry(&self.table, name) else { return Ok(Some(None)) };
+        Ok(fast.shape_of(&callback)?.map(|shape| Some((callback, shape))))
+    }
+}
+
+/// The words of a name such as "client list", its command, and its callback if it is usual.
+#[inline(never)]
+fn read_name<'a, 'py>(
+    fast: &FastPath,
     name: &'a Bound<'py, PyString>,
-    arguments: &mut Arguments<'a>,
-) -> Option<Bound<'py, PyString>> {
-    let printable = |text: &&str| text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-    let text = name.to_str().ok().filter(|text| text.starts_with(char::is_alphabetic)).filter(printable)?;
-    arguments.argv.extend(text.split_ascii_whitespace().map(str::as_bytes));
-    let upper = text.to_ascii_uppercase();
-    (!upper.starts_with("HIMPORT")).then(|| PyString::new(name.py(), &upper))
+    callbacks: &Callbacks<'py>,
+) -> PyResult<(SplitAsciiWhitespace<'a>, Option<&'static Command>, Option<Callback<'py>>)> {
+    let (py, text) = (name.py(), name.to_str()?);
+    let (words, upper) = (text.split_ascii_whitespace(), text.to_ascii_uppercase());
+    let is_printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    // redis-py keeps state of its own for HIMPORT.
+    if !is_printable || !text.starts_with(char::is_alphabetic) || upper.starts_with("HIMPORT") {
+        return Ok((words, None, None));
+    }
+    let command = words.clone().next().and_then(|first| table::find(first.as_bytes()));
+    if text != upper || text.contains(' ') {
+        return Ok((words, command, callbacks.get(fast, &PyString::new(py, &upper))?));
+    }
+    let callback = callbacks.get(fast, name)?;
+    callback.iter().for_each(|callback| fast.names.get(py).remember(name, command, callbacks, callback));
+    Ok((words, command, callback))
 }

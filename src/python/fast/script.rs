@@ -8,6 +8,7 @@ use super::pipeline::{self, PipelineBase};
 use super::request::Request;
 use super::shortcuts::Args;
 use super::{FastPath, client};
+use crate::python::call::catching;
 use crate::python::interpreter::{Object, call, call_with, exactly, intern, tuple};
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
@@ -40,7 +41,7 @@ impl ScriptBase {
         #[pyo3(from_py_with = given)] args: Option<Object<'py>>,
         client: Option<Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        if let Some(result) = run(script, keys.as_ref(), args.as_ref(), client.as_ref())? {
+        if let Some(result) = catching(|| run(script, keys.as_ref(), args.as_ref(), client.as_ref()))? {
             return Ok(result);
         }
         let (py, given) = (script.py(), PyDict::new(script.py()));
@@ -66,15 +67,14 @@ fn run<'py>(
     }
     let sender = sender.cloned().map_or_else(|| script.getattr(intern!(py, "registered_client")), Ok)?;
     let mut words = Args::new();
-    words.push(intern!(py, "EVALSHA").as_any().clone());
     words.push(script.getattr(intern!(py, "sha"))?);
     words.push(PyInt::new(py, 0).into_any());
     let Some(key_count) = append(&mut words, keys).filter(|_| append(&mut words, args).is_some()) else {
         return Ok(None);
     };
-    words[2] = PyInt::new(py, key_count).into_any();
+    words[1] = PyInt::new(py, key_count).into_any();
     let (request, [of_clients, of_pipelines]) =
-        (Request { args: &words, options: None }, methods::evalsha(py));
+        (Request { name: intern!(py, "EVALSHA"), args: &words, options: None }, methods::evalsha(py));
     let Some(client) = client::native(&sender) else {
         let Ok(pipeline) = sender.cast::<PipelineBase>() else { return Ok(None) };
         return pipeline::natively(pipeline, of_pipelines, |queue| {
@@ -86,7 +86,7 @@ fn run<'py>(
     };
     match client::send(client, kind, request) {
         Err(error) if error.is_instance(py, fast.hooks.no_script_error.bind(py)) => {
-            let rest = tuple(py, words[2..].iter().cloned())?;
+            let rest = tuple(py, words[1..].iter().cloned())?;
             call(&script.getattr(intern!(py, "_load_and_run"))?, [client, &rest]).map(Some)
         }
         answer => answer,

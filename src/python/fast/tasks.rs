@@ -12,7 +12,9 @@ use crate::python::threads;
 use crate::python::waker::SIGNALLED;
 
 /// A task that is alone still yields this often, so that input and signals are looked at.
-const COMMANDS_BETWEEN_YIELDS: u32 = 1024;
+const COMMANDS_BETWEEN_YIELDS: u32 = 4096;
+/// It also yields after so many new timers, because cancelled ones pile up until the loop runs.
+const TIMERS_BETWEEN_YIELDS: usize = 128;
 
 /// python/redlet/client/private.py says what each is.
 #[derive(FromPyObject)]
@@ -32,6 +34,8 @@ pub struct Hooks {
 pub struct LastLoop {
     run: RefCell<Option<Run>>,
     since_yield: Cell<u32>,
+    /// The fewest timers that it has had since it last ran.
+    timers: Cell<usize>,
 }
 
 /// One run of a standard event loop.
@@ -65,11 +69,20 @@ impl FastPath {
                 other => return Ok(other.is_some()),
             },
         };
+        let Some(timers) = exactly::<PyList>(&timers) else { return Ok(true) };
+        let count = timers.len();
+        let is_overdue = last.since_yield.get() >= COMMANDS_BETWEEN_YIELDS
+            || count > last.timers.get() + TIMERS_BETWEEN_YIELDS;
+        if is_overdue {
+            // So that the answer stays the same until the loop has run.
+            call(&event_loop.getattr(intern!(py, "call_soon"))?, [&py.get_type::<PyList>()])?;
+        }
         let waits = is_ready
-            || last.since_yield.get() >= COMMANDS_BETWEEN_YIELDS
-            || hooks.is_due(&event_loop, &timers)?
+            || is_overdue
+            || (count > 0 && hooks.is_due(&event_loop, timers)?)
             || hooks.is_cancelled(&event_loop)?;
         last.since_yield.set(if waits { 0 } else { last.since_yield.get() + 1 });
+        last.timers.set(if waits { count } else { count.min(last.timers.get()) });
         Ok(waits)
     }
 
@@ -98,12 +111,8 @@ impl FastPath {
 
 impl Hooks {
     #[inline]
-    fn is_due(&self, event_loop: &Object, timers: &Object) -> PyResult<bool> {
+    fn is_due(&self, event_loop: &Object, timers: &Bound<PyList>) -> PyResult<bool> {
         let py = event_loop.py();
-        let Some(timers) = exactly::<PyList>(timers) else { return Ok(true) };
-        if timers.is_empty() {
-            return Ok(false);
-        }
         let due_at: f64 = timers.get_item(0)?.getattr(&self.due_at)?.extract()?;
         Ok(due_at <= call(&event_loop.getattr(intern!(py, "time"))?, [])?.extract()?)
     }

@@ -4,16 +4,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use smallvec::SmallVec;
 
 use super::arguments::Buffer;
-use super::pool::{Found, Route};
+use super::pool::{Found, Route, Terms};
 use super::queue::Queue;
 use super::replies::Reader;
-use super::request::{Plan, Request};
+use super::request::{Callbacks, Plan, Request};
 use super::{FastPath, Kind, tasks};
-use crate::dispatch;
+use crate::dispatch::{self, table};
 use crate::engine::Context;
 use crate::protocol::{Argv, Error, Protocol, Reply};
 use crate::python::interpreter::{Object, call};
@@ -70,7 +69,7 @@ impl<'py> Outcome<'py> {
 /// What holds for one round trip, all found before its link, since finding it may run Python code.
 pub struct Trip<'a, 'py> {
     fast: &'a FastPath,
-    callbacks: &'a Bound<'py, PyDict>,
+    callbacks: &'a Callbacks<'py>,
     is_async: bool,
     pub tasks_wait: bool,
     pretended: Option<i64>,
@@ -95,8 +94,8 @@ impl Ran {
 
 impl<'a, 'py> Trip<'a, 'py> {
     #[inline(always)]
-    pub fn begin(fast: &'a FastPath, callbacks: &'a Bound<'py, PyDict>, kind: Kind) -> PyResult<Self> {
-        let (py, is_async) = (callbacks.py(), kind.is_async);
+    pub fn begin(fast: &'a FastPath, callbacks: &'a Callbacks<'py>, kind: Kind) -> PyResult<Self> {
+        let (py, is_async) = (callbacks.table.py(), kind.is_async);
         let pretended = fast.hooks.host.get().pretended_time(py)?;
         Ok(Trip { fast, callbacks, is_async, tasks_wait: is_async && fast.tasks_wait(py)?, pretended })
     }
@@ -110,21 +109,22 @@ impl<'a, 'py> Trip<'a, 'py> {
         then: impl FnOnce(&Route<'py>),
     ) -> PyResult<Outcome<'py>> {
         let mut buffer = Buffer::new();
-        let mut arguments = buffer.for_arguments(request.args.len());
+        let mut arguments = buffer.for_arguments(1 + request.args.len());
         let Some(plan) = request.prepare(self.fast, self.callbacks, &mut arguments)? else {
             return Ok(Outcome::StepAside);
         };
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         // These are filled in where they are, because passing them back through each layer would copy them.
-        let (argv, mut reply, mut ran) = (&arguments.argv[..], None, Ran::default());
+        let (command, argv, mut reply, mut ran) = (plan.command, &arguments.argv[..], None, Ran::default());
         let called = self.call(
             &route,
+            terms,
             argv,
             &mut ran,
             #[inline(always)]
             |cx, ran, _| {
                 let started = cx.wall_time;
-                reply = dispatch::execute(cx, argv);
+                reply = dispatch::execute_found(cx, command, argv);
                 (ran.count, ran.longest) = (1, cx.wall_time - started);
             },
         );
@@ -164,7 +164,7 @@ impl<'a, 'py> Trip<'a, 'py> {
 
     /// `None` for an error, such as LOADING, after which redis-py reconnects.
     fn exception_for(&self, error: &Error) -> PyResult<Option<PyErr>> {
-        let py = self.callbacks.py();
+        let py = self.callbacks.table.py();
         let (text, note) = (error.to_string().into_pyobject(py)?, error.note().into_pyobject(py)?);
         let exception = call(self.fast.hooks.error_for.bind(py), [&text, &note])?;
         Ok((!exception.is_none()).then(|| PyErr::from_value(exception)))
@@ -177,13 +177,14 @@ impl<'a, 'py> Trip<'a, 'py> {
         transaction: bool,
         find: impl FnOnce() -> Found<'py>,
     ) -> PyResult<Outcome<'py>> {
-        let (py, mut buffer) = (self.callbacks.py(), Buffer::new());
+        let (py, mut buffer) = (self.callbacks.table.py(), Buffer::new());
         let mut arguments = buffer.for_arguments(queue.argument_count() + 2);
-        let mut ends = SmallVec::<[usize; 16]>::with_capacity(queue.len() + 2);
+        // Each command, and where its words end.
+        let mut ends = SmallVec::<[_; 16]>::with_capacity(queue.len() + 2);
         let mut plans = SmallVec::<[Plan; 16]>::with_capacity(queue.len());
         if transaction {
             arguments.argv.push(b"MULTI");
-            ends.push(1);
+            ends.push((table::find(b"MULTI"), 1));
         }
         for request in queue.requests(py) {
             let start = arguments.argv.len();
@@ -197,23 +198,23 @@ impl<'a, 'py> Trip<'a, 'py> {
             {
                 return Ok(Outcome::StepAside);
             }
-            ends.push(arguments.argv.len());
+            ends.push((plan.command, arguments.argv.len()));
             plans.push(plan);
         }
         if transaction {
             arguments.argv.push(b"EXEC");
-            ends.push(arguments.argv.len());
+            ends.push((table::find(b"EXEC"), arguments.argv.len()));
         }
 
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
         let mut ran = Ran::default();
-        self.call(&route, argv, &mut ran, |cx, ran, stopped| {
+        self.call(&route, terms, argv, &mut ran, |cx, ran, stopped| {
             let mut start = 0;
-            for &end in &ends {
-                let (started, command) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
+            for &(command, end) in &ends {
+                let (started, words) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
                 ran.count += 1;
-                let Some(reply) = dispatch::execute(cx, command) else { break };
+                let Some(reply) = dispatch::execute_found(cx, command, words) else { break };
                 replies.push(reply);
                 ran.longest = ran.longest.max(cx.wall_time - started);
                 if cx.client().has_mail() || stopped.load(Relaxed) {
@@ -268,12 +269,13 @@ impl<'a, 'py> Trip<'a, 'py> {
     fn call(
         &self,
         route: &Route<'py>,
+        terms: Terms,
         argv: Argv,
         ran: &mut Ran,
         send: impl FnOnce(&mut Context, &mut Ran, &AtomicBool) + Send,
     ) -> PyResult<()> {
         let (py, link) = (route.link.py(), route.link.get());
-        if link.timeout(py) < SHORTEST_TIMEOUT {
+        if link.timeout(py) < SHORTEST_TIMEOUT || (self.tasks_wait && terms.awaits_before_sending) {
             return Ok(());
         }
         link.call_directly(
@@ -297,7 +299,7 @@ impl<'a, 'py> Trip<'a, 'py> {
 
     #[inline(always)]
     fn reader(&self, ran: &Ran, decodes: bool) -> Reader<'py> {
-        Reader::new(self.callbacks.py(), ran.protocol, decodes, self.fast.hooks.parser_makes_sets)
+        Reader::new(self.callbacks.table.py(), ran.protocol, decodes, self.fast.hooks.parser_makes_sets)
     }
 
     /// Lets other threads run while the link is held, as they would while the reply came. Returns false if the

@@ -3,8 +3,22 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt, PyList, PyString, PyTuple};
 
-use super::Draft;
+use super::{Draft, Layout};
 use crate::python::interpreter::{Object, exactly, intern};
+
+pub const IN_ORDER: Layout = Layout { build: in_order, untouched: 0..usize::MAX };
+pub const BY_ONE: Layout = Layout { build: by_one, untouched: 2..3 };
+pub const FIELD_BY_ONE: Layout = Layout { build: field_by_one, untouched: 3..4 };
+pub const KEYS: Layout = Layout { build: keys, untouched: 1..usize::MAX };
+pub const FIELDS: Layout = Layout { build: fields, untouched: 2..usize::MAX };
+pub const PAIRS: Layout = Layout { build: pairs, untouched: 0..0 };
+pub const SET: Layout = Layout { build: set, untouched: 2..3 };
+pub const HSET: Layout = Layout { build: hset, untouched: 3..4 };
+pub const ZADD: Layout = Layout { build: zadd, untouched: 0..0 };
+pub const ZRANGE: Layout = Layout { build: zrange, untouched: 0..0 };
+pub const ZREVRANGE: Layout = Layout { build: zrevrange, untouched: 0..0 };
+pub const BY_SCORE: Layout = Layout { build: by_score, untouched: 0..0 };
+pub const XADD: Layout = Layout { build: xadd, untouched: 0..0 };
 
 impl<'a, 'py> Draft<'a, 'py> {
     /// An optional argument, unless it was left out or is None.
@@ -72,7 +86,7 @@ impl<'a, 'py> Draft<'a, 'py> {
 }
 
 /// The arguments as they come. Only the last may be optional.
-pub fn in_order(draft: &mut Draft) -> Option<()> {
+fn in_order(draft: &mut Draft) -> Option<()> {
     for value in
         draft.given.iter().map_while(|value| value.filter(|value| !value.is_none())).chain(draft.rest)
     {
@@ -82,12 +96,12 @@ pub fn in_order(draft: &mut Draft) -> Option<()> {
 }
 
 /// `(name, amount=1)`
-pub fn by_one(draft: &mut Draft) -> Option<()> {
+fn by_one(draft: &mut Draft) -> Option<()> {
     add_or_one::<1>(draft)
 }
 
 /// `(name, key, amount=1)`
-pub fn field_by_one(draft: &mut Draft) -> Option<()> {
+fn field_by_one(draft: &mut Draft) -> Option<()> {
     add_or_one::<2>(draft)
 }
 
@@ -98,22 +112,22 @@ fn add_or_one<const AMOUNT: usize>(draft: &mut Draft) -> Option<()> {
 }
 
 /// `(keys, *args)`
-pub fn keys(draft: &mut Draft) -> Option<()> {
+fn keys(draft: &mut Draft) -> Option<()> {
     draft.add_list_or_args(0)
 }
 
 /// `(name, keys, *args)`
-pub fn fields(draft: &mut Draft) -> Option<()> {
+fn fields(draft: &mut Draft) -> Option<()> {
     draft.add([0])?;
     draft.add_list_or_args(1)
 }
 
 /// `(mapping)`
-pub fn pairs(draft: &mut Draft) -> Option<()> {
+fn pairs(draft: &mut Draft) -> Option<()> {
     draft.add_pairs(draft.given[0]?, false)
 }
 
-pub fn set(draft: &mut Draft) -> Option<()> {
+fn set(draft: &mut Draft) -> Option<()> {
     let py = draft.py;
     let (nx, xx, keep_ttl) = (draft.flag(4)?, draft.flag(5)?, draft.flag(6)?);
     let expiry = match (draft.value(2), draft.value(3)) {
@@ -134,12 +148,12 @@ pub fn set(draft: &mut Draft) -> Option<()> {
     if nx || xx {
         let first = draft.fast.hooks.set_puts_condition_first;
         let condition = if nx { intern!(py, "NX") } else { intern!(py, "XX") };
-        draft.args.insert(if first { 3 } else { draft.args.len() }, condition.as_any().clone());
+        draft.args.insert(if first { 2 } else { draft.args.len() }, condition.as_any().clone());
     }
     Some(())
 }
 
-pub fn hset(draft: &mut Draft) -> Option<()> {
+fn hset(draft: &mut Draft) -> Option<()> {
     match (draft.value(1), draft.value(3)) {
         (Some(_), None) => draft.add(0..3),
         (None, Some(mapping)) => draft.add([0]).and_then(|()| draft.add_pairs(mapping, false)),
@@ -147,7 +161,7 @@ pub fn hset(draft: &mut Draft) -> Option<()> {
     }
 }
 
-pub fn zadd(draft: &mut Draft) -> Option<()> {
+fn zadd(draft: &mut Draft) -> Option<()> {
     let (py, nx, xx) = (draft.py, draft.flag(2)?, draft.flag(3)?);
     draft.add([0]).filter(|()| !(nx && xx))?;
     draft.add_word(nx, intern!(py, "NX"));
@@ -156,17 +170,17 @@ pub fn zadd(draft: &mut Draft) -> Option<()> {
     draft.add_pairs(draft.given[1]?, true)
 }
 
-pub fn zrange(draft: &mut Draft) -> Option<()> {
+fn zrange(draft: &mut Draft) -> Option<()> {
     draft.add(0..3).filter(|()| draft.flag(3) == Some(false))?;
     draft.ask_for_scores(4)
 }
 
-pub fn zrevrange(draft: &mut Draft) -> Option<()> {
+fn zrevrange(draft: &mut Draft) -> Option<()> {
     draft.add(0..3)?;
     draft.ask_for_scores(3)
 }
 
-pub fn by_score(draft: &mut Draft) -> Option<()> {
+fn by_score(draft: &mut Draft) -> Option<()> {
     draft.add(0..3)?;
     if draft.value(3).is_some() || draft.value(4).is_some() {
         draft.add_word(true, intern!(draft.py, "LIMIT"));
@@ -175,7 +189,7 @@ pub fn by_score(draft: &mut Draft) -> Option<()> {
     draft.ask_for_scores(5)
 }
 
-pub fn xadd(draft: &mut Draft) -> Option<()> {
+fn xadd(draft: &mut Draft) -> Option<()> {
     draft.add([0])?;
     draft.args.push(draft.given[2].unwrap_or(intern!(draft.py, "*").as_any()).clone());
     draft.add_pairs(draft.given[1]?, false)

@@ -3,6 +3,8 @@
 mod builders;
 mod table;
 
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use smallvec::SmallVec;
@@ -28,30 +30,40 @@ pub struct Draft<'a, 'py> {
     options: Option<&'a Bound<'py, PyDict>>,
 }
 
-/// Fills in a draft's arguments and options, or gives `None` for a call that is not ordinary.
-type Build = fn(&mut Draft) -> Option<()>;
+/// How a kind of call is laid out as a command.
+#[derive(Clone)]
+pub struct Layout {
+    /// Fills in a draft's arguments and options, or gives `None` for a call that is not ordinary.
+    build: fn(&mut Draft) -> Option<()>,
+    /// The numbers of plain, positional arguments that `build` would leave as they are.
+    untouched: Range<usize>,
+}
 
 pub struct Shortcut {
     pub method: &'static str,
     command: Py<PyString>,
-    parameters: Vec<&'static str>,
+    parameters: Vec<Py<PyString>>,
     required: usize,
     takes_rest: bool,
-    build: Build,
+    layout: Layout,
 }
 
 pub fn all(py: Python) -> impl Iterator<Item = Shortcut> {
-    table::SHORTCUTS.iter().map(move |&(signature, command, build)| {
+    table::SHORTCUTS.iter().map(move |(signature, command, layout)| {
         let mut names = signature.split(['(', ',', ' ', ')']).filter(|name| !name.is_empty());
         let method = names.next().unwrap_or_default();
         let named = names.filter(|name| !name.starts_with('*'));
+        let required = named.clone().filter(|name| !name.ends_with('?')).count();
+        let takes_rest = signature.contains('*');
+        let too_many = if takes_rest { usize::MAX } else { named.clone().count() + 1 };
+        let untouched = layout.untouched.start.max(required)..layout.untouched.end.min(too_many);
         Shortcut {
             method,
             command: PyString::intern(py, command).unbind(),
-            required: named.clone().filter(|name| !name.ends_with('?')).count(),
-            parameters: named.map(|name| name.trim_end_matches('?')).collect(),
-            takes_rest: signature.contains('*'),
-            build,
+            required,
+            parameters: named.map(|name| PyString::intern(py, name.trim_end_matches('?')).unbind()).collect(),
+            takes_rest,
+            layout: Layout { untouched, ..*layout },
         }
     })
 }
@@ -63,21 +75,40 @@ pub fn signatures() -> Vec<&'static str> {
 }
 
 /// Calls `submit` with the request that a shortcut's call stands for, or steps aside.
-#[inline]
+#[inline(always)]
 pub fn with_request<'py>(
     fast: &FastPath,
     call: &Call<'_, 'py>,
     submit: impl FnOnce(Request<'_, 'py>) -> Answer<'py>,
 ) -> Answer<'py> {
     let (py, Some(shortcut)) = (call.py(), &call.method.shortcut) else { return Ok(None) };
-    let mut draft = Draft { py, fast, given: [None; _], rest: &[], args: Args::new(), options: None };
-    let named = if shortcut.takes_rest { shortcut.parameters.len() } else { usize::MAX };
-    let (positional, rest) = call.positional.split_at(named.min(call.positional.len()));
-    draft.rest = rest;
-    draft.args.push(shortcut.command.bind(py).as_any().clone());
-    let ordinary = call.bind_some(positional, &shortcut.parameters, &mut draft.given).is_some()
-        && draft.given[..shortcut.required].iter().all(|value| value.is_some_and(|value| !value.is_none()))
-        && (shortcut.build)(&mut draft).is_some()
-        && draft.args.iter().all(is_plain);
-    if ordinary { submit(Request { args: &draft.args, options: draft.options }) } else { Ok(None) }
+    let name = shortcut.command.bind(py);
+    let mut draft;
+    let request = if !call.has_keywords()
+        && shortcut.layout.untouched.contains(&call.positional.len())
+        && call.positional.iter().all(is_plain)
+    {
+        Request { name, args: call.positional, options: None }
+    } else {
+        draft = Draft { py, fast, given: [None; _], rest: &[], args: Args::new(), options: None };
+        if !shortcut.fill(&mut draft, call) {
+            return Ok(None);
+        }
+        Request { name, args: &draft.args, options: draft.options }
+    };
+    submit(request)
+}
+
+impl Shortcut {
+    /// Returns whether the call is ordinary.
+    #[inline(never)]
+    fn fill<'a, 'py>(&self, draft: &mut Draft<'a, 'py>, call: &Call<'a, 'py>) -> bool {
+        let named = if self.takes_rest { self.parameters.len() } else { usize::MAX };
+        let (positional, rest) = call.positional.split_at(named.min(call.positional.len()));
+        draft.rest = rest;
+        call.bind_some(positional, &self.parameters, &mut draft.given).is_some()
+            && draft.given[..self.required].iter().all(|value| value.is_some_and(|value| !value.is_none()))
+            && (self.layout.build)(draft).is_some()
+            && draft.args.iter().all(is_plain)
+    }
 }
