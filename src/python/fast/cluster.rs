@@ -9,10 +9,11 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::arguments::Buffer;
 use super::client::{self, SERVED_STOCK_CLIENT, Source};
 use super::pool::{Found, Route, Terms};
-use super::request::Request;
+use super::request::{Callbacks, Request};
 use super::trip::{Detour, Outcome, Trip};
 use super::{Assumptions, FastPath, Kind};
 use crate::dispatch::cluster_rules::slot_of;
+use crate::python::call::catching;
 use crate::python::interpreter::{Object, call, entry, exactly, intern, vars};
 
 /// An attribute that must keep its value, with its owner; `None` is the client. These may be in `__slots__`.
@@ -64,14 +65,16 @@ impl Router {
     }
 
     /// The primary that redis-py would choose. `None` unless the command has keys, all of one slot.
-    fn node_for<'py>(&self, args: &[Object<'py>]) -> Option<Object<'py>> {
-        let name = exactly::<PyString>(args.first()?)?;
+    fn node_for<'py>(&self, Request { name, args, .. }: Request<'_, 'py>) -> Option<Object<'py>> {
+        let name = exactly::<PyString>(name)?;
         let py = name.py();
         let places = self.key_places.as_ref()?.bind(py).get_item(name).ok()?;
         let (first, last, step): (usize, Option<isize>, usize) =
             exactly::<PyTuple>(&places)?.extract().ok()?;
+        // Places count the name, which `args` lacks.
+        let first = first.checked_sub(1)?;
         let end = match last {
-            Some(last @ 0..) => last.unsigned_abs() + 1,
+            Some(last @ 0..) => last.unsigned_abs(),
             Some(last) => (args.len() + 1).checked_sub(last.unsigned_abs())?,
             None => first.checked_add(exactly::<PyInt>(args.get(first.checked_sub(1)?)?)?.extract().ok()?)?,
         };
@@ -117,7 +120,9 @@ impl ClusterPath {
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
     ) -> PyResult<Object<'py>> {
-        let left = match Request::unpacked(args, options, |request| self.send(client, request))? {
+        let left = match catching(|| {
+            Request::unpacked(args, options, |request| self.send(client, request)).unwrap_or(Ok(None))
+        })? {
             Some((Outcome::Done(result), _)) => return Ok(result),
             Some((Outcome::Detour(detour), node)) => {
                 ClusterDetour { detour: Some(detour.unbind()), node: Some(node.unbind()) }
@@ -146,7 +151,7 @@ impl ClusterPath {
             Some(router) => router,
             None => call(self.review.bind(py), [client])?.cast_into()?,
         };
-        let Some(node) = router.get().node_for(request.args) else { return Ok(None) };
+        let Some(node) = router.get().node_for(request) else { return Ok(None) };
         let outcome = match &router.get().idle_name {
             Some(name) => send_async(fast, &node, &node.getattr(name)?, request)?,
             None => send_sync(fast, &node.getattr(intern!(py, "redis_connection"))?, request)?,
@@ -186,9 +191,10 @@ fn send_async<'py>(
     request: Request<'_, 'py>,
 ) -> PyResult<Outcome<'py>> {
     let py = node.py();
-    let Ok(callbacks) = node.getattr(intern!(py, "response_callbacks"))?.cast_into::<PyDict>() else {
+    let Ok(table) = node.getattr(intern!(py, "response_callbacks"))?.cast_into::<PyDict>() else {
         return Ok(Outcome::StepAside);
     };
+    let callbacks = Callbacks { table, are_fixed: false };
     // A node has only slots, so the first attributes of a verdict are the connection's.
     let next = || idle.get_item(0).ok().and_then(|connection| Route::of(vars(&connection)?, connection));
     let find = || {
