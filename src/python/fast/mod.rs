@@ -186,6 +186,8 @@ fn remember<T>(table: &ByAddress<T>, key: &Object, value: T) {
 impl FastPath {
     #[new]
     fn new(hooks: Hooks) -> FastPath {
+        // It looks up names, also in a child process that has made no engine.
+        crate::catalog::commands();
         let (classes, shapes, names, event_loop, is_closed) = Default::default();
         FastPath { hooks, classes, shapes, names, event_loop, is_closed }
     }
