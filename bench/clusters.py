@@ -25,13 +25,10 @@ COMMANDS = [
     Row("GET", "await r.get('key')", "await r.set('key', 'value')"),
     Row("SET", "await r.set('key', 'value')"),
     Row("HGETALL of 10", "await r.hgetall('hash')", rows.HASH),
+    Row("EXISTS", "await r.exists('missing')"),
     Row("lock release, EVAL", "await r.eval(RELEASE, 1, 'lock', 'token')"),
 ]
-# redis-py sends these through its cluster pipeline.
-PIPELINED = [
-    Row("EXISTS", "await r.exists('missing')"),
-    Row("pipeline of 3", "await r.pipeline().set('a', 1).set('b', 2).get('c').execute()"),
-]
+PIPELINE = Row("pipeline of 3", "await r.pipeline().set('a', 1).set('b', 2).get('c').execute()")
 
 
 @contextmanager
@@ -67,11 +64,11 @@ def _commands() -> Report:
     goal, lines, scores = Goal("A command through RedisCluster", REDIS, 5), [], []
     with _real_cluster() as port:
         for interface in "patched", "redlet_client", "asyncio, patched":
-            for row in [*COMMANDS, *PIPELINED]:
+            for row in [*COMMANDS, PIPELINE]:
                 name, seconds = f"{row.name}, {interface}", measure(row, _entrants(interface, port)).seconds
                 times = seconds[REDIS] / seconds[REDLET]
                 lines.append((name, seconds[REDLET] * 1e6, seconds[REDIS] * 1e6, times))
-                scores += [Score(goal, name, times)] * (not row.name.startswith("pipeline"))
+                scores += [Score(goal, name, times)] * (row is not PIPELINE)
     return Report("RedisCluster on three shards", table(["µs", REDLET, REDIS, "times Redis"], lines), scores)
 
 

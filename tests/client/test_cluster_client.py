@@ -82,6 +82,20 @@ def test_commands_with_keys_of_one_slot_go_straight_to_its_node(r):
     assert r.keys() == [[b"b"], [b"c"], [b"a"]]
 
 
+def test_a_command_that_redis_py_splits_by_slot_adds_up(r):
+    r("mset_nonatomic", {"a": 1, "{a}2": 2, "b": 3})
+    with watching_the_wire() as sends:
+        assert [r("exists", "a", "{a}2", "a"), r("delete", "{a}2"), r("touch", "{a}2")] == [3, 1, 0]
+    assert bool(sends) == r.is_async
+    with r.cluster.fail("DEL", error="ERR no", times=1), pytest.raises(redis.ResponseError, match="pipeline"):
+        r("delete", "a")
+    with r.cluster.migrating("b", to=r.cluster.shards[1]):
+        pass
+    assert [r("delete", "b"), r("unlink", "a", "b"), r("exists", "a")] == [1, 1, 0]
+    with mock.patch.object(r.module.ClusterPipeline, "execute", return_value=[7]):
+        assert r("delete", "a") == 7
+
+
 def test_redis_py_routes_the_rest(r):
     with watching_the_wire() as sends:
         assert r("dbsize", target_nodes=r.client.ALL_NODES) == 0

@@ -11,7 +11,7 @@ import redis
 import redis.asyncio
 
 import redlet
-from redlet.client import cluster_review, compared, documents, private, private_cluster, review
+from redlet.client import cluster_review, compared, documents, private, review
 
 
 def relied_on():
@@ -44,8 +44,7 @@ def relied_on_in_clusters():
     with redlet.patch(redlet.Cluster(1)):
         for module in redis.cluster, redis.asyncio.cluster:
             client = module.RedisCluster("any.invalid", 7000)
-            classes = [*map(type, [client, *private_cluster.parts_of(client)]), module.ClusterNode]
-            yield from cluster_review.relied_on(module, classes)
+            yield from cluster_review.relied_on(module, cluster_review.classes_of(module, client))
     yield from review.members(redis.asyncio.cluster.ClusterNode, private.BELOW_A_CLIENT)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import redis.asyncio.cluster
 import redis.cluster
+import redis.commands.cluster
 
 from redlet._native import ClusterDetour, ClusterPath, Detour, Link
 from redlet.client import cluster_review, private, private_cluster, waiting
@@ -27,8 +28,13 @@ class _Resender:
     def get_redis_connection(self, node: Any) -> Any:
         return self._unused.pop() if self._unused else self._client.get_redis_connection(node)
 
+    def pipeline(self) -> Any:
+        pipeline = self._client.pipeline()
+        pipeline.get_redis_connection = self.get_redis_connection
+        return pipeline
+
     def __getattribute__(self, name: str) -> Any:
-        if name in ("get_redis_connection", "_client", "_unused", "__dict__"):
+        if name in ("get_redis_connection", "pipeline", "_client", "_unused", "__dict__"):
             return object.__getattribute__(self, name)
         value = getattr(self._client, name)
         return MethodType(value.__func__, self) if name in private_cluster.SENDING else value
@@ -78,6 +84,8 @@ async def _linger(detour: Detour, node: Any) -> Any:
 
 
 def _for_commands(method: Method) -> Method:
+    """Also for the method that splits a command by slot, which has nothing to split if it takes this path."""
+
     def command(self: Any, *args: Any, **options: Any) -> Any:
         result = _run(self, args, options)
         if type(result) is not ClusterDetour:
@@ -104,11 +112,16 @@ def _for_async_commands(method: Method) -> Method:
     return functools.wraps(method)(command)
 
 
+_HOOKS = [
+    (redis.cluster.RedisCluster, "execute_command", _for_commands),
+    (redis.commands.cluster.ClusterMultiKeyCommands, private_cluster.SPLITTING, _for_commands),
+    (redis.asyncio.cluster.RedisCluster, "execute_command", _for_async_commands),
+]
+
+
 def install() -> None:
     """Hooks redis-py's cluster clients for good, but never over a mock or unknown code."""
-    for module, wrap in (redis.cluster, _for_commands), (redis.asyncio.cluster, _for_async_commands):
-        cls = vars(module)["RedisCluster"]
-        method = vars(cls).get("execute_command")
-        is_ours = getattr(method, "__globals__", None) is globals()
-        if method is not None and not is_ours and is_compared("execute_command", method):
-            cls.execute_command = wrap(method)
+    for cls, name, wrap in _HOOKS:
+        method = vars(cls).get(name)
+        if method and getattr(method, "__globals__", None) is not globals() and is_compared(name, method):
+            setattr(cls, name, wrap(method))

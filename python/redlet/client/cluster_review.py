@@ -57,11 +57,32 @@ def _tables(client: Any) -> list[dict[str, Any]]:
     return [getattr(client, name) for name in private_cluster.TABLES if hasattr(client, name)]
 
 
-def relied_on(module: Any, classes: list[type]) -> Iterator[tuple[str, object]]:
+def classes_of(module: Any, client: Any) -> list[type]:
+    """Those on a command's way, the client's first."""
+    names = ["ClusterNode", *private_cluster.PIPELINE_CLASSES * (module is redis.cluster)]
+    named = [cls for name in names if isinstance(cls := vars(module).get(name), type)]
+    return [*map(type, [client, *private_cluster.parts_of(client)]), *named]
+
+
+def relied_on(module: Any, classes: list[type]) -> Iterator[tuple[str, Any]]:
     """The functions of a client's module, and the methods of its classes, that the fast path replaces."""
     yield from ((name, vars(module)[name]) for name in private_cluster.FUNCTIONS & vars(module).keys())
+    names = private_cluster.ON_THE_WAY
+    if module is redis.cluster:
+        names |= private_cluster.ON_THE_WAY_IN_A_PIPELINE
     for cls in classes:
-        yield from review.members(cls, private_cluster.ON_THE_WAY)
+        yield from review.members(cls, names)
+
+
+def _globals_used(members: list[tuple[str, Any]]) -> list[tuple[dict[str, Any], set[str]]]:
+    """The globals of these functions, and the names that they may look up there."""
+    found: dict[int, tuple[dict[str, Any], set[str]]] = {}
+    for function in (inspect.unwrap(member) for _, member in members if type(member) is FunctionType):
+        if is_from("redis", function):
+            found.setdefault(id(function.__globals__), (function.__globals__, set()))[1].update(
+                function.__code__.co_names
+            )
+    return list(found.values())
 
 
 def _is_replaced(value: object) -> bool:
@@ -75,18 +96,19 @@ def _is_replaced(value: object) -> bool:
 def review_client(client: Any) -> Router:
     is_async = isinstance(client, redis.asyncio.cluster.RedisCluster)
     module: Any = redis.asyncio.cluster if is_async else redis.cluster
+    if hasattr(client, "command_stack"):
+        # A sync pipeline is a client too, and sends again what has been redirected.
+        return Router(Assumptions([]), [], None, None, object, None)
     vars(client).setdefault(_ROUTER, None)
-    parts = private_cluster.parts_of(client)
-    objects, manager = [client, *parts], getattr(client, "nodes_manager", None)
-    classes = [*map(type, objects), module.ClusterNode]
-    members: list[tuple[str, Any]] = list(relied_on(module, classes))
-    codes = [inspect.unwrap(member).__code__ for _, member in members if is_from("redis", member)]
-    used = {name for code in codes for name in code.co_names} | private_cluster.FUNCTIONS | {"ClusterNode"}
+    objects, manager = [client, *private_cluster.parts_of(client)], getattr(client, "nodes_manager", None)
+    classes = classes_of(module, client)
+    members = list(relied_on(module, classes))
+    used = [*_globals_used(members), (vars(module), {"ClusterNode", *private_cluster.FUNCTIONS})]
     dicts = [*(vars(each) for each in objects if hasattr(each, "__dict__")), *_tables(client)]
     is_plain = all(isinstance(each, dict) for each in dicts)
     assumptions = Assumptions(
         classes,
-        [(vars(module), used)],
+        used,
         [(each, ()) for each in dicts if isinstance(each, dict)],
         has_pool=True,
     )
@@ -103,7 +125,7 @@ def review_client(client: Any) -> Router:
         and getattr(manager, "default_node", None) is not None
         and client.encoder.encoding.lower() in ("utf-8", "utf8")
         and not any(value for _, name, value in pins if name in private_cluster.COMPLICATIONS)
-        and not any(_is_replaced(vars(module).get(name)) for name in used)
+        and not any(_is_replaced(place.get(name)) for place, names in used for name in names)
         and not any(map(review.hides_a_method, objects))
         and all(is_compared(*member) for member in members)
     )

@@ -18,10 +18,20 @@ ON_THE_WAY = frozenset(
         *("_record_command_metric", "_emit_after_command_execution_event"),
     }
 )
+# A sync client sends DEL, EXISTS, TOUCH and UNLINK by this method, through a pipeline.
+SPLITTING = "_split_command_across_slots"
+ON_THE_WAY_IN_A_PIPELINE = frozenset(
+    {
+        *(SPLITTING, "_partition_keys_by_slot", "_execute_pipeline_by_slot", "pipeline", "execute", "reset"),
+        *("pipeline_execute_command", "send_cluster_commands", "_send_cluster_commands", "append", "write"),
+        *("read", "raise_first_error", "_raise_first_error", "_himport_prepare_pipeline"),
+    }
+)
+PIPELINE_CLASSES = ("ClusterPipeline", "PipelineStrategy", "NodeCommands")
 # Functions of the clients' modules that are on that way too.
 FUNCTIONS = frozenset({"get_connection", "key_slot", "_split_by_slot"})
-# The methods between a sync client's `execute_command` and its `get_redis_connection`.
-SENDING = frozenset({"_internal_execute_command", "_execute_command"})
+# The methods between a sync client's hooks and its `get_redis_connection` or its `pipeline`.
+SENDING = frozenset({"_internal_execute_command", "_execute_command", "_execute_pipeline_by_slot"})
 
 # Attributes of a client or its parts. While one of these is true, routing is more than a look at the slots.
 COMPLICATIONS = frozenset(
