@@ -95,6 +95,7 @@ struct Request {
     writes: bool,
     asks: bool,
     moves_keys: bool,
+    is_from_script: bool,
     /// Whether it names a key, and not only shard channels.
     has_keys: bool,
     /// The rest is looked at only while the slot migrates.
@@ -111,7 +112,9 @@ impl Request {
         }
         self.asks |= command.has(flag::ASKING);
         self.moves_keys |= command.has(flag::MOVES_KEYS);
-        for (key, flags) in command.keys(argv).into_iter().flatten() {
+        let of_script = command.script_keys.filter(|_| self.is_from_script && cx.state.member.is_some());
+        let keys = of_script.map_or_else(|| command.keys(argv), |find| find(command, argv));
+        for (key, flags) in keys.into_iter().flatten() {
             let slot = self.add_slot_of(key);
             if flags & NOT_KEY != 0 {
                 continue;
@@ -224,7 +227,12 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv, flags: u64) -> Res
 #[inline(never)]
 pub fn admit_from_script(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     let admitted = &cx.state.admitted;
-    let mut request = Request { writes: command.has(flag::WRITE), asks: admitted.asks, ..Request::default() };
+    let mut request = Request {
+        writes: command.has(flag::WRITE),
+        asks: admitted.asks,
+        is_from_script: true,
+        ..Request::default()
+    };
     request.add(cx, command, argv);
     request.check(cx, cx.client).map_err(|refusal| refusal.for_script(command.name))?;
     let (Some(slot), declared) = (request.slot, admitted.slot) else { return Ok(()) };

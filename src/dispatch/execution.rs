@@ -5,7 +5,7 @@ use super::table::Command;
 use super::table::flags::flag;
 use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
-use crate::engine::{Context, Hangup, ReplyMode};
+use crate::engine::{Context, Hangup, ReplyMode, Version};
 use crate::protocol::{Argv, OwnedArgv, Reply};
 
 /// The work that Redis does on a timer.
@@ -98,7 +98,9 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
         return run(cx, command, argv);
     }
     let flags = admission::effective_flags(cx, command, argv);
-    if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|transaction| !transaction.failed)
+    // Redis keeps no commands for a transaction that cannot run.
+    let is_lost = cx.client().watch_tripped && cx.state.options.version.has(Version(7, 0, 0));
+    if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|queue| !queue.failed && !is_lost)
     {
         transaction.flags |= flags;
         // Filled where it lies, which saves moving it.

@@ -10,9 +10,8 @@ from .player import READERS, Server
 from .tester import Tester
 from .wire import Connection
 
-# The first two count the real replicas that happen to have caught up.
-# In a script, Redis overlooks the slots of the third one.
-LEFT_OUT = ["wait", "waitaof", "msetex"]
+# They count the real replicas that happen to have caught up.
+LEFT_OUT = ["wait", "waitaof"]
 # Their dumps show what a command that changes nothing may leave, and what Redis does not replicate either.
 READS = {
     "+zset": READERS["zset"],

@@ -46,6 +46,8 @@ def test_a_node_serves_its_own_slots_and_points_to_the_others(cluster):
             "-ERR Multiple filters of the same type are disallowed.",
         ),
         ("REPLICAOF NO ONE", "-ERR REPLICAOF not allowed in cluster mode."),
+        ("COPY {b}1 {b}2 DB 1 DB 0", "-ERR DB index is out of range"),
+        ("SORT b STORE STORE {b}1", "-ERR syntax error"),
         ("SELECT 1", "-ERR SELECT is not allowed in cluster mode"),
         ("CONFIG GET cluster-enabled", '["cluster-enabled", "yes"]'),
         ("CONFIG GET databases", '["databases", "1"]'),
@@ -61,6 +63,24 @@ def test_a_transaction_keeps_to_one_slot(cluster):
     assert [node("MULTI"), node("GET a")] == ["+OK", moved(cluster, 15495, 2)]
     assert node("EXEC") == "-EXECABORT Transaction discarded because of previous errors."
     assert [node(line) for line in ("WATCH b", "MULTI", "GET f", "EXEC")][-1] == "[nil]"
+    node("WATCH b"), node("SET b 1")
+    assert [node(line) for line in ("MULTI", "GET b", "GET f", "EXEC")][-1] == "nil-array"
+
+
+@pytest.mark.parametrize(
+    ("command", "reply"),
+    [
+        ("XREAD STREAMS a 0", NOT_LOCAL),
+        ("XREAD STREAMS a 0 0", "-ERR Unbalanced 'xread' list of streams"),
+        ("XREAD FOO STREAMS a 0", "-ERR syntax error"),
+        ("GEORADIUS b 0 0 1 m STORE a STORE {b}1", ":0"),
+        ("MSETEX 2 b 1 f 2", ":1"),
+    ],
+)
+def test_in_a_script_some_keys_go_unchecked(cluster, command, reply):
+    assert cluster.primary()("EVAL", "return redis.pcall(unpack(ARGV))", 0, *command.split()).startswith(
+        reply
+    )
 
 
 def test_a_script_keeps_to_its_node_and_with_flags_to_its_slot(cluster):

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use crate::commands::shared::{DB_NUMBERS, DB_OUT_OF_RANGE, db_index};
 use crate::dispatch::cluster_rules;
-use crate::engine::{Context, Event, Ttl};
+use crate::engine::{Context, Event, Ttl, Version};
 use crate::protocol::{Args, Error, Reply, Result};
 use crate::types::Value;
 
@@ -71,12 +71,19 @@ pub fn copy(cx: &mut Context, mut args: Args) -> Result<Reply> {
     while let Some(option) = args.keyword() {
         match &*option {
             b"REPLACE" => replace = true,
-            b"DB" => db = db_index(cx, args.int_in(DB_NUMBERS)?)?,
+            b"DB" => {
+                db = db_index(cx, args.int_in(DB_NUMBERS)?)?;
+                // From 7.2 on, a node of a cluster has only one database.
+                if db != 0 && cx.state.options.cluster_rules && cx.state.options.version.has(Version(7, 2, 0))
+                {
+                    return Err(DB_OUT_OF_RANGE);
+                }
+            }
             _ => return Err(Error::SYNTAX),
         }
     }
-    if db != 0 && cx.state.options.cluster_rules {
-        return Err(DB_OUT_OF_RANGE);
+    if db != 0 {
+        cluster_rules::refuse(cx, "Copying to another database")?;
     }
     if db == cx.db && from == to {
         return Err(SAME_KEY);

@@ -20,7 +20,7 @@ fn sort_destination<'a>(argv: Argv<'a>) -> Option<&'a [u8]> {
     let (mut words, mut destination) = (argv[2..].iter(), None);
     while let Some(word) = words.next() {
         match &word.to_ascii_lowercase()[..] {
-            b"store" => destination = words.next().copied().or(destination),
+            b"store" => destination = words.clone().next().copied().or(destination),
             b"limit" => _ = words.nth(1),
             b"get" | b"by" => _ = words.next(),
             _ => {}

@@ -1,6 +1,8 @@
 use super::*;
 use crate::commands::shared::older;
+use crate::dispatch::table::key_specs::Keys;
 use crate::dispatch::table::prelude::*;
+use crate::protocol::Argv;
 
 rows! { "stream";
     "xack" -4 "5.0.0" [WRITE FAST SHARES_KEYS] [STREAM] [key(1, RW | UPDATE)] => xack,
@@ -50,13 +52,30 @@ rows! { "stream";
     "xrange" -4 "5.0.0" [READONLY SHARES_KEYS] [STREAM] [key(1, RO | ACCESS)] => xrange,
         "key start end [COUNT count]";
     "xread" -4 "5.0.0" [READONLY BLOCKING SHARES_KEYS] [STREAM] [streams(1, RO | ACCESS)] => xread,
-        "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]";
+        "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]", script_keys well_formed_streams;
     "xreadgroup" -7 "5.0.0" [WRITE BLOCKING SHARES_KEYS] [STREAM] [streams(4, RO | ACCESS)] => xreadgroup,
-        "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]", older older::xreadgroup;
+        "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]", older older::xreadgroup, script_keys well_formed_streams;
     "xrevrange" -4 "5.0.0" [READONLY SHARES_KEYS] [STREAM] [key(1, RO | ACCESS)] => xrevrange,
         "key end start [COUNT count]";
     "xsetid" -3 "5.0.0" [WRITE DENYOOM FAST SHARES_KEYS] [STREAM] [key(1, RW | UPDATE)] => xsetid,
         "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]", widened "7.0.0";
     "xtrim" -4 "5.0.0" [WRITE SHARES_KEYS] [STREAM] [key(1, RW | DELETE)] => xtrim,
         "key <MAXLEN|MINID> [=|~] threshold [LIMIT count] [KEEPREF|DELREF|ACKED]", tips "nondeterministic_output", older older::xtrim;
+}
+
+/// None after any other option than these, CLAIM too, or if keys and IDs do not pair up.
+fn well_formed_streams<'a>(_: &Row, argv: Argv<'a>) -> Option<Keys<'a>> {
+    let mut words = &argv[1..];
+    loop {
+        let (option, rest) = words.split_first()?;
+        words = match &option.to_ascii_lowercase()[..] {
+            b"noack" => rest,
+            b"count" | b"block" => rest.get(1..)?,
+            b"group" => rest.get(2..)?,
+            b"streams" if rest.len() % 2 == 0 => {
+                return Some(rest[..rest.len() / 2].iter().map(|&key| (key, RO | ACCESS)).collect());
+            }
+            _ => return None,
+        };
+    }
 }

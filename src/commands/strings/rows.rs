@@ -40,7 +40,7 @@ rows! { "string";
     "mset" -3 "1.0.1" [WRITE DENYOOM SHARES_KEYS] [STRING] [keys(1, -1, 2, OW | UPDATE)] => mset,
         "key value [key value ...]", tips "request_policy:multi_shard response_policy:all_succeeded";
     "msetex" -4 "8.4.0" [WRITE DENYOOM SHARES_KEYS] [STRING] [counted(1, 2, OW | UPDATE)] => msetex,
-        "numkeys key value [key value ...] [NX|XX] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]", tips "request_policy:multi_shard response_policy:all_succeeded";
+        "numkeys key value [key value ...] [NX|XX] [EX seconds|PX milliseconds|EXAT unix-time-seconds|PXAT unix-time-milliseconds|KEEPTTL]", tips "request_policy:multi_shard response_policy:all_succeeded", script_keys |_, _| None;
     "msetnx" -3 "1.0.1" [WRITE DENYOOM SHARES_KEYS] [STRING] [keys(1, -1, 2, OW | INSERT)] => msetnx,
         "key value [key value ...]";
     "psetex" 4 "2.6.0" [WRITE DENYOOM SHARES_KEYS] [STRING] [key(1, OW | UPDATE)] => psetex,

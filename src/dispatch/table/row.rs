@@ -33,6 +33,7 @@ macro_rules! rows {
             syntax: $syntax,
             tips: "",
             find_keys: None,
+            script_keys: None,
             key_flags: None,
             channels: None,
             script_flags: None,
@@ -90,6 +91,8 @@ pub struct Row {
     pub tips: &'static str,
     /// Finds the keys, where the specs alone cannot.
     pub find_keys: Option<FindKeys>,
+    /// The keys that a cluster node checks when a script calls it, where those are others.
+    pub script_keys: Option<FindKeys>,
     /// The flags of a key whose spec has VARIABLE_FLAGS.
     pub key_flags: Option<fn(Argv) -> u32>,
     /// The channels or patterns that ACL rules must allow.
@@ -116,6 +119,7 @@ macro_rules! setters {
 impl Row {
     setters! {
         find_keys: FindKeys,
+        script_keys: FindKeys,
         key_flags: fn(Argv) -> u32,
         channels: Channels,
         script_flags: fn(&Context, Argv) -> Option<u64>,
