@@ -1,5 +1,6 @@
-"""Dump files with every module's data. Those in modules/ hold what `fill` makes, and are never rewritten."""
+"""Dump files with every module's data. Those in modules/ are never rewritten, and most hold what `fill` makes."""
 
+import json
 import random
 from collections import Counter
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import redis
 from modules.samples import SAMPLES, make, run
+from rdb.contents import raw
 from rdb.real_server import started_on
 from rdb.test_fuzz import NO_CHECKSUM, ROUNDS, damaged
 
@@ -48,6 +50,14 @@ def test_a_kept_dump_loads_whole_and_is_saved_whole(name, tmp_path):
     check(loaded(path))
     redlet.Engine.load(path).save(tmp_path / "d.rdb")
     check(loaded(tmp_path / "d.rdb"))
+
+
+def test_a_dump_with_indexes_gives_the_answers_that_redis_gave(tmp_path):
+    path = Path(__file__).parent / "modules" / "redis-8.8-indexes.rdb"
+    answers = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    redlet.Engine.load(path).save(tmp_path / "d.rdb")
+    for call in raw(loaded(path)), raw(loaded(tmp_path / "d.rdb")):
+        assert {command: repr(call(*command.split())) for command in answers} == answers
 
 
 def test_real_redis_loads_the_data_of_each_module_that_it_has(real_redis_url, tmp_path):
