@@ -1,4 +1,4 @@
-"""Dump files with every module's data. Those in modules/ are never rewritten, and most hold what `fill` makes."""
+"""Dump files with the data of every module. Those in modules/ are never rewritten."""
 
 import json
 import random
