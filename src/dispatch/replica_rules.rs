@@ -45,7 +45,7 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv, flags: u64) -> Res
             command.name
         )));
     }
-    if flags & flag::WRITE != 0 && member.has_replicas() && !cx.is_busy() {
+    if flags & flag::WRITE != 0 && member.has_replicas() && !cx.is_busy() && !cx.state.skips_replicas() {
         prepare_writes(cx, command, argv);
     }
     if let Some(member) = &mut cx.state.member {

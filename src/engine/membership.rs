@@ -219,6 +219,11 @@ impl State {
         self.member.as_ref().is_some_and(|member| member.is_replica())
     }
 
+    /// Whether the running script has asked that replicas be told nothing.
+    pub fn skips_replicas(&self) -> bool {
+        self.script.as_ref().is_some_and(|script| script.skips_replicas)
+    }
+
     /// This node, if it is one of a cluster.
     #[inline]
     pub fn cluster_member(&self) -> Option<&Member> {
@@ -241,11 +246,12 @@ impl State {
     /// Passes a client's message on to the nodes that Redis would pass it to.
     #[inline]
     pub fn share_publication(&mut self, topic: Topic, channel: &[u8], message: &[u8]) {
+        let skips_replicas = self.member.is_some() && self.skips_replicas();
         let Some(member) = &mut self.member else { return };
         let publication = Publication { topic, channel: channel.into(), message: message.into() };
         if self.options.mode == Mode::Cluster {
             member.publications.push(publication);
-        } else if member.has_replicas() {
+        } else if member.has_replicas() && !skips_replicas {
             member.journal.push(Entry::Publication(publication));
         }
     }

@@ -20,6 +20,8 @@ pub struct RunningScript {
     pub slot: Option<u16>,
     /// What `redis.setresp` chose.
     pub protocol: Protocol,
+    /// What `redis.set_repl` chose.
+    pub skips_replicas: bool,
     /// Whether it has called a write command, after which it cannot be killed.
     pub wrote: bool,
     /// Set by SCRIPT KILL and FUNCTION KILL.

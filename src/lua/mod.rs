@@ -37,6 +37,9 @@ pub trait Host {
 
     fn log(&mut self, level: u8, message: Vec<u8>);
 
+    /// Whether replicas get what the script writes and publishes from now on.
+    fn set_replicating(&mut self, is_on: bool);
+
     /// Called about every millisecond. An error ends the script, which cannot catch it.
     fn pause(&mut self) -> Result<()>;
 

@@ -26,6 +26,8 @@ impl Host for Echo {
 
     fn log(&mut self, _: u8, _: Vec<u8>) {}
 
+    fn set_replicating(&mut self, _: bool) {}
+
     fn pause(&mut self) -> Result<()> {
         self.pauses_left = self.pauses_left.checked_sub(1).ok_or(Error::fixed("ERR stopped"))?;
         Ok(())

@@ -27,9 +27,9 @@ pub(super) struct JournalKeeper;
 
 impl ChangeReader for JournalKeeper {
     fn read(&mut self, cx: &mut Context, change: &Change) {
-        let (client, time) = (cx.client, cx.rough_now());
+        let (client, time, is_skipped) = (cx.client, cx.rough_now(), cx.state.skips_replicas());
         let member = member_mut(&mut cx.state);
-        if !member.is_primary() {
+        if is_skipped || !member.is_primary() {
             return;
         }
         let size = BYTES_PER_CHANGE + if let Change::Key { key, .. } = change { key.len() as u64 } else { 0 };

@@ -109,6 +109,12 @@ impl Host for Server<'_, '_> {
         self.cx.state.log.add(LogRecord { level, message });
     }
 
+    fn set_replicating(&mut self, is_on: bool) {
+        if let Some(script) = &mut self.cx.state.script {
+            script.skips_replicas = !is_on;
+        }
+    }
+
     fn pause(&mut self) -> Result<()> {
         match self.task {
             Task::Running(command) => self.cx.script_pause(command).map_err(|stop| match stop {

@@ -221,14 +221,17 @@ extern "C-unwind" fn setresp(lua: &mut Lua) -> i32 {
     0
 }
 
-/// With no replica and no append-only file, a valid choice changes nothing.
+/// There is no append-only file, so only the flag for replicas counts.
 extern "C-unwind" fn set_repl(lua: &mut Lua) -> i32 {
+    const REPL_REPLICA: i32 = 2;
     if lua.top() != 1 {
         raise(lua, "ERR redis.set_repl() requires one argument.");
     }
-    if !(0..=3).contains(&to_int(lua.number(1))) {
+    let flags = to_int(lua.number(1));
+    if !(0..=3).contains(&flags) {
         raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
     }
+    lua.session(|session| session.host().set_replicating(flags & REPL_REPLICA != 0));
     0
 }
 
