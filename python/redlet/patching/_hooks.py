@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 import sys
 import weakref
 from collections.abc import Callable, Iterator
@@ -78,6 +79,8 @@ class Library:
                 )
             yield half.client.Pipeline.__base__, "pipeline", _noting_queue
             yield half.client.Pipeline, "execute", _before(self._check_queue)
+            yield half.Sentinel, "discover_master", _ADVISING_REPLICA_SET
+            yield half.cluster.NodesManager, "initialize", _ADVISING_CLUSTER
         # A subscriber may never send again. A sync one asks its connection whether it can read.
         yield package.client.PubSub, "parse_response", _before(_subscribers.connection_of)
         yield (
@@ -240,6 +243,34 @@ def _before(action: Method) -> Wrap:
         return async_hook if inspect.iscoroutinefunction(method) else hook
 
     return wrap
+
+
+def _advising(symptom: str, note: str) -> Wrap:
+    """For where redis-py raises an error of its own in place of the engine's, and so loses the note."""
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if in_force["routes"] is not None and re.search(symptom, str(error)):
+                fast_path.with_note(error, note)
+            raise
+
+    def wrap(method: Method) -> Method:
+        async def async_hook(*args: Any, **kwargs: Any) -> Any:
+            with noting():
+                return await method(*args, **kwargs)
+
+        return async_hook if inspect.iscoroutinefunction(method) else noting()(method)
+
+    return wrap
+
+
+_ADVISING_REPLICA_SET = _advising(
+    "^No master found.*unknown command .SENTINEL", "For a Sentinel client, use redlet.ReplicaSet()."
+)
+_ADVISING_CLUSTER = _advising("Cluster mode is not enabled", "For a cluster client, use redlet.Cluster().")
 
 
 def _not_sleeping(sleep: Method) -> Method:
