@@ -140,6 +140,7 @@ class Router:
         assumptions: Assumptions,
         pins: Sequence[tuple[object, str, object]],
         key_places: object,
+        may_split: bool,
         manager: object,
         node_class: type,
         idle_name: str | None,
@@ -149,10 +150,14 @@ class Router:
 class ClusterDetour:
     detour: Detour | None
     node: Any
+    must_yield: bool
 
 @final
 class ClusterPath:
     def __new__(cls, fast: FastPath, review: object) -> Self: ...
+    def run_split(
+        self, client: object, args: tuple[Any, ...], options: None, has_yielded: bool, /
+    ) -> Any: ...
     def run(self, client: object, args: tuple[Any, ...], options: dict[str, Any] | None, /) -> Any: ...
 
 @final

@@ -86,7 +86,7 @@ def test_a_command_that_redis_py_splits_by_slot_adds_up(r):
     r("mset_nonatomic", {"a": 1, "{a}2": 2, "b": 3})
     with watching_the_wire() as sends:
         assert [r("exists", "a", "{a}2", "a"), r("delete", "{a}2"), r("touch", "{a}2")] == [3, 1, 0]
-    assert bool(sends) == r.is_async
+    assert sends == []
     with r.cluster.fail("DEL", error="ERR no", times=1), pytest.raises(redis.ResponseError, match="pipeline"):
         r("delete", "a")
     with r.cluster.migrating("b", to=r.cluster.shards[1]):
@@ -94,6 +94,12 @@ def test_a_command_that_redis_py_splits_by_slot_adds_up(r):
     assert [r("delete", "b"), r("unlink", "a", "b"), r("exists", "a")] == [1, 1, 0]
     with mock.patch.object(r.module.ClusterPipeline, "execute", return_value=[7]):
         assert r("delete", "a") == 7
+
+
+def test_a_split_command_whose_reply_is_lost_runs_again_as_on_the_wire(r):
+    r("set", "a", 1)
+    with r.cluster.fail("DEL", error=redis.ConnectionError, times=1, after=True):
+        assert r("delete", "a") == 0
 
 
 def test_redis_py_routes_the_rest(r):
@@ -194,3 +200,39 @@ def test_tasks_take_turns_and_a_cancelled_one_loses_its_connection():
 
     with redlet.patch(redlet.Cluster()):
         asyncio.run(use())
+
+
+def test_an_asyncio_delete_comes_after_waiting_tasks_and_keeps_its_own_error():
+    async def use(cluster):
+        async with redis.asyncio.RedisCluster("any.invalid", 7000) as r:
+            await asyncio.gather(*(r.set("a", 1) for _ in range(3)))
+            with watching_the_wire() as sends:
+                assert await asyncio.gather(r.delete("a"), r.get("a")) == [1, b"1"]
+            assert sends == []
+
+            async def count():
+                return [await r.incr("{a}count") for _ in range(5)]
+
+            with cluster.fail("DEL", error="ERR no", times=1):
+                error, counts = await asyncio.gather(r.delete("a"), count(), return_exceptions=True)
+            assert (type(error), counts) == (redis.ResponseError, [1, 2, 3, 4, 5])
+
+    with redlet.patch(redlet.Cluster()) as cluster:
+        asyncio.run(use(cluster))
+
+
+@pytest.mark.parametrize("turns", range(1, 5))
+def test_an_asyncio_delete_that_is_cancelled_leaves_no_reply_behind(turns):
+    async def use(cluster):
+        async with redis.asyncio.RedisCluster("any.invalid", 7000) as r:
+            await r.set("a", 1)
+            with cluster.fail("DEL", error="ERR no"):
+                task = asyncio.create_task(r.delete("a"))
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                task.cancel()
+                await asyncio.gather(task, return_exceptions=True)
+            assert await r.get("a") == b"1"
+
+    with redlet.patch(redlet.Cluster()) as cluster:
+        asyncio.run(use(cluster))

@@ -44,7 +44,9 @@ def relied_on_in_clusters():
     with redlet.patch(redlet.Cluster(1)):
         for module in redis.cluster, redis.asyncio.cluster:
             client = module.RedisCluster("any.invalid", 7000)
-            yield from cluster_review.relied_on(module, cluster_review.classes_of(module, client))
+            classes = cluster_review.classes_of(module, client)
+            yield from cluster_review.relied_on(module, classes)
+            yield from cluster_review.relied_on_to_split(module, classes)
     yield from review.members(redis.asyncio.cluster.ClusterNode, private.BELOW_A_CLIENT)
 
 

@@ -1,9 +1,11 @@
-"""The Python half of the fast path for `RedisCluster`: its hook, and what is left to do after a detour."""
+"""The Python half of the fast path for `RedisCluster`: its hooks, and what is left to do after a detour."""
 
 from __future__ import annotations
 
 import functools
 from asyncio import sleep
+from contextlib import suppress
+from contextvars import ContextVar
 from types import MethodType, SimpleNamespace
 from typing import Any
 
@@ -16,7 +18,10 @@ from redlet.client import cluster_review, private, private_cluster, waiting
 from redlet.client.compared import is_compared
 from redlet.client.fast_path import FAST_PATH, Method
 
-_run = ClusterPath(FAST_PATH, cluster_review.review_client).run
+_PATH = ClusterPath(FAST_PATH, cluster_review.review_client)
+_run, _run_split = _PATH.run, _PATH.run_split
+# By its node, a connection that has its reply already. The task that a pipeline starts inherits this.
+_reserved: ContextVar[dict[int, Any] | None] = ContextVar("reserved", default=None)
 
 
 class _Resender:
@@ -56,15 +61,29 @@ def _hand_over(link: Link, node: Any, send: Method, client: Any) -> Any:
             pool.release(connection)
 
 
-async def _hand_over_async(node: Any, send: Method) -> Any:
-    """The connection is the node's next, and redis-py takes it before any other task runs."""
-    connection = getattr(node, private_cluster.IDLE_CONNECTIONS)[0]
+async def _resend(node: Any, connection: Any, send: Method) -> Any:
     private.put_off_health_check(connection)
     undo = private_cluster.overlook_next_reply(node, connection)
     try:
         return await send()
     finally:
         undo()
+
+
+async def _hand_over_split(node: Any, send: Method) -> Any:
+    """A pipeline takes its connection in a new task, and other tasks may run before that."""
+    connection = node.acquire_connection()
+    unused = {id(node): connection}
+    token = _reserved.set(unused)
+    try:
+        return await _resend(node, connection, send)
+    finally:
+        # A coroutine that is closed by the garbage collector is in another context.
+        with suppress(ValueError):
+            _reserved.reset(token)
+        if unused.pop(id(node), None):
+            await connection.disconnect(nowait=True)
+            private_cluster.release(node, connection)
 
 
 async def _linger(detour: Detour, node: Any) -> Any:
@@ -84,8 +103,6 @@ async def _linger(detour: Detour, node: Any) -> Any:
 
 
 def _for_commands(method: Method) -> Method:
-    """Also for the method that splits a command by slot, which has nothing to split if it takes this path."""
-
     def command(self: Any, *args: Any, **options: Any) -> Any:
         result = _run(self, args, options)
         if type(result) is not ClusterDetour:
@@ -107,15 +124,59 @@ def _for_async_commands(method: Method) -> Method:
         FAST_PATH.claim(result.detour.link)
         if result.detour.lingers:
             return await _linger(result.detour, result.node)
-        return await _hand_over_async(result.node, lambda: method(self, *args, **options))
+        # The connection is the node's next, and redis-py takes it before any other task runs.
+        connection = getattr(result.node, private_cluster.IDLE_CONNECTIONS)[0]
+        return await _resend(result.node, connection, lambda: method(self, *args, **options))
 
     return functools.wraps(method)(command)
 
 
+def _for_splitting(method: Method) -> Method:
+    """That method adds up the replies of several slots. On this path there is one."""
+
+    def split(self: Any, *args: Any) -> Any:
+        result = _run_split(self, args, None, False)
+        if type(result) is not ClusterDetour:
+            return 0 + result
+        if result.detour is None or result.detour.link is None:
+            return method(self, *args)
+        return _hand_over(result.detour.link, result.node, lambda it: method(it, *args), self)
+
+    return functools.wraps(method)(split)
+
+
+def _for_async_splitting(method: Method) -> Method:
+    async def split(self: Any, *args: Any) -> Any:
+        result = _run_split(self, args, None, False)
+        if type(result) is ClusterDetour and result.must_yield:
+            await sleep(0)
+            result = _run_split(self, args, None, True)
+        if type(result) is not ClusterDetour:
+            return 0 + result
+        if result.detour is None or result.detour.link is None:
+            return await method(self, *args)
+        FAST_PATH.claim(result.detour.link)
+        if result.detour.lingers:
+            return 0 + await _linger(result.detour, result.node)
+        return await _hand_over_split(result.node, lambda: method(self, *args))
+
+    return functools.wraps(method)(split)
+
+
+def _preferring_reserved(method: Method) -> Method:
+    def acquire(node: Any) -> Any:
+        reserved = _reserved.get()
+        return (reserved and reserved.pop(id(node), None)) or method(node)
+
+    return functools.wraps(method)(acquire)
+
+
 _HOOKS = [
     (redis.cluster.RedisCluster, "execute_command", _for_commands),
-    (redis.commands.cluster.ClusterMultiKeyCommands, private_cluster.SPLITTING, _for_commands),
+    (redis.commands.cluster.ClusterMultiKeyCommands, private_cluster.SPLITTING, _for_splitting),
     (redis.asyncio.cluster.RedisCluster, "execute_command", _for_async_commands),
+    (redis.commands.cluster.AsyncClusterMultiKeyCommands, private_cluster.SPLITTING, _for_async_splitting),
+    (redis.asyncio.cluster.ClusterNode, private_cluster.ACQUIRING, _preferring_reserved),
 ]
 
 

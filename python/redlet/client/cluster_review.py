@@ -57,21 +57,29 @@ def _tables(client: Any) -> list[dict[str, Any]]:
     return [getattr(client, name) for name in private_cluster.TABLES if hasattr(client, name)]
 
 
+def _named(module: Any, *names: str) -> list[type]:
+    return [cls for name in names if isinstance(cls := vars(module).get(name), type)]
+
+
 def classes_of(module: Any, client: Any) -> list[type]:
     """Those on a command's way, the client's first."""
-    names = ["ClusterNode", *private_cluster.PIPELINE_CLASSES * (module is redis.cluster)]
-    named = [cls for name in names if isinstance(cls := vars(module).get(name), type)]
-    return [*map(type, [client, *private_cluster.parts_of(client)]), *named]
+    return [*map(type, [client, *private_cluster.parts_of(client)]), *_named(module, "ClusterNode")]
 
 
 def relied_on(module: Any, classes: list[type]) -> Iterator[tuple[str, Any]]:
     """The functions of a client's module, and the methods of its classes, that the fast path replaces."""
     yield from ((name, vars(module)[name]) for name in private_cluster.FUNCTIONS & vars(module).keys())
-    names = private_cluster.ON_THE_WAY
-    if module is redis.cluster:
-        names |= private_cluster.ON_THE_WAY_IN_A_PIPELINE
+    for cls in classes:
+        yield from review.members(cls, private_cluster.ON_THE_WAY)
+
+
+def relied_on_to_split(module: Any, classes: list[type]) -> Iterator[tuple[str, Any]]:
+    """What it also replaces for a command that goes through a pipeline."""
+    names = private_cluster.ON_THE_WAY_IN_A_PIPELINE
     for cls in classes:
         yield from review.members(cls, names)
+    for cls in _named(module, *private_cluster.PIPELINE_CLASSES):
+        yield from review.members(cls, names | private_cluster.ON_THE_WAY)
 
 
 def _globals_used(members: list[tuple[str, Any]]) -> list[tuple[dict[str, Any], set[str]]]:
@@ -98,12 +106,13 @@ def review_client(client: Any) -> Router:
     module: Any = redis.asyncio.cluster if is_async else redis.cluster
     if hasattr(client, "command_stack"):
         # A sync pipeline is a client too, and sends again what has been redirected.
-        return Router(Assumptions([]), [], None, None, object, None)
+        return Router(Assumptions([]), [], None, False, None, object, None)
     vars(client).setdefault(_ROUTER, None)
     objects, manager = [client, *private_cluster.parts_of(client)], getattr(client, "nodes_manager", None)
     classes = classes_of(module, client)
-    members = list(relied_on(module, classes))
-    used = [*_globals_used(members), (vars(module), {"ClusterNode", *private_cluster.FUNCTIONS})]
+    members, to_split = list(relied_on(module, classes)), list(relied_on_to_split(module, classes))
+    classes += _named(module, *private_cluster.PIPELINE_CLASSES)
+    used = [*_globals_used(members + to_split), (vars(module), {"ClusterNode", *private_cluster.FUNCTIONS})]
     dicts = [*(vars(each) for each in objects if hasattr(each, "__dict__")), *_tables(client)]
     is_plain = all(isinstance(each, dict) for each in dicts)
     assumptions = Assumptions(
@@ -129,9 +138,13 @@ def review_client(client: Any) -> Router:
         and not any(map(review.hides_a_method, objects))
         and all(is_compared(*member) for member in members)
     )
-    idle = private_cluster.IDLE_CONNECTIONS if is_async else None
-    router = Router(
-        assumptions, pins, KeyPlaces(client) if is_intact else None, manager, module.ClusterNode, idle
+    # An asyncio client's pipeline is handed its connection by a hook, which a mock may have taken with it.
+    can_hand_over = not is_async or is_from("redlet", getattr(module.ClusterNode, private_cluster.ACQUIRING))
+    may_split = can_hand_over and all(is_compared(*member) for member in to_split)
+    places, idle = (
+        KeyPlaces(client) if is_intact else None,
+        private_cluster.IDLE_CONNECTIONS if is_async else None,
     )
+    router = Router(assumptions, pins, places, may_split, manager, module.ClusterNode, idle)
     vars(client)[_ROUTER] = router
     return router

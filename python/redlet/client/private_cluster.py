@@ -18,13 +18,14 @@ ON_THE_WAY = frozenset(
         *("_record_command_metric", "_emit_after_command_execution_event"),
     }
 )
-# A sync client sends DEL, EXISTS, TOUCH and UNLINK by this method, through a pipeline.
+# A client sends DEL, EXISTS, TOUCH and UNLINK by this method, through a pipeline.
 SPLITTING = "_split_command_across_slots"
 ON_THE_WAY_IN_A_PIPELINE = frozenset(
     {
         *(SPLITTING, "_partition_keys_by_slot", "_execute_pipeline_by_slot", "pipeline", "execute", "reset"),
         *("pipeline_execute_command", "send_cluster_commands", "_send_cluster_commands", "append", "write"),
         *("read", "raise_first_error", "_raise_first_error", "_himport_prepare_pipeline"),
+        *("_execute", "execute_pipeline"),
     }
 )
 PIPELINE_CLASSES = ("ClusterPipeline", "PipelineStrategy", "NodeCommands")
@@ -43,7 +44,8 @@ TABLES = ("command_flags", "result_callbacks", "cluster_response_callbacks")
 _PARTS = ("nodes_manager", "commands_parser", "encoder", "retry", "_policy_resolver")
 SETTINGS = frozenset({*COMPLICATIONS, *TABLES, *_PARTS, "default_node", "commands", "encoding", "_policies"})
 
-IDLE_CONNECTIONS = "_free"
+# Of an asyncio client's node.
+IDLE_CONNECTIONS, ACQUIRING = "_free", "acquire_connection"
 
 
 def parts_of(client: Any) -> list[Any]:

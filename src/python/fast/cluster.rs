@@ -26,6 +26,8 @@ pub struct Router {
     pins: Vec<Pin>,
     /// `None` if the fast path would hide something.
     key_places: Option<Py<PyAny>>,
+    /// Whether it would hide nothing of a pipeline either.
+    may_split: bool,
     manager: Py<PyAny>,
     node_class: Py<PyAny>,
     /// For an asyncio client, the name of a node's idle connections.
@@ -39,11 +41,12 @@ impl Router {
         assumptions: Py<Assumptions>,
         pins: Vec<Pin>,
         key_places: Option<Py<PyAny>>,
+        may_split: bool,
         manager: Py<PyAny>,
         node_class: Py<PyAny>,
         idle_name: Option<Py<PyString>>,
     ) -> Router {
-        Router { assumptions, pins, key_places, manager, node_class, idle_name }
+        Router { assumptions, pins, key_places, may_split, manager, node_class, idle_name }
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
@@ -96,6 +99,18 @@ impl Router {
 pub struct ClusterDetour {
     detour: Option<Py<Detour>>,
     node: Option<Py<PyAny>>,
+    /// Nothing has run, because the tasks that wait come first.
+    must_yield: bool,
+}
+
+/// How redis-py would send a command.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Alone,
+    /// In a pipeline, which an asyncio client sends from a new task: after those that were waiting.
+    Split {
+        has_yielded: bool,
+    },
 }
 
 #[pyclass(frozen, module = "redlet._native")]
@@ -120,25 +135,51 @@ impl ClusterPath {
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
     ) -> PyResult<Object<'py>> {
-        let left = match catching(|| {
-            Request::unpacked(args, options, |request| self.send(client, request)).unwrap_or(Ok(None))
-        })? {
-            Some((Outcome::Done(result), _)) => return Ok(result),
-            Some((Outcome::Detour(detour), node)) => {
-                ClusterDetour { detour: Some(detour.unbind()), node: Some(node.unbind()) }
-            }
-            Some((Outcome::StepAside, _)) | None => ClusterDetour::default(),
-        };
-        Bound::new(client.py(), left).map(Bound::into_any)
+        self.take(Way::Alone, client, args, options)
+    }
+
+    /// The same for a command that redis-py splits by slot.
+    #[pyo3(signature = (client, args, options, has_yielded, /))]
+    fn run_split<'py>(
+        &self,
+        client: &Object<'py>,
+        args: &Bound<'py, PyTuple>,
+        options: &Object<'py>,
+        has_yielded: bool,
+    ) -> PyResult<Object<'py>> {
+        self.take(Way::Split { has_yielded }, client, args, options)
     }
 }
 
 impl ClusterPath {
+    #[inline(always)]
+    fn take<'py>(
+        &self,
+        way: Way,
+        client: &Object<'py>,
+        args: &Bound<'py, PyTuple>,
+        options: &Object<'py>,
+    ) -> PyResult<Object<'py>> {
+        let left = match catching(|| {
+            Request::unpacked(args, options, |request| self.send(way, client, request)).unwrap_or(Ok(None))
+        })? {
+            Some((Some(Outcome::Done(result)), _)) => return Ok(result),
+            Some((Some(Outcome::Detour(detour)), node)) => {
+                ClusterDetour { detour: Some(detour.unbind()), node: Some(node.unbind()), must_yield: false }
+            }
+            Some((None, _)) => ClusterDetour { must_yield: true, ..ClusterDetour::default() },
+            Some((Some(Outcome::StepAside), _)) | None => ClusterDetour::default(),
+        };
+        Bound::new(client.py(), left).map(Bound::into_any)
+    }
+
+    /// The command's node, if it has one, and what came of it there; no outcome if it must yield first.
     fn send<'py>(
         &self,
+        way: Way,
         client: &Object<'py>,
         request: Request<'_, 'py>,
-    ) -> PyResult<Option<(Outcome<'py>, Object<'py>)>> {
+    ) -> PyResult<Option<(Option<Outcome<'py>>, Object<'py>)>> {
         let (py, fast) = (client.py(), self.fast.get());
         let names_nodes =
             request.options.is_some_and(|options| entry(options, intern!(py, "target_nodes")).is_some());
@@ -151,10 +192,13 @@ impl ClusterPath {
             Some(router) => router,
             None => call(self.review.bind(py), [client])?.cast_into()?,
         };
-        let Some(node) = router.get().node_for(request) else { return Ok(None) };
-        let outcome = match &router.get().idle_name {
-            Some(name) => send_async(fast, &node, &node.getattr(name)?, request)?,
-            None => send_sync(fast, &node.getattr(intern!(py, "redis_connection"))?, request)?,
+        let router = router.get();
+        let Some(node) = router.node_for(request).filter(|_| way == Way::Alone || router.may_split) else {
+            return Ok(None);
+        };
+        let outcome = match &router.idle_name {
+            Some(name) => send_async(fast, way, &node, &node.getattr(name)?, request)?,
+            None => Some(send_sync(fast, &node.getattr(intern!(py, "redis_connection"))?, request)?),
         };
         Ok(Some((outcome, node)))
     }
@@ -186,13 +230,14 @@ fn send_sync<'py>(fast: &FastPath, redis: &Object<'py>, request: Request<'_, 'py
 /// so the connection stays first among them until Python takes it for a detour.
 fn send_async<'py>(
     fast: &FastPath,
+    way: Way,
     node: &Object<'py>,
     idle: &Object<'py>,
     request: Request<'_, 'py>,
-) -> PyResult<Outcome<'py>> {
+) -> PyResult<Option<Outcome<'py>>> {
     let py = node.py();
     let Ok(table) = node.getattr(intern!(py, "response_callbacks"))?.cast_into::<PyDict>() else {
-        return Ok(Outcome::StepAside);
+        return Ok(Some(Outcome::StepAside));
     };
     let callbacks = Callbacks { table, are_fixed: false };
     // A node has only slots, so the first attributes of a verdict are the connection's.
@@ -203,9 +248,12 @@ fn send_async<'py>(
         handing_over_errors(Ok(found))
     };
     let trip = Trip::begin(fast, &callbacks, Kind { is_async: true, is_pipeline: false })?;
+    if trip.tasks_wait && way == (Way::Split { has_yielded: false }) {
+        return Ok(find()?.is_none().then_some(Outcome::StepAside));
+    }
     let outcome = trip.run(request, find, |route| fast.put_back(&route.link))?;
     if matches!(outcome, Outcome::Done(_)) && idle.len()? > 1 {
         idle.call_method1(intern!(py, "rotate"), (-1,))?;
     }
-    Ok(outcome)
+    Ok(Some(outcome))
 }
