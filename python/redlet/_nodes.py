@@ -42,8 +42,6 @@ class Network:
     def __init__(self, nodes: list[Node], shards: int | None, service: str) -> None:
         host = f"redlet-{next(_numbers)}.invalid"
         self.nodes = nodes
-        # From now on the setting shows the made-up one.
-        self.configured_port = nodes[0]._setting("port")
         self.core = _native.Topology(nodes, host, shards, service)
         for index, (node, port) in enumerate(zip(nodes, self.core.ports(), strict=True)):
             node._network, node._index, node.address = self, index, f"{host}:{port}"
@@ -116,7 +114,7 @@ class Topology(Displayed):
         return [self._network.shard(number)[0] for number in self._shard_numbers]
 
     def _setting(self, name: str) -> str:
-        return self._network.configured_port if name == "port" else self._primaries()[0]._setting(name)
+        return self._primaries()[0]._setting(name)
 
     def _requires_password(self) -> bool:
         return all(node._requires_password() for node in self._servers())
@@ -235,9 +233,11 @@ class Servers:
     unix_socket = None
 
     def __init__(self, topology: Topology, port: int, bind: str) -> None:
-        if not isinstance(port, int):
-            raise TypeError(f"port must be a whole number, not {port!r}")
         self.engine, network = topology, topology._network
+        if type(port) is not int:
+            raise TypeError(f"port must be a whole number, not {port!r}")
+        if not 0 <= port <= (highest := 65536 - len(network.nodes)):
+            raise ValueError(f"with a port for each node, the first must be from 0 to {highest}, not {port}")
         with ExitStack() as stack:
             self._each = [
                 stack.enter_context(node.serve(port and port + node._index, bind=bind))

@@ -16,6 +16,8 @@ from redlet.engine import Engine
 #: What a marker, a command line or `explore` may give beside the options of an engine.
 OPTIONS = ("shards", "replicas", "service")
 
+Key = str | bytes | bytearray | memoryview
+
 _SLOTS = 16384
 # What Redis advises for a cluster.
 _MOST_NODES = 1000
@@ -119,11 +121,11 @@ class Cluster(Topology):
     def shards(self) -> list[ReplicaSet]:
         return list(self._shards)
 
-    def shard_for(self, key: str | bytes | int) -> ReplicaSet:
+    def shard_for(self, key: Key | int) -> ReplicaSet:
         """The shard that owns a key, or a slot given by its number."""
         return self._shards[self._network.core.owner(_slot(key))]
 
-    def migrating(self, key_or_slot: str | bytes | int, to: ReplicaSet) -> Block[Migration]:
+    def migrating(self, key_or_slot: Key | int, to: ReplicaSet) -> Block[Migration]:
         """Has a slot on its way to another shard. At the end of the block, it and its keys have moved.
 
         Until then its owner answers ASK for keys that it lacks, and TRYAGAIN if it has only some.
@@ -162,14 +164,14 @@ class Migration:
         self.slot = slot
         self._source, self._is_over = source, False
 
-    def move(self, *keys: str | bytes) -> None:
+    def move(self, *keys: Key) -> None:
         """Moves these keys ahead of the rest, as MIGRATE does."""
         if self._is_over:
             raise ValueError("the migration is over")
         for key in keys:
             if isinstance(key, int) or _slot(key) != self.slot:
                 raise ValueError(f"{key!r} is not a key of slot {self.slot}")
-        names = [key.encode() if isinstance(key, str) else key for key in keys]
+        names = [_encoded(key) for key in keys]
         self._source._network.core.migrate_keys(self._source.primary, self.slot, names)
 
     def _finish(self) -> None:
@@ -204,9 +206,13 @@ def _check_size(shards: object, replicas: object) -> None:
         raise ValueError(f"that makes {nodes} nodes, and the most is {_MOST_NODES}")
 
 
+def _encoded(key: Key) -> bytes:
+    return key.encode() if isinstance(key, str) else bytes(key)
+
+
 def _slot(key_or_slot: object) -> int:
-    if isinstance(key_or_slot, str | bytes):
-        return _native.slot_of(key_or_slot.encode() if isinstance(key_or_slot, str) else key_or_slot)
+    if isinstance(key_or_slot, Key):
+        return _native.slot_of(_encoded(key_or_slot))
     if type(key_or_slot) is not int:
         raise TypeError(f"expected a key or the number of a slot, not {key_or_slot!r}")
     if not 0 <= key_or_slot < _SLOTS:

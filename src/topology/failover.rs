@@ -92,11 +92,3 @@ pub(super) fn dismiss_blocked(state: &mut State) {
         }
     }
 }
-
-/// Keeps the setting `replicaof` true.
-pub(super) fn show_primary(state: &mut State) {
-    let member = member(state);
-    let port = member.layout.nodes[member.shard().primary].port;
-    let primary = if member.is_replica() { format!("{} {port}", member.layout.host) } else { String::new() };
-    state.config.show("replicaof", &primary);
-}

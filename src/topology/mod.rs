@@ -125,7 +125,6 @@ fn even_owners(shards: usize) -> Arc<[u16]> {
 fn join(state: &mut State, member: Member, mode: Mode) {
     state.options.mode = mode;
     state.options.cluster_rules |= mode == Mode::Cluster;
-    state.config.show("port", &member.layout.nodes[member.node].port.to_string());
     if mode == Mode::Cluster {
         state.config.show("cluster-enabled", "yes");
         state.config.show("databases", "1");
@@ -134,7 +133,6 @@ fn join(state: &mut State, member: Member, mode: Mode) {
         state.changes.add_reader(Arc::new(Mutex::new(replication::JournalKeeper)));
     }
     state.member = Some(Box::new(member));
-    failover::show_primary(state);
 }
 
 fn member(state: &State) -> &Member {

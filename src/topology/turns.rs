@@ -164,7 +164,6 @@ impl Topology {
 fn adopt(cx: &mut Context, layout: Arc<Layout>) {
     let was_primary = member(&cx.state).is_primary();
     let before = std::mem::replace(&mut member_mut(&mut cx.state).layout, layout);
-    failover::show_primary(&mut cx.state);
     if was_primary && cx.state.is_replica() {
         member_mut(&mut cx.state).journal.clear();
         failover::dismiss_blocked(&mut cx.state);

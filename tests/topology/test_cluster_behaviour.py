@@ -143,6 +143,7 @@ def test_redis_py_finds_every_node(cluster):
     assert client.mget_nonatomic("a", "b", "c") == [b"1", b"2", b"3"]
     assert (len(client.get_primaries()), len(client.get_replicas())) == (3, 3)
     assert client.cluster_info()["cluster_state"] == "ok"
+    assert int(client.cluster_info()["cluster_slot_migration_active_tasks"]) == 0
     assert len(client.cluster_shards()) == 3
     assert sum("master" in node["flags"] for node in client.cluster_nodes().values()) == 3
     client.close()

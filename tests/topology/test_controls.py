@@ -52,7 +52,7 @@ def test_a_sentinel_reports_a_primary_that_is_down_until_the_failover():
 def test_a_cluster_client_follows_a_failover_and_a_migration(patched):
     cluster, r = patched
     r.set("b", 1)
-    cluster.shard_for("b").failover()
+    cluster.shard_for(memoryview(b"b")).failover()
     assert r.incr("b") == 2
     with cluster.migrating("b", to=cluster.shards[2]) as migration:
         migration.move("b")
@@ -131,6 +131,7 @@ def test_offline_covers_every_node():
         lambda c: c.shards[0].failover(),
         lambda c: c.shards[0].lagging(),
         lambda c: c.shards[0].serve(),
+        lambda c: c.serve(65534),
         lambda c: c.migrating("b", to=c.shards[0]),
         lambda c: c.migrating("b", to=redlet.Cluster().shards[1]),
         lambda c: c.migrating(16384, to=c.shards[1]),
@@ -157,9 +158,19 @@ def test_what_is_not_there_is_refused(command):
 
 
 @pytest.mark.parametrize(
-    ("command", "advice"), [("CLUSTER SLOTS", "Cluster"), ("SENTINEL MASTERS", "ReplicaSet")]
+    ("use", "advice"),
+    [
+        (lambda: redis.RedisCluster("any.invalid", 7000), "Cluster"),
+        (lambda: asyncio.run(redis.asyncio.RedisCluster("any.invalid", 7000).get("k")), "Cluster"),
+        (lambda: redis.Redis("any.invalid").sentinel_masters(), "ReplicaSet"),
+        (lambda: redis.Sentinel([("any.invalid", 26379)]).master_for("mymaster").get("k"), "ReplicaSet"),
+        (
+            lambda: asyncio.run(redis.asyncio.Sentinel([("any.invalid", 26379)]).discover_master("x")),
+            "ReplicaSet",
+        ),
+    ],
 )
-def test_a_plain_engine_names_what_to_use_instead(command, advice):
-    with pytest.raises(redis.ResponseError) as raised:
-        redlet.Client().execute_command(*command.split())
-    assert f"redlet.{advice}()" in "".join(getattr(raised.value, "__notes__", []))
+def test_a_plain_engine_names_what_to_use_instead(use, advice):
+    with redlet.patch(), pytest.raises(Exception) as raised:
+        use()
+    assert f"use redlet.{advice}()." in "".join(raised.value.__notes__)

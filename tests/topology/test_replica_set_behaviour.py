@@ -36,6 +36,23 @@ def test_the_script_cache_is_not_replicated(group):
     assert group.replica()("SCRIPT EXISTS", sha) == "[:0]"
 
 
+def test_a_script_can_keep_its_writes_and_messages_from_the_replicas(group):
+    primary, listener = group.primary(), group.replica()
+    large = "x" * 5000
+    primary("SET large", large), listener("SUBSCRIBE news")
+    script = """
+        redis.set_repl(redis.REPL_AOF)
+        redis.call('set', 'local', 1) redis.call('append', 'large', 'y')
+        redis.call('publish', 'news', 'local')
+        redis.set_repl(redis.REPL_REPLICA)
+        redis.call('set', 'shared', 2) redis.call('publish', 'news', 'shared')
+        redis.set_repl(redis.REPL_NONE)
+    """
+    assert [primary("EVAL", script, 0), primary("SET later 3"), primary("WAIT 1 0")] == ["nil", "+OK", ":1"]
+    assert group.replica()("MGET local shared later large") == f'[nil, "2", "3", "{large}"]'
+    assert listener.read() == '["message", "news", "shared"]'
+
+
 def test_role_info_and_hello_say_who_is_who(group):
     ports = group.ports(0)
     primary, replica = map(group.client, ports)
@@ -50,6 +67,14 @@ def test_role_info_and_hello_say_who_is_who(group):
     )
     assert (below["role"], below["master_port"], below["master_link_status"]) == ("slave", ports[0], "up")
     assert above["master_replid"] == below["master_replid"]
+    assert (
+        above["repl_backlog_first_byte_offset"] + above["repl_backlog_histlen"] - 1
+        == above["master_repl_offset"]
+    )
+    assert replica.config_get("port", "replicaof") == {
+        "port": str(ports[1]),
+        "replicaof": f"127.0.0.1 {ports[0]}",
+    }
     primary.set("k", "v")
     assert primary.info("replication")["master_repl_offset"] > above["master_repl_offset"]
     assert '"mode", "standalone", "role", "replica"' in group.replica()("HELLO")

@@ -11,6 +11,16 @@ use crate::protocol::{Args, Error, Reply, Result};
 
 /// A node's bus is at its port and this much.
 const BUS_OFFSET: u32 = 10_000;
+/// Those of CLUSTER MIGRATION, which never runs here.
+const MIGRATION_COUNTERS: [&str; 7] = [
+    "active_tasks",
+    "active_trim_running",
+    "active_trim_current_job_keys",
+    "active_trim_current_job_trimmed",
+    "stats_active_trim_started",
+    "stats_active_trim_completed",
+    "stats_active_trim_cancelled",
+];
 
 /// CLUSTER MYID
 pub fn myid(cx: &mut Context, _: Args) -> Result<Reply> {
@@ -33,7 +43,7 @@ pub fn info(cx: &mut Context, _: Args) -> Result<Reply> {
         ranges.iter().filter(|range| has_failed(range.2)).map(|range| range.1 - range.0 + 1).sum();
     let serving = (0..layout.shards.len()).filter(|&shard| ranges.iter().any(|range| range.2 == shard));
     let state = if cluster_rules::is_down(cx, member) { "fail" } else { "ok" };
-    Ok(Reply::verbatim(format!(
+    let mut info = format!(
         "cluster_state:{state}\r\ncluster_slots_assigned:{assigned}\r\ncluster_slots_ok:{}\r\n\
          cluster_slots_pfail:0\r\ncluster_slots_fail:{failed}\r\ncluster_known_nodes:{}\r\ncluster_size:{}\r\n\
          cluster_current_epoch:{}\r\ncluster_my_epoch:{}\r\ncluster_stats_messages_sent:0\r\n\
@@ -43,7 +53,11 @@ pub fn info(cx: &mut Context, _: Args) -> Result<Reply> {
         serving.count(),
         layout.epoch,
         member.shard().epoch,
-    )))
+    );
+    if cx.state.options.version.has(Version(8, 4, 0)) {
+        info.extend(MIGRATION_COUNTERS.map(|name| format!("cluster_slot_migration_{name}:0\r\n")));
+    }
+    Ok(Reply::verbatim(info))
 }
 
 /// CLUSTER SLOTS

@@ -1,11 +1,31 @@
 //! CONFIG.
 
-use crate::engine::Context;
-use crate::protocol::{Args, Error, Reply, Result};
+use crate::engine::membership::Member;
+use crate::engine::{Client, Context};
+use crate::protocol::{Args, Bytes, Error, Reply, Result};
 
 /// CONFIG GET parameter [parameter ...]
 pub fn config_get(cx: &mut Context, mut args: Args) -> Result<Reply> {
-    Ok(Reply::Map(cx.order().scramble::<2>(Reply::flatten(cx.state.config.matching(args.rest())))))
+    let mut settings = cx.state.config.matching(args.rest());
+    if let Some(member) = &cx.state.member {
+        show_addresses(member, cx.client(), &mut settings);
+    }
+    Ok(Reply::Map(cx.order().scramble::<2>(Reply::flatten(settings))))
+}
+
+/// A client of a served node is told the addresses that it can reach.
+fn show_addresses(member: &Member, client: &Client, settings: &mut [(Bytes, Bytes)]) {
+    for (name, value) in settings {
+        let shown = match &*name.to_ascii_lowercase() {
+            b"port" => member.address(member.node, client).1.to_string(),
+            b"replicaof" | b"slaveof" if member.is_replica() => {
+                let (host, port) = member.address(member.shard().primary, client);
+                format!("{host} {port}")
+            }
+            _ => continue,
+        };
+        *value = shown.as_bytes().into();
+    }
 }
 
 /// CONFIG SET parameter value [parameter value ...]

@@ -42,6 +42,9 @@ pub fn hotkeys_start(cx: &mut Context, mut args: Args) -> Result<Reply> {
                 session.sample_ratio =
                     args.int_or(1..=i32::MAX.into(), "ERR SAMPLE ratio must be positive")? as u64
             }
+            b"SLOTS" if cx.state.cluster_member().is_some() => {
+                return Err(Error::fixed("ERR redlet does not support SLOTS in 'hotkeys|start'"));
+            }
             b"SLOTS" => return Err(Error::fixed("ERR SLOTS parameter cannot be used in non-cluster mode")),
             _ => return Err(Error::SYNTAX),
         }

@@ -233,8 +233,11 @@ fn stats(cx: &mut Context, out: &mut Vec<u8>) {
 }
 
 fn replication(cx: &mut Context, out: &mut Vec<u8>) {
+    let backlog_size = text(&cx.state.config.get("repl-backlog-size")).parse().unwrap_or_default();
     if let Some(member) = &cx.state.member {
-        return replication_of_node(cx, member, out);
+        replication_of_node(cx, member, out);
+        let offset = member.layout.nodes[member.node].offset();
+        return backlog(backlog_size, (!member.shard().replicas.is_empty()).then_some(offset), out);
     }
     fields! { out;
         role: "master",
@@ -244,8 +247,8 @@ fn replication(cx: &mut Context, out: &mut Vec<u8>) {
         master_replid2: "0".repeat(40),
         master_repl_offset: 0,
         second_repl_offset: -1,
-        repl_backlog_active: 0,
     }
+    backlog(backlog_size, None, out);
 }
 
 fn replication_of_node(cx: &Context, member: &Member, out: &mut Vec<u8>) {
@@ -291,7 +294,17 @@ fn replication_of_node(cx: &Context, member: &Member, out: &mut Vec<u8>) {
         master_replid2: shard.previous.map_or("0".repeat(40), |(epoch, _)| layout.replication_id(epoch)),
         master_repl_offset: offset,
         second_repl_offset: shard.previous.map_or(-1, |(_, parted_at)| parted_at as i64 + 1),
-        repl_backlog_active: u8::from(!shard.replicas.is_empty()),
+    }
+}
+
+/// What a backlog would hold at this offset, if the server has one.
+fn backlog(size: u64, offset: Option<u64>, out: &mut Vec<u8>) {
+    let length = offset.map_or(0, |offset| offset.min(size));
+    fields! { out;
+        repl_backlog_active: u8::from(offset.is_some()),
+        repl_backlog_size: size,
+        repl_backlog_first_byte_offset: offset.map_or(0, |offset| offset - length + 1),
+        repl_backlog_histlen: length,
     }
 }
 
@@ -309,6 +322,7 @@ fn sentinel(cx: &mut Context, out: &mut Vec<u8>) {
         sentinel_masters: 1,
         sentinel_tilt: 0,
         sentinel_tilt_since_seconds: -1,
+        sentinel_total_tilt: 0,
         sentinel_running_scripts: 0,
         sentinel_scripts_queue_length: 0,
         sentinel_simulate_failure_flags: 0,
