@@ -134,7 +134,7 @@ def test_a_sentinel_is_answered():
         ({"max_faults": -1}, "max_faults"),
         ({"max_pause": -1}, "max_pause"),
         ({"seconds": "1"}, "seconds"),
-        ({"shards": 3}, "cluster_rules"),
+        ({"shards": 0}, "shards must be"),
     ],
 )
 def test_wrong_bounds_are_refused_before_anything_runs(options, message):

@@ -15,7 +15,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from redlet.patching import patch
-from redlet.races import python_threads, python_time
+from redlet.races import python_random, python_threads, python_time
 from redlet.races.actors import current_actor
 from redlet.races.checks import NotRepeatable, judge_of, serializable
 from redlet.races.lessons import Learnt, Trait
@@ -41,6 +41,7 @@ __all__ = [
     "step",
 ]
 
+_STAND_INS = [*python_time.STAND_INS, *python_threads.STAND_INS, *python_random.STAND_INS]
 _NO_INTERLEAVING = "This needs no interleaving: it happens when the tasks run one after another."
 _ONLY_REDIS = (
     "Steps that do not conflict were tried in one order: tasks share data only through Redis and step()."
@@ -100,7 +101,7 @@ def explore(
     scenario = Scenario(tasks, setup, check, Bounds(max_steps, max_pause, faults, max_faults), options)
     replayed = None if schedule is None else Schedule.parse(schedule)
     # The patch comes first, so that it finds redis-py as it is.
-    with closing(scenario), patch(), replaced([*python_time.STAND_INS, *python_threads.STAND_INS]):
+    with closing(scenario), patch(), replaced(_STAND_INS):
         judge = judge_of(scenario)
         if replayed is None:
             with closing(Progress()) as progress:

@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import asyncio
+import contextvars
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+import redis.asyncio
 
 from redlet import _native
 from redlet.client import Client, private
 from redlet.client.asyncio import AsyncClient
+from redlet.client.topologies import without_address
 from redlet.races.links import GatedEngine
+from redlet.topology import Cluster
 
 # With only these options, a connection says nothing to a server but its plain handshake.
 _PLAIN_OPTIONS = frozenset(
     {"db", "protocol", "legacy_responses", "decode_responses", "encoding", "client_name", "socket_timeout"}
 )
+
+
+def run_apart(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """The caller may be inside an event loop, so the coroutine gets a thread."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(contextvars.copy_context().run, asyncio.run, coroutine).result()
 
 
 class ClientMaker:
@@ -25,6 +38,8 @@ class ClientMaker:
         self._model: Any = None
 
     def client_on(self, engine: GatedEngine) -> Any:
+        if isinstance(engine.group, Cluster):
+            return self._cluster_client_on(engine)
         if not self._options.keys() <= _PLAIN_OPTIONS:
             return self._kind(engine=engine, **self._options)
         if self._model is None:
@@ -45,6 +60,22 @@ class ClientMaker:
         else:
             private.attach(connection, gated)
             getattr(pool, private.IDLE_CONNECTIONS).append(connection)
+        return client
+
+    def _cluster_client_on(self, engine: GatedEngine) -> Any:
+        """A stock one, which the run's patch leads to the nodes. It has the last one's table of commands."""
+        is_async, last = self._kind is AsyncClient, self._model and self._model.commands_parser
+        kind: Any = redis.asyncio.RedisCluster if is_async else redis.RedisCluster
+        client = kind.__new__(kind)
+        if last and not is_async:
+            client.command = lambda: last.commands
+        client.__init__("cluster.invalid", 7000, **without_address(self._options))
+        vars(client).pop("command", None)
+        if is_async:
+            client.commands_parser = last or client.commands_parser
+            # Left open, it would warn.
+            engine.cleanup.callback(lambda: run_apart(client.aclose()))
+        client.engine, self._model = engine, client
         return client
 
     def _make_model(self, engine: GatedEngine) -> None:

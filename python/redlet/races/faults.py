@@ -10,10 +10,7 @@ from redlet.races.requests import AwaitReply, Request, Send
 from redlet.races.steps import CRASH, EXPIRE, FAILOVER, LOST_REPLY, Event
 from redlet.races.timeline import Tick, Timeline
 from redlet.races.tracer import Tracer
-from redlet.topology import ReplicaSet
-
-# A failover is one move if it loses nothing. Otherwise the replicas begin to lag in an earlier one.
-_PROMOTE, _LAG = f"{FAILOVER}0", f"{FAILOVER}1"
+from redlet.topology import Cluster, ReplicaSet
 
 KINDS = ("lost_reply", "crash", "expire", "failover")
 
@@ -30,12 +27,23 @@ def checked(kinds: Iterable[str] | None, replicas: object) -> frozenset[str]:
     return frozenset(kinds)
 
 
+def _failover(shard: int, lags: bool) -> str:
+    """It is one move if it loses nothing. Otherwise the replicas begin to lag in an earlier one."""
+    return f"{FAILOVER}{2 * shard + lags}"
+
+
 class Faults:
     def __init__(
-        self, kinds: Collection[str], most: int, timeline: Timeline, tracer: Tracer, group: ReplicaSet | None
+        self,
+        kinds: Collection[str],
+        most: int,
+        timeline: Timeline,
+        tracer: Tracer,
+        group: ReplicaSet | Cluster | None,
     ) -> None:
         self._kinds, self._left = kinds, most if kinds else 0
-        self._timeline, self._tracer, self._group = timeline, tracer, group
+        self._timeline, self._tracer = timeline, tracer
+        self._shards = group.shards if isinstance(group, Cluster) else [group] if group else []
         self._lag = ExitStack()
         #: The move that must still be made, of a fault that has begun.
         self.pending: list[str] = []
@@ -61,8 +69,9 @@ class Faults:
     def of_the_world(self) -> list[str]:
         """The moves that belong to no actor."""
         deadlines = self._tracer.expiries() if "expire" in self._kinds else ()
-        fails_over = "failover" in self._kinds and not self.pending
-        return [f"{EXPIRE}{number}" for number in range(len(deadlines))] + [_LAG, _PROMOTE] * fails_over
+        shards = range(len(self._shards)) if "failover" in self._kinds and not self.pending else ()
+        failovers = [_failover(shard, lags) for shard in shards for lags in (True, False)]
+        return [f"{EXPIRE}{number}" for number in range(len(deadlines))] + failovers
 
     def strike(self, move: str, event: Event) -> Effect:
         """Makes one of those moves. Returns what it has done that the engine does not trace."""
@@ -74,12 +83,13 @@ class Faults:
             event.fault = f"(the clock jumps {round((to - timeline.now) / 1e6, 2):g} s, to a key's deadline)"
             timeline.move(Tick(to, 0))
             return NOTHING
-        assert self._group is not None
-        if move == _LAG:
-            event.fault, self.pending = "(the replicas begin to lag)", [_PROMOTE]
-            self._lag.enter_context(self._group.lagging())
+        number, lags = divmod(int(move[1:]), 2)
+        shard, where = self._shards[number], f" of shard {number}" * (len(self._shards) > 1)
+        if lags:
+            event.fault, self.pending = f"(the replicas{where} begin to lag)", [_failover(number, False)]
+            self._lag.enter_context(shard.lagging())
             return NOTHING
-        event.fault, self.pending = "(failover: a replica is promoted)", []
+        event.fault, self.pending = f"(failover: a replica{where} is promoted)", []
         with self._lag:
-            self._group.failover()
+            shard.failover()
         return ANYTHING

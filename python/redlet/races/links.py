@@ -24,11 +24,15 @@ from redlet.races.python_time import read_clock
 from redlet.races.requests import AwaitReply, Control, Listen, Request, Send
 from redlet.races.scheduler import Scheduler
 from redlet.races.timeline import Tick, Timeline
-from redlet.topology import ReplicaSet
+from redlet.topology import Cluster, ReplicaSet
 
 # These concern one connection alone. Clients send them unasked, as often as their pools happen to need.
-_PRIVATE = frozenset({b"HELLO", b"AUTH", b"SELECT", b"PING", b"UNWATCH"})
-_PRIVATE_TO_CLIENT = frozenset({b"SETINFO", b"SETNAME", b"MAINT_NOTIFICATIONS"})
+_PRIVATE = frozenset({b"HELLO", b"AUTH", b"SELECT", b"PING", b"UNWATCH", b"READONLY"})
+# The same by their first two words, with what a cluster client asks in order to find its way.
+_PRIVATE_PAIRS = frozenset(
+    {b"CLIENT SETINFO", b"CLIENT SETNAME", b"CLIENT MAINT_NOTIFICATIONS", b"CLUSTER SLOTS", b"COMMAND"}
+)
+_WITH_SUBCOMMANDS = frozenset(pair.split()[0] for pair in _PRIVATE_PAIRS)
 _ALL = 1 << 40
 _Gated = TypeVar("_Gated", bound="Gated")
 _Value = TypeVar("_Value")
@@ -40,6 +44,7 @@ _CLOSED_SUBSCRIBER = "A subscriber was closed in the same step as its task's com
 class Gated:
     link: _native.Link
     engine: GatedEngine
+    node = 0
     #: Whether it is subscribed or monitoring, so that things arrive unasked.
     listens = False
     is_blocked = False
@@ -97,7 +102,7 @@ class Gated:
                 self._transaction = commands
                 continue
             elif name in _PRIVATE or (
-                name == b"CLIENT" and b"".join(words[1:2]).upper() in _PRIVATE_TO_CLIENT
+                name in _WITH_SUBCOMMANDS and b" ".join(words[:2]).upper() in _PRIVATE_PAIRS
             ):
                 continue
             yield (send := Send(self, commands, unsent))
@@ -226,13 +231,14 @@ class GatedEngine(transport.Transport, Engine):
     #: Only while the tasks run.
     scheduler: Scheduler | None = None
     #: If there is one, connections and controls lead to it, and this engine only stands in front.
-    group: ReplicaSet | None = None
+    group: ReplicaSet | Cluster | None = None
 
     def _servers(self) -> Sequence[Engine]:
         return self.group._engines() if self.group else [self]
 
-    def _primary(self) -> Engine:
-        return self.group.primary if self.group else self
+    def _holders(self) -> Sequence[Engine]:
+        """Together they have each key once."""
+        return self.group._primaries() if self.group else [self]
 
     def _controls(self) -> Any:
         return self.group or super()
@@ -284,12 +290,16 @@ class GatedEngine(transport.Transport, Engine):
         return stream
 
     def _open_link(self, connection: Any, any_password: bool) -> _native.Link:
+        return transport.open_link(self._server_for(connection), connection, any_password)
+
+    def _server_for(self, connection: Any) -> Engine:
         address = f"{getattr(connection, 'host', '')}:{getattr(connection, 'port', '')}"
-        engine = self.group._engine_at(address) if self.group else self
-        return transport.open_link(engine, connection, any_password)
+        return self.group._engine_at(address) if self.group else self
 
     def _own(self, gated: _Gated, connection: Any) -> _Gated:
         gated.engine = self
+        if self.group:
+            gated.node = self._servers().index(self._server_for(connection))
         gated.link.set_timeout(connection.socket_timeout or threads.PATIENCE)
         self.cleanup.callback(gated.close)
         return gated

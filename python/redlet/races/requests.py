@@ -14,6 +14,8 @@ from redlet.races.steps import Event
 class Connection(Protocol):
     #: Whether its command is blocked.
     is_blocked: bool
+    #: Which of the run's engines it leads to.
+    node: int
 
     def run(self, resp: bytes) -> bytes:
         """Runs commands, and returns what arrives while leaving it to be read."""
@@ -90,9 +92,9 @@ class Send(Request):
     def __init__(self, connection: Connection, commands: list[list[bytes]], resp: bytes) -> None:
         super().__init__()
         self.connection, self.commands, self.resp = connection, commands, resp
-        # A try with a new token or time is still the same try, but not one with a new key.
+        # A try with a new token or time is still the same try, but not one with a new key or node.
         words = (word for command in commands for word in (*command[:2], *map(without_tokens, command[2:])))
-        self.question = self.place, *words
+        self.question = self.place, connection.node, *words
         self.blocked = False
 
     def perform(self, event: Event) -> None:

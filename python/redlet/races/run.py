@@ -20,15 +20,13 @@ from redlet.races.steps import Chooser, Event, Failure
 from redlet.races.threads import Worker
 from redlet.races.timeline import Timeline
 from redlet.races.tracer import Tracer
-from redlet.topology import ReplicaSet
 
 
 class Run:
     def __init__(self, scenario: Scenario, chooser: Chooser, one_by_one: Sequence[int] | None = None) -> None:
         self.scenario, self._chooser, self._one_by_one = scenario, chooser, one_by_one
         self.engine = engine = GatedEngine(**scenario.engine_options)
-        if scenario.group_options:
-            engine.group = ReplicaSet(**scenario.group_options, **scenario.engine_options)
+        engine.group = scenario.new_group()
         is_lone = len(scenario.tasks) == 1
         engine.timeline = Timeline(engine._servers(), scenario.start, scenario.bounds.max_pause, is_lone)
         engine.cleanup = ExitStack()
@@ -56,7 +54,7 @@ class Run:
 
     def _run_tasks(self) -> None:
         scenario, engine = self.scenario, self.engine
-        tracer, bounds = Tracer(engine._servers(), engine._primary), scenario.bounds
+        tracer, bounds = Tracer(engine._servers(), engine._holders), scenario.bounds
         rules = Rules(
             scenario.names,
             scenario.kinds,

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextvars
 import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from redlet.client import Client
+from redlet.client.topologies import client_of
 from redlet.engine import Engine
 from redlet.races import faults as _faults
-from redlet.races.clients import ClientMaker
+from redlet.races.clients import ClientMaker, run_apart
 from redlet.races.event_loop import EventLoop
 from redlet.races.lessons import Lessons, Trait
 from redlet.races.links import GatedEngine
-from redlet.topology import OPTIONS
+from redlet.topology import OPTIONS, Cluster, ReplicaSet, build
 
 Function = Callable[..., Any]
 
@@ -47,12 +45,9 @@ class Part:
         return result
 
     def complete(self, engine: GatedEngine, *more: object) -> Any:
-        """Calls it and waits. The caller may be inside an event loop, so a coroutine gets a thread."""
-        if not self.is_async:
-            return self.call(engine, *more)
-        with ThreadPoolExecutor(1) as thread:
-            coroutine = self.call(engine, *more)
-            return thread.submit(contextvars.copy_context().run, asyncio.run, coroutine).result()
+        """Calls it and waits."""
+        result = self.call(engine, *more)
+        return run_apart(result) if self.is_async else result
 
 
 class NotAwaited(TypeError):
@@ -80,8 +75,6 @@ class Scenario:
         for name in options.keys() & {"engine", "connection_pool"}:
             raise TypeError(f"explore takes no {name}: each order runs on a new engine, which setup fills")
         self.faults = _faults.checked(bounds.faults, options.get("replicas"))
-        if options.get("shards") is not None:
-            raise ValueError("explore does not run on a cluster: in place of shards, give cluster_rules=True")
         self.group_options = {name: options[name] for name in OPTIONS if options.get(name) is not None}
         self.engine_options = {name: options[name] for name in options.keys() & _ENGINE_OPTIONS}
         if self.engine_options.get("seed") is None:
@@ -89,7 +82,10 @@ class Scenario:
         client_options = {name: options[name] for name in options.keys() - {*_ENGINE_OPTIONS, *OPTIONS}}
         engine = Engine(**self.engine_options)
         # Wrong options are reported here, and not as the failure of a task.
-        Client(engine=engine, **client_options)
+        if isinstance(group := self.new_group(), Cluster):
+            client_of(group, **client_options).close()
+        else:
+            Client(engine=engine, **client_options)
         self.tasks = [Part(task, client_options) for task in tasks]
         self.setup = None if setup is None else Part(setup, client_options)
         self.check = None if check is None else Part(check, client_options, is_check=True)
@@ -103,6 +99,12 @@ class Scenario:
         self.lessons = Lessons().with_traits(*traits)
         #: How many runs have reached their end.
         self.runs = 0
+
+    def new_group(self) -> ReplicaSet | Cluster | None:
+        """The topology of one run, if the options ask for one."""
+        if not self.group_options:
+            return None
+        return cast(ReplicaSet | Cluster, build(**self.group_options, **self.engine_options))
 
     @functools.cached_property
     def loop(self) -> EventLoop:

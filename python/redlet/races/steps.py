@@ -18,7 +18,7 @@ from redlet.races.frames import Place
 TIME = "t"
 #: Letters that follow an actor's name.
 LOST_REPLY, CRASH = "l", "c"
-#: Letters that a number follows: which deadline, or which half of a failover.
+#: Letters that a number follows: which deadline, or which shard and which half of its failover.
 EXPIRE, FAILOVER = "e", "f"
 #: In place of a task's index, for the steps of no task.
 NO_TASK = -1
