@@ -63,6 +63,8 @@ pub struct State {
     pub log: Log,
     pub admitted: Admitted,
     pub script: Option<RunningScript>,
+    /// For values that show a number of their own, as vector sets do.
+    pub next_value_id: u64,
     /// Unless it is a lone engine.
     pub member: Option<Box<Member>>,
     pub(super) scripting: Option<Box<Scripting>>,

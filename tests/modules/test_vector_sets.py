@@ -192,3 +192,12 @@ def test_damaged_payloads_are_refused_or_give_a_usable_set():
             outcomes["used"] += 1
             call("RESTORE", "v", 0, call("DUMP", "v"), "REPLACE")
     assert min(outcomes["refused"], outcomes["used"]) > ROUNDS / 20
+
+
+def test_each_engine_numbers_its_own_sets():
+    for _ in range(2):
+        r = redlet.Client(protocol=3)
+        for key in "ab":
+            r.execute_command("VADD", key, "VALUES", 1, 1, "member")
+        r.restore("c", 0, r.dump("a"))
+        assert [r.execute_command("VINFO", key)[b"vset-uid"] for key in "cbac"] == [2, 1, 0, 2]

@@ -28,7 +28,9 @@ pub fn vdim(cx: &mut Context, mut args: Args) -> Result<Reply> {
 
 /// VINFO key
 pub fn vinfo(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let next_id = cx.state.next_value_id;
     let Some(set) = cx.get::<VectorSet>(args.next()?)? else { return Ok(Reply::NilArray) };
+    let uid = *set.uid.get_or_init(|| next_id);
     let fields = [
         ("quant-type", Reply::status(set.vectors.quantisation().name())),
         ("hnsw-m", set.m.into()),
@@ -37,9 +39,10 @@ pub fn vinfo(cx: &mut Context, mut args: Args) -> Result<Reply> {
         ("size", set.members().len().into()),
         ("max-level", set.graph().level().into()),
         ("attributes-count", set.with_attributes().into()),
-        ("vset-uid", set.uid.into()),
+        ("vset-uid", uid.into()),
         ("hnsw-max-node-uid", set.last_id.into()),
     ];
+    cx.state.next_value_id = next_id.max(uid + 1);
     Ok(facts(fields))
 }
 

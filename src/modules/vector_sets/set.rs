@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::projection::Projection;
 use super::stored_form;
@@ -23,8 +22,6 @@ const BUILD_EFFORT_DIVISOR: usize = 2;
 const EXTRA_SEARCH_EFFORT: usize = 16;
 const COMPONENTS_SHOWN: usize = 3;
 
-static SETS_MADE: AtomicU64 = AtomicU64::new(0);
-
 #[derive(Clone)]
 pub struct Member {
     pub name: Bytes,
@@ -36,7 +33,8 @@ pub struct Member {
 /// A member's node is its place in `members` and in `vectors`.
 #[derive(Clone)]
 pub struct VectorSet {
-    pub uid: u64,
+    /// A set from a dump has none until VINFO asks.
+    pub uid: OnceLock<u64>,
     pub m: usize,
     pub projection: Option<Projection>,
     pub last_id: u64,
@@ -58,7 +56,7 @@ impl VectorSet {
         projection: Option<Projection>,
     ) -> VectorSet {
         VectorSet {
-            uid: SETS_MADE.fetch_add(1, Ordering::Relaxed),
+            uid: OnceLock::new(),
             m,
             projection,
             last_id: 0,

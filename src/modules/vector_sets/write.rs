@@ -106,6 +106,8 @@ pub fn vadd(cx: &mut Context, mut args: Args) -> Result<Reply> {
         }
         let mut set = addition.new_set()?;
         let added = addition.add_to(&mut set)?;
+        set.uid = cx.state.next_value_id.into();
+        cx.state.next_value_id += 1;
         cx.set(key, set, Ttl::Clear);
         Ok(added)
     })
