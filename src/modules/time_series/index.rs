@@ -110,16 +110,38 @@ impl Index {
         }
     }
 
+    fn replace(&mut self, cx: &mut Context, key: &[u8], relink: fn(&mut Context, &[u8])) {
+        if links::peek(cx, key).is_some() {
+            self.forget(key);
+        }
+        self.adopt(cx, key, relink);
+    }
+
+    /// For a replica, which gets each series as its primary left it and runs no command of this module's.
+    fn mirror(&mut self, cx: &Context, key: &[u8]) {
+        let Some(series) = links::peek(cx, key) else { return self.remove(cx.db, key) };
+        if let Some(entry) = self.0.entries.get(key).filter(|entry| entry.dbs.contains(&cx.db)) {
+            let is_known = |label| entry.labels.contains(label);
+            // With the name in several databases, the entry has the labels of them all.
+            let has_no_other =
+                entry.dbs.len() > 1 || entry.labels.iter().all(|label| series.labels().contains(label));
+            if has_no_other && series.labels().iter().all(is_known) {
+                return;
+            }
+            self.forget(key);
+        }
+        self.add(cx.db, key, series.labels());
+    }
+
     fn rebuild(&mut self, cx: &mut Context) {
         let known: Vec<_> = self.0.entries.entries().iter().map(|entry| entry.0.clone()).collect();
         known.iter().for_each(|key| self.remove(cx.db, key));
         let entries = cx.keyspace().table().entries().iter();
-        let found: Vec<_> = entries
-            .filter_map(|(key, entry)| Some((key.clone(), Series::of(&entry.value)?.name.clone())))
-            .collect();
+        let found =
+            entries.filter(|(_, entry)| Series::of(&entry.value).is_some()).map(|entry| entry.0.clone());
         // Before this index is made, only RESTORE can bring a series, and leaves it with its old name.
-        for (key, name) in found {
-            self.adopt(cx, &key, if key == name { |_, _| () } else { links::detach });
+        for key in Vec::from_iter(found) {
+            self.adopt(cx, &key, links::detach_if_renamed);
         }
     }
 }
@@ -127,15 +149,18 @@ impl Index {
 impl ChangeReader for Index {
     fn read(&mut self, cx: &mut Context, change: &Change) {
         match change {
+            Change::Key { key, .. }
+                if cx.state.member.as_ref().is_some_and(|member| !member.is_primary()) =>
+            {
+                self.mirror(cx, key)
+            }
             Change::Key { db, key, cause } => match cause.event().map(|event| event.name()) {
                 Some("ts.add" | "ts.incrby") => {}
                 Some("rename_to") => self.adopt(cx, key, links::rename),
-                Some("copy_to" | "restore") => {
-                    if links::peek(cx, key).is_some() {
-                        self.forget(key);
-                    }
-                    self.adopt(cx, key, links::detach);
-                }
+                Some("copy_to") => self.replace(cx, key, links::detach),
+                // A slot's keys lose their links as they do in Redis, which migrates them as payloads.
+                Some("restore") if cx.state.member.is_some() => self.replace(cx, key, links::detach),
+                Some("restore") => self.replace(cx, key, links::detach_if_renamed),
                 Some("move_to") => self.adopt(cx, key, |_, _| ()),
                 _ if self.has(*db, key) && links::peek(cx, key).is_none() => self.remove(*db, key),
                 _ => {}

@@ -80,6 +80,13 @@ pub fn detach(cx: &mut Context, key: &[u8]) {
     }
 }
 
+/// A payload has no links. A series that a cluster's coordinator has fetched keeps its own.
+pub fn detach_if_renamed(cx: &mut Context, key: &[u8]) {
+    if peek(cx, key).is_some_and(|series| *series.name != *key) {
+        detach(cx, key);
+    }
+}
+
 /// The open bucket of the rule that fills the series at `key`.
 pub fn latest(cx: &mut Context, key: &[u8]) -> Option<Sample> {
     let source = peek(cx, key)?.source.clone()?;
