@@ -132,3 +132,60 @@ def test_the_race_finder_sees_a_query_by_labels_race_with_a_creation():
 
     with pytest.raises(redlet.RaceFound):
         redlet.explore(make, look, check=lambda r: r.get("found") == b"1")
+
+
+def labelled(node, room):
+    with redlet.Client(engine=node, decode_responses=True) as r:
+        return sorted(r.ts().queryindex([f"room={room}"]))
+
+
+def test_the_label_index_is_right_on_a_replica_and_after_a_failover():
+    group = redlet.ReplicaSet()
+    r, [replica] = redlet.Client(engine=group.primary), group.replicas
+    assert labelled(replica, "hall") == []
+    for key in "abc":
+        r.ts().create(key, labels={"room": "hall"})
+    r.ts().add("d", 1, 1, labels={"room": "hall"})
+    assert labelled(replica, "hall") == ["a", "b", "c", "d"]
+    r.ts().alter("a", labels={"room": "attic"})
+    r.rename("d", "e")
+    with group.lagging():
+        r.delete("b")
+        r.ts().add("b", 1, 1, labels={"room": "attic"})
+    assert (labelled(replica, "hall"), labelled(replica, "attic")) == (["c", "e"], ["a", "b"])
+    group.failover()
+    redlet.Client(engine=group.primary).ts().alter("c", labels={"room": "attic"})
+    for node in group.primary, *group.replicas:
+        assert (labelled(node, "hall"), labelled(node, "attic")) == (["e"], ["a", "b", "c"])
+
+
+def test_a_replica_keeps_a_rule_that_was_given_to_a_copy_at_once():
+    group = redlet.ReplicaSet()
+    r, replica = redlet.Client(engine=group.primary), redlet.Client(engine=group.replicas[0])
+    r.ts().create("first"), r.ts().create("sums")
+    assert labelled(replica.engine, "hall") == []
+    r.pipeline().copy("first", "heat").ts().createrule("heat", "sums", "sum", 10).execute()
+    r.ts().add("heat", 1, 5)
+    assert tuple(replica.ts().get("sums", latest=True)) == (0, 5)
+
+
+def test_a_query_across_shards_sees_the_open_bucket():
+    r = redlet.Client(engine=redlet.Cluster(shards=2).shard_for("{a}").primary, protocol=2)
+    r.ts().create("{a}heat"), r.ts().create("{a}sums", labels={"room": "hall"})
+    r.ts().createrule("{a}heat", "{a}sums", "sum", 10)
+    for time in 1, 2:
+        r.ts().add("{a}heat", time, 5)
+        assert r.ts().mget(["room=hall"], latest=True) == [{"{a}sums": [{}, 0, 5 * time]}]
+
+
+def test_full_chunks_are_dumped_changed_and_continued_as_they_were_written(r):
+    kept = {n * 1000 + n % 3: 20 + n % 17 / 4 for n in range(600)}
+    r.ts().create("s", chunk_size=256, duplicate_policy="last")
+    r.ts().madd([("s", *sample) for sample in kept.items()])
+    r.restore("copy", 0, r.dump("s"))
+    assert samples(r, "copy") == samples(r, "s") == [*kept.items()]
+    cut = [*kept][100]
+    r.ts().delete("s", cut + 1, "+")
+    r.ts().madd([("s", 500, 1), ("s", cut, 2), ("s", cut + 7, 3)])
+    kept = {time: value for time, value in kept.items() if time < cut}
+    assert samples(r, "s") == sorted((kept | {500: 1, cut: 2, cut + 7: 3}).items())

@@ -139,7 +139,11 @@ impl Accumulator {
         }
     }
 
-    #[inline]
+    pub fn add_all(&mut self, samples: &[Sample]) {
+        samples.iter().for_each(|&sample| self.add(sample));
+    }
+
+    #[inline(always)]
     pub fn take(&mut self, sample: Sample) {
         let value = sample.value;
         self.has_samples = true;

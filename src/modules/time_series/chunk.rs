@@ -1,8 +1,11 @@
 //! A run of samples. Its size is what Redis would have reserved, which decides where chunks end and so what
 //! retention drops and TS.INFO shows. Whatever the encoding says, the samples are held compressed.
 
-use super::Sample;
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
 use super::gorilla::{self, Cursor};
+use super::{Sample, columns};
 
 /// The bytes of a sample in an uncompressed chunk.
 pub const PLAIN_SIZE: usize = 16;
@@ -35,7 +38,10 @@ pub struct Chunk {
     pub size: usize,
     pub count: usize,
     pub first: Sample,
-    pub words: Vec<u64>,
+    words: Vec<u64>,
+    /// Whether the words are in columns. If not, they are Gorilla's.
+    is_in_columns: bool,
+    /// Gorilla's, in either case.
     pub end: Cursor,
     /// Lets the last sample be replaced without a rewrite, as counters need.
     before_end: Cursor,
@@ -44,7 +50,16 @@ pub struct Chunk {
 impl Chunk {
     pub fn new(encoding: Encoding, size: usize) -> Chunk {
         let (first, end) = (Sample::default(), Cursor::at(Sample::default()));
-        Chunk { encoding, size, count: 0, first, words: Vec::new(), end, before_end: end }
+        Chunk {
+            encoding,
+            size,
+            count: 0,
+            first,
+            words: Vec::new(),
+            is_in_columns: false,
+            end,
+            before_end: end,
+        }
     }
 
     /// A chunk of `size` that has grown as far as `samples` need.
@@ -55,12 +70,66 @@ impl Chunk {
         chunk
     }
 
+    /// The same chunk with other samples.
+    pub fn with(&self, samples: impl IntoIterator<Item = Sample>) -> Chunk {
+        let mut chunk = Chunk::of(self.encoding, self.size, samples);
+        if self.is_in_columns {
+            chunk.seal();
+        }
+        chunk
+    }
+
     pub fn last(&self) -> Sample {
         self.end.sample()
     }
 
     pub fn samples(&self) -> impl Iterator<Item = Sample> {
-        gorilla::decode(&self.words, self.first, self.count)
+        let (words, first, count) = (&self.words, self.first, self.count);
+        let in_columns = self.is_in_columns.then(|| columns::decode(words, first, count));
+        let others = (!self.is_in_columns).then(|| gorilla::decode(words, first, count));
+        in_columns.into_iter().flatten().chain(others.into_iter().flatten())
+    }
+
+    /// The samples at these times.
+    pub fn run(&self, times: &RangeInclusive<u64>) -> Vec<Sample> {
+        let (words, first, count) = (&self.words, self.first, self.count);
+        let mut run = Vec::new();
+        if self.last().time > *times.end() {
+            run.extend(self.samples().take_while(|sample| sample.time <= *times.end()));
+        } else if self.is_in_columns {
+            run.extend(columns::decode(words, first, count));
+        } else {
+            run.extend(gorilla::decode(words, first, count));
+        }
+        run.drain(..run.partition_point(|sample| sample.time < *times.start()));
+        run
+    }
+
+    /// The samples as Redis compresses them.
+    pub fn gorilla_words(&self) -> Cow<'_, [u64]> {
+        match self.is_in_columns {
+            true => Cow::Owned(Chunk::of(self.encoding, self.size, self.samples()).words),
+            false => Cow::Borrowed(&self.words),
+        }
+    }
+
+    /// Takes the smaller form, once no more samples are expected.
+    pub fn seal(&mut self) {
+        if self.is_in_columns {
+            return;
+        }
+        let words = columns::encode(&self.run(&(0..=u64::MAX)));
+        if words.len() < self.words.len() {
+            (self.words, self.is_in_columns) = (words, true);
+        }
+        self.drop_spare_words();
+    }
+
+    #[inline]
+    fn unseal(&mut self) {
+        if self.is_in_columns {
+            (self.words, self.is_in_columns) = (self.gorilla_words().into_owned(), false);
+        }
     }
 
     fn used(&self) -> usize {
@@ -91,13 +160,14 @@ impl Chunk {
     /// Adds a sample that is later than all others, if there is room.
     #[inline]
     pub fn push(&mut self, sample: Sample) -> bool {
+        self.unseal();
         let before_end = self.before_end;
         self.write(sample);
         let fits = self.used() <= self.size;
         if !fits {
             self.unwrite();
             self.before_end = before_end;
-            self.drop_spare_words();
+            self.seal();
         }
         fits
     }
@@ -122,6 +192,7 @@ impl Chunk {
     ) -> Result<f64, E> {
         if self.count > 0 && time == self.last().time {
             let value = choose(Some(self.last().value))?;
+            self.unseal();
             self.unwrite();
             self.push_growing(Sample { time, value });
             return Ok(value);
@@ -133,7 +204,7 @@ impl Chunk {
             Ok(at) => samples[at].value = value,
             Err(at) => samples.insert(at, Sample { time, value }),
         }
-        *self = Chunk::of(self.encoding, self.size, samples);
+        *self = self.with(samples);
         Ok(value)
     }
 
@@ -142,7 +213,7 @@ impl Chunk {
         let samples: Vec<_> = self.samples().collect();
         let (first, second) = samples.split_at(self.count.div_ceil(2));
         [first, second].map(|half| {
-            let mut chunk = Chunk::of(self.encoding, self.size, half.iter().copied());
+            let mut chunk = self.with(half.iter().copied());
             chunk.size = match self.encoding {
                 Encoding::Uncompressed => chunk.used(),
                 Encoding::Compressed if chunk.used() + 1 < chunk.size => {
@@ -157,5 +228,38 @@ impl Chunk {
     /// What Redis counts for it in a series' memory.
     pub fn memory(&self) -> usize {
         self.size + if self.encoding == Encoding::Compressed { 144 } else { 96 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_samples_come_back_bit_for_bit_from_either_form() {
+        let (mut rng, mut in_columns) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..400 {
+            let (shift, is_even) = (rng.u32(..64), rng.bool());
+            let mut sparse = || {
+                let [low, high] = if is_even { [shift, 0] } else { [rng.u32(..64), rng.u32(..64)] };
+                (rng.u64(..) >> low << high) * rng.u64(..9).min(1)
+            };
+            let (mut time, mut value) = (0u64, 0);
+            let mut next = |_| {
+                (time, value) = (time.wrapping_add(sparse()), value ^ sparse());
+                Sample { time, value: f64::from_bits(value) }
+            };
+            let samples: Vec<_> = (0..200).map(&mut next).collect();
+            let open = Chunk::of(Encoding::Compressed, 48, samples.iter().copied());
+            let mut sealed = open.clone();
+            sealed.seal();
+            in_columns += usize::from(sealed.is_in_columns);
+            let bits = |sample: Sample| (sample.time, sample.value.to_bits());
+            for chunk in [&open, &sealed] {
+                assert!(chunk.samples().map(bits).eq(samples.iter().copied().map(bits)));
+            }
+            assert_eq!(sealed.gorilla_words(), open.gorilla_words());
+        }
+        assert!((50..350).contains(&in_columns), "{in_columns}");
     }
 }

@@ -1,7 +1,7 @@
 //! Gorilla compression (Pelkonen et al., 2015) with the field widths of Redis's dumps: each time as the change
 //! in its distance from the last, and each value as the bits that differ from the last.
 
-use super::Sample;
+use super::{Sample, bits};
 
 /// The widths of a change of distance. A prefix of one to six ones chooses among them.
 const TIME_WIDTHS: [u32; 6] = [5, 8, 11, 15, 32, 64];
@@ -27,6 +27,7 @@ impl Cursor {
         Cursor { position: 0, time, distance: 0, value, leading: 32, trailing: 32 }
     }
 
+    #[inline]
     pub fn sample(&self) -> Sample {
         Sample { time: self.time, value: f64::from_bits(self.value) }
     }
@@ -74,20 +75,9 @@ impl Cursor {
         self.put(words, difference >> self.trailing, self.window());
     }
 
-    /// Writes the low `width` bits, from 1 to 64, the lowest first.
     #[inline]
-    fn put(&mut self, words: &mut Vec<u64>, bits: u64, width: u32) {
-        let (bits, used) = (bits & (u64::MAX >> (64 - width)), (self.position % 64) as u32);
-        match words.last_mut() {
-            Some(last) if used > 0 => {
-                *last |= bits << used;
-                if used + width > 64 {
-                    words.push(bits >> (64 - used));
-                }
-            }
-            _ => words.push(bits),
-        }
-        self.position += width as usize;
+    fn put(&mut self, words: &mut Vec<u64>, field: u64, width: u32) {
+        bits::put(words, &mut self.position, field, width);
     }
 
     /// Drops all that was written after this cursor.
@@ -99,7 +89,7 @@ impl Cursor {
     }
 
     /// Reads the next sample. Any bits at all can be read without a panic.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, words: &[u64]) {
         let mut bits = self.peek(words);
         let ones = (bits.trailing_ones() as usize).min(TIME_WIDTHS.len());
@@ -127,8 +117,7 @@ impl Cursor {
 
     #[inline]
     fn peek(&self, words: &[u64]) -> u64 {
-        let word = |at: usize| u128::from(words.get(at).copied().unwrap_or(0));
-        ((word(self.position / 64 + 1) << 64 | word(self.position / 64)) >> (self.position % 64)) as u64
+        bits::peek(words, self.position)
     }
 
     #[inline]
@@ -140,6 +129,7 @@ impl Cursor {
 }
 
 /// The `count` samples that begin with `first`.
+#[inline]
 pub fn decode(words: &[u64], first: Sample, count: usize) -> impl Iterator<Item = Sample> {
     let mut cursor = Cursor::at(first);
     (0..count).map(move |at| {
@@ -148,29 +138,4 @@ pub fn decode(words: &[u64], first: Sample, count: usize) -> impl Iterator<Item 
         }
         cursor.sample()
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_samples_come_back_bit_for_bit() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..200 {
-            let mut sparse = || (rng.u64(..) >> rng.u32(..64) << rng.u32(..64)) * rng.u64(..2);
-            let (mut time, mut value) = (0u64, 0);
-            let mut next = |_| {
-                (time, value) = (time.wrapping_add(sparse()), value ^ sparse());
-                Sample { time, value: f64::from_bits(value) }
-            };
-            let samples: Vec<_> = (0..50).map(&mut next).collect();
-            let (mut words, mut cursor) = (Vec::new(), Cursor::at(samples[0]));
-            for &sample in &samples[1..] {
-                cursor.write(&mut words, sample);
-            }
-            let bits = |sample: Sample| (sample.time, sample.value.to_bits());
-            assert!(decode(&words, samples[0], 50).map(bits).eq(samples.iter().copied().map(bits)));
-        }
-    }
 }

@@ -1,8 +1,10 @@
 //! Time series: samples in compressed chunks, with retention, labels and compaction rules.
 
 mod aggregation;
+mod bits;
 mod buckets;
 mod chunk;
+mod columns;
 mod commands;
 mod compaction;
 mod gorilla;

@@ -1,6 +1,5 @@
 //! A range of one series: filtered, and perhaps aggregated into buckets.
 
-use std::iter::Peekable;
 use std::ops::RangeInclusive;
 
 use super::aggregation::{Accumulator, Aggregator};
@@ -41,7 +40,30 @@ impl Aggregation {
     }
 }
 
-type Samples<'a> = Peekable<Box<dyn Iterator<Item = Sample> + 'a>>;
+/// The samples that pass, in the order of the query.
+struct Samples<'a> {
+    runs: &'a mut dyn Iterator<Item = Vec<Sample>>,
+    run: Vec<Sample>,
+    taken: usize,
+}
+
+impl Samples<'_> {
+    fn peek(&mut self) -> Option<Sample> {
+        while self.taken == self.run.len() {
+            (self.run, self.taken) = (self.runs.next()?, 0);
+        }
+        Some(self.run[self.taken])
+    }
+
+    /// Takes some of the leading samples that are `wanted`, unless there are none.
+    fn take(&mut self, wanted: impl Fn(&Sample) -> bool) -> Option<&[Sample]> {
+        self.peek().filter(&wanted)?;
+        let rest = &self.run[self.taken..];
+        let count = rest.iter().position(|sample| !wanted(sample)).unwrap_or(rest.len());
+        self.taken += count;
+        Some(&rest[..count])
+    }
+}
 
 impl Query {
     /// How many values a row has.
@@ -67,21 +89,34 @@ impl Query {
             self.only_times.as_ref().is_none_or(|times| times.binary_search(&sample.time).is_ok())
                 && self.only_values.as_ref().is_none_or(|values| values.contains(&sample.value))
         };
-        let samples: Box<dyn Iterator<Item = Sample>> = if self.backwards {
-            Box::new(latest.into_iter().chain(series.samples_backwards(times.clone())).filter(passes))
-        } else {
-            Box::new(series.samples(times.clone()).chain(latest).filter(passes))
-        };
+        let mut stored = series.runs(times.clone()).chain(latest.map(|latest| vec![latest]));
+        let mut runs = std::iter::from_fn(|| {
+            let mut run = if self.backwards { stored.next_back() } else { stored.next() }?;
+            if self.backwards {
+                run.reverse();
+            }
+            if self.only_times.is_some() || self.only_values.is_some() {
+                run.retain(passes);
+            }
+            Some(run)
+        });
         let Some(aggregation) = &self.aggregation else {
             series.check_room(&times, self.count)?;
-            return Ok(samples.take(self.count).collect());
+            let mut rows = runs.next().unwrap_or_default();
+            while rows.len() < self.count
+                && let Some(run) = runs.next()
+            {
+                rows.extend_from_slice(&run);
+            }
+            rows.truncate(self.count);
+            return Ok(rows);
         };
         let accumulators =
             aggregation.aggregators.iter().map(|&aggregator| Accumulator::new(aggregator)).collect();
         let is_weighted = aggregation.is_weighted();
         let mut walk =
             Walk { query: self, aggregation, series, accumulators, is_weighted, generated, rows: Vec::new() };
-        walk.all(samples.peekable(), seems_empty)?;
+        walk.all(Samples { runs: &mut runs, run: Vec::new(), taken: 0 }, seems_empty)?;
         Ok(walk.rows)
     }
 }
@@ -123,7 +158,7 @@ impl Walk<'_> {
             (buckets.holding(*self.query.times.start()), buckets.holding(*self.query.times.end()));
         let (first, last) = self.ordered((from.clamped(), to.clamped()));
         let mut previous: Option<Bucket> = None;
-        while let Some(&sample) = samples.peek().filter(|_| self.room() > 0) {
+        while let Some(sample) = samples.peek().filter(|_| self.room() > 0) {
             let bucket = buckets.holding(sample.time);
             match previous {
                 Some(previous) if self.aggregation.empty => {
@@ -165,12 +200,14 @@ impl Walk<'_> {
         let is_within = |sample: &Sample| {
             if backwards { sample.time >= *times.start() } else { sample.time <= *times.end() }
         };
-        while let Some(sample) = samples.next_if(is_within) {
-            self.accumulators.iter_mut().for_each(|accumulator| accumulator.add(sample));
-            time = sample.time;
+        while let Some(run @ [.., last]) = samples.take(is_within) {
+            for accumulator in &mut self.accumulators {
+                accumulator.add_all(run);
+            }
+            time = last.time;
         }
         if self.is_weighted
-            && let Some(next) = samples.peek().copied().or_else(|| self.beyond(time, backwards)[0])
+            && let Some(next) = samples.peek().or_else(|| self.beyond(time, backwards)[0])
             && !next.value.is_nan()
         {
             self.accumulators

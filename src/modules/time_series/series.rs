@@ -103,6 +103,7 @@ impl Series {
         if chunks.is_empty() {
             chunks = [Chunk::new(options.encoding, options.chunk_size)].into();
         }
+        chunks.iter_mut().rev().skip(1).for_each(Chunk::seal);
         let last = chunks.back().filter(|chunk| chunk.count > 0).map(Chunk::last);
         let count = chunks.iter().map(|chunk| chunk.count).sum();
         let memory = memory_of(&labels) + chunks.iter().map(Chunk::memory).sum::<usize>();
@@ -176,10 +177,13 @@ impl Series {
         samples.skip_while(move |sample| sample.time < from).take_while(move |sample| sample.time <= to)
     }
 
+    /// The same samples a chunk at a time, which is quicker for many.
+    pub fn runs(&self, times: RangeInclusive<u64>) -> impl DoubleEndedIterator<Item = Vec<Sample>> {
+        self.chunks_within(&times).map(move |chunk| chunk.run(&times))
+    }
+
     pub fn samples_backwards(&self, times: RangeInclusive<u64>) -> impl Iterator<Item = Sample> {
-        let chunks = self.chunks_within(&times).rev();
-        let samples = chunks.flat_map(|chunk| chunk.samples().collect::<Vec<_>>().into_iter().rev());
-        samples.filter(move |sample| times.contains(&sample.time))
+        self.runs(times).rev().flat_map(|run| run.into_iter().rev())
     }
 
     /// Refuses if the process lacks the memory for a reply of these samples, up to `count` of them.
@@ -302,7 +306,7 @@ impl Series {
             let is_covered = times.contains(&chunk.first.time) && times.contains(&chunk.last().time);
             if !is_covered || self.chunks.is_empty() {
                 let kept = chunk.samples().filter(|sample| !times.contains(&sample.time));
-                self.put_chunk(at, Chunk::of(chunk.encoding, chunk.size, kept));
+                self.put_chunk(at, chunk.with(kept));
                 at += 1;
             }
         }

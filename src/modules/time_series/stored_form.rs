@@ -125,7 +125,7 @@ fn save_chunk(out: &mut ModuleWriter, chunk: &Chunk) {
     let mut bytes: Vec<u8> = if chunk.encoding == Encoding::Compressed {
         write(out, [size, count, end.position as u64, first.value.to_bits(), first.time]);
         write(out, [end.time, end.distance, end.value, end.leading.into(), end.trailing.into()]);
-        chunk.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+        chunk.gorilla_words().iter().flat_map(|word| word.to_le_bytes()).collect()
     } else {
         write(out, [first.time, count, size]);
         chunk

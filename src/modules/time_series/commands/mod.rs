@@ -75,17 +75,30 @@ fn existing<'a>(cx: &'a mut Context, key: &[u8]) -> Result<&'a Series> {
     found(cx.get(key))
 }
 
-/// A time and the values of its samples. With no sample it is empty.
-fn row(samples: &[Sample], protocol: Protocol) -> Reply {
-    let values = samples.iter().map(|sample| match protocol {
+#[inline(always)]
+fn value(sample: &Sample, protocol: Protocol) -> Reply {
+    match protocol {
         Protocol::Resp2 => Reply::Status(format_value(sample.value)),
         Protocol::Resp3 => Reply::Double(sample.value),
-    });
+    }
+}
+
+/// A time and the values of its samples. With no sample it is empty.
+fn row(samples: &[Sample], protocol: Protocol) -> Reply {
+    if let [only] = samples {
+        return Reply::Array(vec![only.time.into(), value(only, protocol)]);
+    }
+    let values = samples.iter().map(|sample| value(sample, protocol));
     Reply::array(samples.first().map(|first| Reply::from(first.time)).into_iter().chain(values))
 }
 
 fn rows(samples: &[Sample], width: usize, protocol: Protocol) -> Reply {
-    Reply::array(samples.chunks(width).map(|samples| row(samples, protocol)))
+    if width > 1 {
+        return Reply::array(samples.chunks(width).map(|samples| row(samples, protocol)));
+    }
+    // Each is an array of pairs in its protocol, and needs no allocation for a pair.
+    let pairs = if protocol == Protocol::Resp3 { Reply::Pairs } else { Reply::PairMap };
+    pairs(Reply::flatten(samples.iter().map(|sample| (sample.time, value(sample, protocol)))))
 }
 
 /// A map from keys to arrays. In RESP2 each key leads its array instead.

@@ -52,6 +52,13 @@ impl<'a> Shown<'a> {
         }
     }
 
+    fn of_key(&self, cx: &Context, key: &[u8]) -> Reply {
+        match self {
+            Shown::Selected([]) => Reply::PairMap(Vec::new()),
+            _ => self.reply(labels_of(cx, key)),
+        }
+    }
+
     fn reply(&self, labels: &[Label]) -> Reply {
         let selected =
             |wanted: &&[u8]| match labels.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)) {
@@ -93,7 +100,7 @@ pub fn mget(index: &mut Index, cx: &mut Context, args: Args) -> Result<Reply> {
     let keys = find(index, cx, &Matcher::parse_all(filter)?)?;
     let protocol = cx.protocol();
     let entry = |key: Bytes| {
-        let items = vec![shown.reply(labels_of(cx, &key)), ranges::last_row(cx, &key, latest)];
+        let items = vec![shown.of_key(cx, &key), ranges::last_row(cx, &key, latest)];
         (key, items)
     };
     Ok(keyed(keys.into_iter().map(entry), protocol))
@@ -154,7 +161,8 @@ fn separate(cx: &mut Context, keys: Vec<Bytes>, query: &Query, shown: &Shown) ->
     let names = named_list("aggregators", aggregators.map(|aggregator| aggregator.name().into()));
     let entry = |key: Bytes| {
         let samples = ranges::run(cx, &key, query, &mut generated)?;
-        let mut items = vec![shown.reply(labels_of(cx, &key))];
+        let mut items = Vec::with_capacity(3);
+        items.push(shown.of_key(cx, &key));
         items.extend((protocol == Protocol::Resp3).then(|| names.clone()));
         items.push(rows(&samples, query.width(), protocol));
         Ok((key, items))
