@@ -36,7 +36,7 @@ ROWS = [
     *_rows(10_000),
     Row("TS.GET, with `r.ts()` each time", "await r.ts().get('room00')", ROOMS),
     Row("TS.MADD of 100", MANY, ROOMS),
-    Row("TS.MGET of 100 series", "len(await ts.mget(['kind=heat']))", ROOMS),
-    Row("TS.MRANGE of 100 series", "len(await ts.mrange('-', '+', ['kind=heat']))", ROOMS),
+    Row("TS.MGET of 100 series", "await ts.mget(['kind=heat'])", ROOMS),
+    Row("TS.MRANGE of 100 series", "await ts.mrange('-', '+', ['kind=heat'])", ROOMS),
 ]
 GOALS = [Goal("Time series", FAKEREDIS, 20)]

@@ -100,7 +100,7 @@ def test_each_call_gives_a_new_client_of_redis_pys_class():
 def test_only_redis_pys_command_methods_run():
     r = redlet.Client()
     called = redis_py_functions_called_by(lambda: r.json().set("k", "$", [1]) and r.json().get("k", "$"))
-    assert [name for name in called if name != "connection_kwargs"] == ["set", "get"]
+    assert called == ["set", "get"]
 
 
 def test_the_last_decoder_given_is_the_one_in_force():

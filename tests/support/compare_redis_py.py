@@ -11,7 +11,7 @@ import redis
 import redis.asyncio
 
 import redlet
-from redlet.client import cluster_review, compared, documents, private, review
+from redlet.client import cluster_review, compared, modules, private, review
 
 
 def relied_on():
@@ -27,7 +27,8 @@ def relied_on():
         for group in review.relied_on(cls):
             yield from group
     for cls in redlet.Client, redlet.AsyncClient:
-        yield from documents.relied_on(cls)
+        for kind in modules.KINDS:
+            yield from kind.relied_on(cls)
     for package in redis, redis.asyncio:
         kinds = package.Connection, package.SSLConnection, package.UnixDomainSocketConnection
         for kind, protocol in ((kind, protocol) for kind in kinds for protocol in (2, 3)):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from redlet import _native
 from redlet._fork_locks import making_pool
-from redlet.client import documents, private, review, transport
+from redlet.client import modules, private, review, transport
 from redlet.client.connection import ToEngine, checked_engine, redirect
 from redlet.client.fast_path import FAST_PATH
 from redlet.client.waiting import among_greenlets
@@ -89,6 +89,7 @@ class Reviewer:
 
 class Profile(_native.Profile):
     options: dict[str, Any]
+    callbacks: dict[str, Any]
     pool: Any
     reviewer: Reviewer
 
@@ -151,13 +152,6 @@ class LazyClient(_native.ClientBase):
         pipeline._belong_to(self)
         return pipeline
 
-    if not TYPE_CHECKING:
-
-        @documents.for_clients
-        def json(self, *args: Any, **options: Any) -> Any:
-            """The JSON commands, as in redis-py."""
-            return super().json(*args, **options)
-
     def __copy__(self) -> Self:
         self._make_attributes()
         twin = type(self).__new__(type(self))
@@ -209,6 +203,7 @@ class LazyClient(_native.ClientBase):
             return None
         OnDemand.provide(next(base for base in cls.__mro__ if "_stock_class" in vars(base)), vars(model))
         profile.options, profile.pool, profile.reviewer = options, pool, reviewer
+        profile.callbacks = model.response_callbacks
         return profile
 
     def _make_attributes(self) -> None:
@@ -218,6 +213,9 @@ class LazyClient(_native.ClientBase):
             model = self._stock_class(**profile.options)
             pool = model.connection_pool
             redirect(pool, self.engine)
+            for command, callback in (self._callbacks or {}).items():
+                if callback is not profile.callbacks.get(command):
+                    model.response_callbacks[command] = callback
             for name, value in vars(model).items():
                 vars(self).setdefault(name, value)
             model.auto_close_connection_pool = False
@@ -250,6 +248,9 @@ class LazyClient(_native.ClientBase):
             del vars(self)["_guards"][owner]
             self._guard_of(owner)
         return guard
+
+
+modules.provide(LazyClient)
 
 
 class LazyPipeline(_native.PipelineBase):

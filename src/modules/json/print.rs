@@ -53,6 +53,10 @@ impl Printer<'_> {
             Json::Bool(truth) => self.raw(if *truth { "true" } else { "false" }),
             Json::Int(number) => self.raw(itoa::Buffer::new().format(*number)),
             Json::Unsigned(number) => self.raw(itoa::Buffer::new().format(*number)),
+            // zmij is the quicker, but spells exponents in another way than Redis.
+            Json::Float(number) if (1e-4..1e15).contains(&number.abs()) => {
+                self.raw(zmij::Buffer::new().format_finite(*number))
+            }
             Json::Float(number) => self.raw(ryu::Buffer::new().format_finite(*number)),
             Json::String(text) => self.string(text),
             Json::Array(array) => match array.as_packed() {

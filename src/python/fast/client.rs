@@ -85,6 +85,8 @@ struct State {
     engine: OnceCell<Py<Engine>>,
     profile: OnceCell<Py<Profile>>,
     has_no_pool: Cell<bool>,
+    /// While it has no pool: its profile's callbacks with those of modules' clients, if it has made any.
+    callbacks: RefCell<Option<Py<PyDict>>>,
     /// All its links, while it has no pool.
     links: RefCell<SmallVec<[Py<Link>; 2]>>,
     /// Whether some thread or task has called `watch` on the client itself.
@@ -123,6 +125,17 @@ impl ClientBase {
     fn _profile(&self, py: Python) -> Option<&Py<Profile>> {
         let state = self.state.get(py);
         state.profile.get().filter(|_| state.has_no_pool.get())
+    }
+
+    /// Its table of callbacks, while it has no pool. It is replaced, and never changed.
+    #[getter(_callbacks)]
+    fn callbacks<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyDict>> {
+        Some(self.state.get(py).callbacks(py, self._profile(py)?.get()))
+    }
+
+    #[setter(_callbacks)]
+    fn set_callbacks(&self, py: Python, table: Py<PyDict>) {
+        self.state.get(py).callbacks.replace(Some(table));
     }
 
     fn _set_guarded(&self, py: Python, is_guarded: bool) {
@@ -177,7 +190,7 @@ impl<'a, 'py> Source<'a, 'py> {
         if let Some(state) = client.map(|client| client.get().state.get(py)) {
             (!state.is_guarded.get()).then_some(())?;
             if let Some(profile) = state.profile.get().map(Py::get).filter(|_| state.has_no_pool.get()) {
-                let callbacks = Callbacks { table: profile.callbacks.bind(py).clone(), are_fixed: true };
+                let callbacks = Callbacks { table: state.callbacks(py, profile), are_fixed: true };
                 return attributes.is_empty().then_some(Source {
                     callbacks,
                     pool: Pool::NotYet(state, profile),
@@ -234,6 +247,11 @@ impl<'a, 'py> Source<'a, 'py> {
 }
 
 impl State {
+    #[inline(always)]
+    fn callbacks<'py>(&self, py: Python<'py>, profile: &Profile) -> Bound<'py, PyDict> {
+        self.callbacks.borrow().as_ref().unwrap_or(&profile.callbacks).bind(py).clone()
+    }
+
     #[inline(always)]
     fn free_route<'py>(&self, py: Python<'py>) -> Option<Route<'py>> {
         let is_free = |link: &&Py<Link>| !link.get().standing.get(py).is_taken() && !link.get().is_closed(py);

@@ -16,6 +16,7 @@ mod pool;
 mod queue;
 mod replies;
 mod request;
+mod samples;
 mod script;
 mod shapes;
 mod shortcuts;

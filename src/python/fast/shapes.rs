@@ -5,6 +5,7 @@ use pyo3::types::{PyDict, PyFloat, PySet};
 
 use super::json;
 use super::replies::Reader;
+use super::samples::SampleShape;
 use crate::protocol::{Reply, number};
 use crate::python::interpreter::{Object, entry, intern, tuple};
 
@@ -24,6 +25,7 @@ pub enum Shape {
     StreamEntries,
     Json,
     JsonNumbers,
+    Samples(SampleShape),
     /// One of redis-py's own, to be called.
     Other,
 }
@@ -45,7 +47,7 @@ impl Shape {
             "stream_entries" => Shape::StreamEntries,
             "json" => Shape::Json,
             "json_numbers" => Shape::JsonNumbers,
-            _ => Shape::Other,
+            _ => SampleShape::named(name).map_or(Shape::Other, Shape::Samples),
         }
     }
 
@@ -60,6 +62,9 @@ impl Shape {
         let py = reader.py;
         if let Shape::ScoreTuples | Shape::ScoreLists = self {
             return self.scores(reader, reply, options?);
+        }
+        if let Shape::Samples(shape) = self {
+            return shape.apply(reader, reply, options);
         }
         if let Shape::JsonNumbers = self {
             return json::numbers(reader, reply, options?);

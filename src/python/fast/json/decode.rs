@@ -24,8 +24,9 @@ struct Decoder<'a, 'py> {
 
 impl<'py> Decoder<'_, 'py> {
     #[inline(always)]
-    fn eat(&mut self, token: &[u8]) -> bool {
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    fn eat<const LENGTH: usize>(&mut self, token: &[u8; LENGTH]) -> bool {
+        let found = self.rest.split_first_chunk().filter(|(start, _)| *start == token);
+        found.map(|(_, rest)| self.rest = rest).is_some()
     }
 
     fn value(&mut self, depth: usize) -> Option<Object<'py>> {
@@ -55,7 +56,7 @@ impl<'py> Decoder<'_, 'py> {
     }
 
     #[inline(always)]
-    fn sequence(&mut self, end: &[u8], mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    fn sequence(&mut self, end: &[u8; 1], mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.rest = &self.rest[1..];
         if self.eat(end) {
             return Some(());
@@ -70,7 +71,7 @@ impl<'py> Decoder<'_, 'py> {
 
     #[inline(always)]
     fn string(&mut self, make: impl Fn(Reader<'py>, &[u8]) -> Option<Object<'py>>) -> Option<Object<'py>> {
-        let inside = self.rest.strip_prefix(b"\"")?;
+        let [b'"', inside @ ..] = self.rest else { return None };
         let length = inside.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
         if inside[length] == b'"' {
             self.rest = &inside[length + 1..];

@@ -26,7 +26,8 @@ fn write(value: &Object, out: &mut Vec<u8>, depth: usize) -> Option<()> {
     } else if let Some(dict) = exactly::<PyDict>(value) {
         sequence(*b"{}", dict.iter(), out, |(name, member), out| {
             string(exactly(&name)?, out)?;
-            out.extend_from_slice(b": ");
+            out.push(b':');
+            out.push(b' ');
             element(member, out)
         })
     } else if let Some(list) = exactly::<PyList>(value) {
@@ -54,11 +55,13 @@ fn sequence<T>(
     out.push(brackets[0]);
     for (place, item) in items.enumerate() {
         if place > 0 {
-            out.extend_from_slice(b", ");
+            out.push(b',');
+            out.push(b' ');
         }
         write(item, out)?;
     }
-    out.write_all(&brackets[1..]).ok()
+    out.push(brackets[1]);
+    Some(())
 }
 
 #[inline]
@@ -77,5 +80,6 @@ fn string(text: &Bound<PyString>, out: &mut Vec<u8>) -> Option<()> {
             }
         }
     }
-    out.write_all(b"\"").ok()
+    out.push(b'"');
+    Some(())
 }
