@@ -9,7 +9,7 @@ use super::table::key_specs::key_flags::NOT_KEY;
 use super::table::{self, Command};
 use crate::engine::layout::SLOTS;
 use crate::engine::membership::Member;
-use crate::engine::{ClientKey, Context};
+use crate::engine::{ClientKey, Context, State};
 use crate::protocol::{Argv, Bytes, Error, Result};
 
 /// The part of a key between its first braces, if that is not empty.
@@ -157,7 +157,7 @@ impl Request {
             self.check_while_down(cx)?;
         }
         let (owner, own_shard) = (member.layout.owner(slot), member.shard_number());
-        match member.migrates(slot).filter(|_| owner == own_shard) {
+        match member.migrates(slot).filter(|&target| owner == own_shard && target != own_shard) {
             Some(target) if self.misses_keys && !self.moves_keys => {
                 return Err(if self.finds_keys { Refusal::TryAgain } else { Refusal::Ask(slot, target) });
             }
@@ -256,6 +256,19 @@ pub fn redirect_blocked(cx: &Context, client: ClientKey) -> Option<Error> {
         Ok(()) | Err(Refusal::Ask(..) | Refusal::TryAgain) => None,
         Err(refusal) => Some(refusal.for_client(cx, client)),
     }
+}
+
+/// Whether a key may be listed. A node hides those that it holds in slots that it neither owns nor imports.
+#[inline]
+pub fn listing(state: &State) -> impl Fn(&[u8]) -> bool + Copy {
+    let member = may_hide_keys(state);
+    move |key| member.is_none_or(|member| member.serves(slot_of(key)))
+}
+
+/// This node, if it may hold such keys.
+#[inline]
+pub fn may_hide_keys(state: &State) -> Option<&Member> {
+    state.cluster_member().filter(|member| member.layout.is_reshaped)
 }
 
 /// For the commands that need more than one database.

@@ -14,11 +14,13 @@ const CALLS_TIMED_EXACTLY: u64 = 8;
 /// The rough clock cannot tell apart times below this many microseconds.
 const ROUGH_CLOCK_LIMIT: u64 = 10_000;
 
-/// Refuses a command without running it, which dooms an open transaction.
+/// Refuses a command without running it, which dooms an open transaction, or else uses up ASKING.
 #[cold]
 pub(super) fn reject(cx: &mut Context, command: Option<&Command>, mut error: Error) -> Reply {
-    if let Some(transaction) = &mut cx.client_mut().transaction {
-        transaction.failed = true;
+    let client = cx.client_mut();
+    match &mut client.transaction {
+        Some(transaction) => transaction.failed = true,
+        None => client.asks = false,
     }
     if command.is_some_and(|command| command.has(flag::RUNS_QUEUE)) {
         cx.state.end_transaction(cx.client);

@@ -187,6 +187,10 @@ impl Member {
         self.layout.importing.contains_key(&(slot, self.shard_number())) && self.is_primary()
     }
 
+    pub fn serves(&self, slot: u16) -> bool {
+        self.owns(slot) || self.imports(slot)
+    }
+
     /// The first and last slot of each run that one shard owns, as far as this node knows, and that shard.
     pub fn slot_ranges(&self) -> Vec<(usize, usize, usize)> {
         const NOBODY: u16 = u16::MAX;

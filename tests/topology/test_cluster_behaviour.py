@@ -130,6 +130,9 @@ def test_a_migrating_slot_answers_ask_and_tryagain_and_then_has_moved(cluster):
         assert [target("ASKING"), target("MGET b {b}new")] == ["+OK", TRYAGAIN]
         assert [target(line) for line in ("ASKING", "MULTI", "GET {b}new", "EXEC")][-1] == '["2"]'
         assert target("GET {b}new") == moved(cluster, SLOT_OF_B, 0)
+        for refused in "NOSUCH", "GET":
+            target("ASKING"), target(refused)
+            assert target("GET {b}new") == moved(cluster, SLOT_OF_B, 0)
         assert f"[{SLOT_OF_B}->-" in source("CLUSTER NODES")
     assert source("GET b") == waiter.read() == moved(cluster, SLOT_OF_B, 1)
     assert listener.read() == '["sunsubscribe", "b", :0]'

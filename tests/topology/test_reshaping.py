@@ -113,3 +113,27 @@ def test_redis_cli_reshards():
         assert cluster.topology.shard_for(49) is cluster.topology.shards[1]
         assert source("DBSIZE") != before
         assert r.mget_nonatomic(keys) == [b"1"] * len(keys)
+
+
+def test_keys_in_a_slot_that_a_node_does_not_serve_are_not_listed(cluster):
+    target, replica = cluster.primary(1), cluster.replica(1)
+
+    def listed(node):
+        lines = (
+            "KEYS *",
+            "SCAN 0",
+            "RANDOMKEY",
+            "CLUSTER GETKEYSINSLOT 3300 9",
+            "CLUSTER COUNTKEYSINSLOT 3300",
+        )
+        return [node(line) for line in lines]
+
+    hidden = ["[]", '["0", []]', "nil", "[]", ":0"]
+    target("CLUSTER SETSLOT 3300 IMPORTING", id_of(cluster.primary()))
+    try:
+        assert [target("ASKING"), target("SET b 1"), target("WAIT 1 0")] == ["+OK", "+OK", ":1"]
+        assert [target("KEYS *"), target("RANDOMKEY")] == ['["b"]', '"b"']
+        assert (listed(replica), replica("DBSIZE")) == (hidden, ":0")
+    finally:
+        target("CLUSTER SETSLOT 3300 STABLE")
+    assert (listed(target), target("DBSIZE")) == (hidden, ":1")

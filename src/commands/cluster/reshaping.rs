@@ -13,7 +13,10 @@ use crate::protocol::{Args, Error, Reply, Result};
 
 fn reshape(cx: &mut Context, change: impl Fn(&mut Layout)) -> Result<Reply> {
     if let Some(member) = cx.state.member.as_deref_mut() {
-        member.network.clone().reshape(member, &change);
+        member.network.clone().reshape(member, &|layout| {
+            layout.is_reshaped = true;
+            change(layout);
+        });
     }
     Ok(Reply::OK)
 }

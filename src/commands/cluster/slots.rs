@@ -2,7 +2,7 @@
 
 use super::member;
 use crate::commands::shared::subcommand_syntax;
-use crate::dispatch::cluster_rules::slot_of;
+use crate::dispatch::cluster_rules::{listing, slot_of};
 use crate::engine::Context;
 use crate::engine::layout::SLOTS;
 use crate::protocol::{Args, Bytes, Error, Reply, Result};
@@ -15,6 +15,10 @@ pub(super) fn next_slot(args: &mut Args) -> Result<usize> {
 
 pub(super) fn keys<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Bytes> {
     cx.keyspace().table().entries().iter().map(|entry| &entry.0)
+}
+
+fn keys_in<'a>(cx: &'a Context, slot: i64) -> impl Iterator<Item = &'a Bytes> {
+    keys(cx).filter(move |key| i64::from(slot_of(key)) == slot && listing(&cx.state)(key))
 }
 
 /// CLUSTER KEYSLOT key
@@ -31,7 +35,7 @@ pub fn countkeysinslot(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::fixed("ERR Invalid slot"));
     }
     cx.expire_due();
-    Ok(keys(cx).filter(|key| i64::from(slot_of(key)) == slot).count().into())
+    Ok(keys_in(cx, slot).count().into())
 }
 
 /// CLUSTER GETKEYSINSLOT slot count
@@ -42,7 +46,7 @@ pub fn getkeysinslot(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Err(Error::fixed("ERR Invalid slot or number of keys"));
     }
     cx.expire_due();
-    let found = keys(cx).filter(|key| i64::from(slot_of(key)) == slot).take(count as usize);
+    let found = keys_in(cx, slot).take(count as usize);
     Ok(cx.order().scramble::<1>(found.map(Reply::from).collect()).into())
 }
 

@@ -10,6 +10,7 @@ pub use moving::*;
 pub use object::*;
 
 use super::shared::{Scan, replies};
+use crate::dispatch::cluster_rules::{listing, may_hide_keys};
 use crate::engine::{Context, Event};
 use crate::memory;
 use crate::protocol::{Args, Error, Reply, Result, glob};
@@ -42,13 +43,14 @@ pub fn type_of(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let pattern = args.next()?;
     cx.expire_due();
+    let is_listed = listing(&cx.state);
     let keys = cx
         .keyspace()
         .table()
         .entries()
         .iter()
         .map(|entry| &entry.0)
-        .filter(|key| glob::selects(pattern, key));
+        .filter(|key| glob::selects(pattern, key) && is_listed(key));
     if memory::is_limited() {
         Error::check_room(keys.clone().count() * Reply::ELEMENT_ROOM)?;
     }
@@ -59,11 +61,13 @@ pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (cursor, scan) = (Scan::cursor(&mut args)?, Scan::options(args)?);
     cx.expire_due();
-    let table = cx.keyspace().table();
+    let (table, is_listed) = (cx.keyspace().table(), listing(&cx.state));
     let step = table.scan(cursor, scan.count);
     let selected = step.of(table.entries()).filter(|(key, entry)| {
         let type_name = entry.value.type_name().as_bytes();
-        scan.selects(key) && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
+        scan.selects(key)
+            && is_listed(key)
+            && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
     });
     Ok(Scan::reply(step.next_cursor, cx.order().scramble::<1>(replies(selected.map(|entry| &entry.0)))))
 }
@@ -72,6 +76,11 @@ pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn randomkey(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.expire_due();
     let slots = 0..cx.keyspace().table().len();
-    let slot = cx.rng().choice(slots);
+    let slot = if may_hide_keys(&cx.state).is_some() {
+        let listed = Vec::from_iter(slots.filter(|&slot| listing(&cx.state)(cx.keyspace().key(slot))));
+        cx.rng().choice(listed)
+    } else {
+        cx.rng().choice(slots)
+    };
     Ok(slot.map(|slot| cx.keyspace().key(slot)).into())
 }
