@@ -15,13 +15,13 @@ use super::engine::Engine;
 use super::fast::Standing;
 use super::fork::Process;
 use super::host::Host;
-use super::interpreter::UnderGil;
+use super::interpreter::{UnderGil, intern};
 use super::threads;
 use super::waker::{Descriptor, Waker};
 use super::wire::Wire;
 use crate::dispatch;
 use crate::engine::{self, ClientKey, Context, Hangup, Peer};
-use crate::protocol::{self, Protocol, Reply};
+use crate::protocol::{self, Argv, Protocol, Reply};
 
 #[pyclass(frozen, module = "redlet._native")]
 pub struct Link {
@@ -30,6 +30,8 @@ pub struct Link {
     waker: Arc<Waker>,
     state: UnderGil<State>,
     pub standing: UnderGil<Standing>,
+    /// The race finder's socket around this link, which decides when a command runs.
+    gate: UnderGil<RefCell<Option<Py<PyAny>>>>,
 }
 
 #[derive(Default)]
@@ -43,6 +45,7 @@ struct State {
     running: Cell<bool>,
     /// Closed during a call, which still needs the client.
     closing: Cell<bool>,
+    has_gate: Cell<bool>,
     /// Whether the wire holds anything, so that only redis-py may use the link.
     in_use: Cell<bool>,
     /// Bytes sent while a call had the wire.
@@ -110,6 +113,46 @@ impl Link {
             )?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn has_gate(&self, py: Python) -> bool {
+        self.state.get(py).has_gate.get()
+    }
+
+    pub fn set_gate(&self, py: Python, gate: Py<PyAny>) {
+        self.gate.get(py).replace(Some(gate));
+        self.state.get(py).has_gate.set(true);
+    }
+
+    /// Sends as redis-py would, and takes the replies if each command has had one and nothing else has come.
+    pub fn send_through_gate(
+        &self,
+        py: Python,
+        commands: &[Argv],
+    ) -> PyResult<Option<(Vec<Reply>, Protocol)>> {
+        let (state, mut resp) = (self.state.get(py), Vec::new());
+        for argv in commands {
+            protocol::encode(
+                &Reply::array(argv.iter().map(|&word| Reply::from(word))),
+                Protocol::Resp2,
+                &mut resp,
+            );
+        }
+        let Some(gate) = self.gate(py) else { return Ok(None) };
+        state.wire.borrow_mut().kept = Some(Default::default());
+        // redis-py, too, drops a connection on which sending was interrupted.
+        gate.call_method1(py, intern!(py, "sendall"), (PyBytes::new(py, &resp),))
+            .inspect_err(|_| self.close(py))?;
+        let wire = &mut *state.wire.borrow_mut();
+        let is_plain =
+            wire.hangup.is_none() && wire.output.arrival.is_none() && state.runaway.get().is_none();
+        let kept = wire.kept.take().filter(|(replies, _)| is_plain && replies.len() == commands.len());
+        if kept.is_some() {
+            wire.output = Default::default();
+            state.in_use.set(!wire.is_empty());
+        }
+        Ok(kept)
     }
 
     /// Leaves `replies` for redis-py to read once it has sent the `commands` commands that gave them.
@@ -201,7 +244,19 @@ impl Link {
         }
         threads::note_connection(py);
         let (engine, host) = (engine.core.clone(), engine.host.clone_ref(py));
-        Ok(Link { engine, host, waker, state: UnderGil::new(state), standing: UnderGil::default() })
+        let (standing, gate) = Default::default();
+        Ok(Link { engine, host, waker, state: UnderGil::new(state), standing, gate })
+    }
+
+    #[getter]
+    fn gate(&self, py: Python) -> Option<Py<PyAny>> {
+        self.gate.get(py).borrow().as_ref().map(|gate| gate.clone_ref(py))
+    }
+
+    /// Whether the next commands to be fed have been run already.
+    #[getter]
+    fn is_handed_over(&self, py: Python) -> bool {
+        self.state.get(py).wire.borrow().already_run > 0
     }
 
     /// How long its owner waits for a reply.
@@ -336,6 +391,9 @@ impl Link {
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        if let Ok(gate) = self.gate.during_collection(&visit).try_borrow() {
+            visit.call(gate.as_ref())?;
+        }
         self.standing.during_collection(&visit).traverse(&visit)
     }
 }

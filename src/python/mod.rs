@@ -53,7 +53,7 @@ mod _native {
         coverage::{switch_lua_coverage, take_lua_coverage},
         fork::{disown, live_engines},
         host::Host,
-        races::{Splitter, Tracer, freeze_clock_at},
+        races::{Splitter, Tracer, Turn, freeze_clock_at},
         topology::{Owners, Topology, slot_of},
         waker::{Descriptor, monotonic},
     };

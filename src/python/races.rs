@@ -1,9 +1,12 @@
-//! For the race finder: what each step touched, and where one command ends and the next begins.
+//! For the race finder: what each step touched, where one command ends and the next begins, and whose turn it is.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use super::engine::Engine;
 use crate::dispatch::table::flags::flag;
@@ -16,7 +19,10 @@ use crate::types::Value;
 
 type Key = (usize, Bytes);
 type Words = Vec<Vec<u8>>;
-type PlainKeys = Vec<(usize, Vec<u8>)>;
+type Keys<'py> = Bound<'py, PyTuple>;
+
+/// In place of a database, for the name of a search index.
+const INDEXES: usize = usize::MAX;
 
 // What steps share beside keys. python/redlet/races/effects.py names them in the same order.
 const EVERYTHING: u8 = 1;
@@ -25,6 +31,7 @@ const CHANNELS: u8 = 1 << 2;
 const KEY_NAMES: u8 = 1 << 3;
 const SCRIPTS: u8 = 1 << 4;
 const RANDOM: u8 = 1 << 5;
+const READINGS: u8 = 1 << 6;
 
 /// What a command observes and what it alters, of the things that are not keys.
 fn shared_by(command: &Command) -> (u8, u8) {
@@ -54,9 +61,10 @@ impl Tracer {
     }
 
     /// Since the last call: the keys read, the keys written, and what else was observed and altered.
-    fn take(&self) -> PyResult<(PlainKeys, PlainKeys, u8, u8)> {
+    /// With `minds_deadlines`, to write a key that has a deadline counts as reading the clock.
+    fn take<'py>(&self, py: Python<'py>, minds_deadlines: bool) -> PyResult<(Keys<'py>, Keys<'py>, u8, u8)> {
         let mut state = self.engine.get().lock()?;
-        let Footprint { reads, writes, commands, used_random } =
+        let Footprint { reads, mut writes, indexes, commands, used_random } =
             state.observers.footprint().map(std::mem::take).unwrap_or_default();
         let mut exclusive = if used_random { RANDOM } else { 0 };
         if !commands.is_empty() && couples_all_commands(&state) {
@@ -65,7 +73,22 @@ impl Tracer {
         if !writes.is_empty() && state.config.notify_keyspace_events != Classes::default() {
             exclusive |= CHANNELS;
         }
+        let sets_deadline = writes.iter().any(|key| has_deadline(&state, key));
+        let is_stamped = |key: &Key| depends_on_time(&state, key) && !has_field_deadlines(&state, key);
+        let tells_time = |command: &Command| {
+            let only_sets_deadline = command.has(flag::WRITE) && (sets_deadline || writes.is_empty());
+            command.has(flag::SHARES_CLOCK) && !command.has(flag::SHARES_KEY_NAMES) && !only_sets_deadline
+        };
+        if (sets_deadline && minds_deadlines)
+            || writes.iter().any(is_stamped)
+            || commands.iter().any(|&id| tells_time(&table::all()[id]))
+        {
+            exclusive |= READINGS;
+        }
         let (mut observed, mut altered) = (exclusive, exclusive);
+        if reads.iter().any(is_stamped) {
+            observed |= READINGS;
+        }
         for (observes, alters) in commands.iter().map(|&id| shared_by(&table::all()[id])) {
             (observed, altered) = (observed | observes, altered | alters);
         }
@@ -75,8 +98,10 @@ impl Tracer {
         if !writes.is_empty() {
             altered |= KEY_NAMES;
         }
-        let plain = |keys: BTreeSet<Key>| keys.into_iter().map(|(db, key)| (db, key.to_vec())).collect();
-        Ok((plain(reads), plain(writes), observed, altered))
+        drop(state);
+        writes.extend(indexes.into_iter().map(|name| (INDEXES, name)));
+        let plain = |keys: &BTreeSet<Key>| PyTuple::new(py, keys.iter().map(|(db, key)| (*db, &key[..])));
+        Ok((plain(&reads)?, plain(&writes)?, observed, altered))
     }
 
     /// When a blocked command next times out, if one will, in milliseconds since the epoch.
@@ -91,7 +116,7 @@ impl Tracer {
     }
 
     /// Every deadline of a key, and the earliest among each hash's fields.
-    fn expiries(&self) -> PyResult<BTreeSet<i64>> {
+    fn expiries(&self) -> PyResult<Vec<i64>> {
         let state = self.engine.get().lock()?;
         Ok(state.keyspaces().flat_map(|keyspace| deadlines(keyspace, usize::MAX)).collect())
     }
@@ -119,6 +144,16 @@ fn deadlines(keyspace: &Keyspace, keys: usize) -> impl Iterator<Item = i64> {
         }
     });
     keyspace.deadlines().iter().take(keys).map(|&(deadline, _)| deadline).chain(of_fields)
+}
+
+fn has_field_deadlines(state: &State, (db, key): &Key) -> bool {
+    state.keyspace(*db).field_deadlines().keys().any(|other| other[..] == key[..])
+}
+
+fn has_deadline(state: &State, key: &Key) -> bool {
+    let keyspace = state.keyspace(key.0);
+    keyspace.table().slot(&key.1).is_some_and(|slot| keyspace.deadline(slot).is_some())
+        || has_field_deadlines(state, key)
 }
 
 fn depends_on_time(state: &State, (db, key): &Key) -> bool {
@@ -161,5 +196,42 @@ impl Splitter {
             commands.push((argv.iter().map(|word| word.to_vec()).collect(), resp));
         }
         Ok(commands)
+    }
+}
+
+/// What one thread waits for until another gives it.
+#[pyclass(frozen, module = "redlet._native")]
+#[derive(Default)]
+pub struct Turn {
+    is_given: Mutex<bool>,
+    news: Condvar,
+}
+
+#[pymethods]
+impl Turn {
+    #[new]
+    fn new() -> Turn {
+        Turn::default()
+    }
+
+    fn give(&self) {
+        *self.is_given.lock() = true;
+        self.news.notify_one();
+    }
+
+    /// Gives `next` and waits. Returns whether this turn came within the seconds.
+    ///
+    /// It lets go of the interpreter first. With Python's locks the other thread would wake, and sleep again.
+    #[pyo3(signature = (next = None, seconds = None))]
+    fn take(&self, py: Python, next: Option<&Turn>, seconds: Option<f64>) -> bool {
+        py.detach(|| {
+            next.inspect(|next| next.give());
+            let (mut is_given, is_missing) = (self.is_given.lock(), |is_given: &mut bool| !*is_given);
+            match seconds.map(Duration::from_secs_f64) {
+                Some(time) => _ = self.news.wait_while_for(&mut is_given, is_missing, time),
+                None => self.news.wait_while(&mut is_given, is_missing),
+            }
+            std::mem::take(&mut *is_given)
+        })
     }
 }

@@ -23,6 +23,8 @@ pub struct Wire {
     pub longest: Duration,
     pub output: Output,
     pub hangup: Option<Hangup>,
+    /// While a gate sends for the fast path: the replies among the output, as they were before encoding.
+    pub kept: Option<(Vec<Reply>, Protocol)>,
 }
 
 #[derive(Default)]
@@ -73,6 +75,10 @@ impl Wire {
                     self.longest = self.longest.max(last_reply - started);
                 }
                 self.output.write(&reply, protocol);
+                if let Some(kept) = &mut self.kept {
+                    kept.0.push(reply);
+                    kept.1 = protocol;
+                }
                 !stopped.load(Relaxed)
             });
         }

@@ -159,4 +159,4 @@ def test_the_sleeps_of_one_task_run_side_by_side():
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(asyncio.sleep(1.5), 0.5)
 
-    assert redlet.explore(task).complete
+    assert redlet.explore(task, max_pause=0).complete

@@ -184,7 +184,7 @@ def test_runs_begin_at_freezeguns_time():
         assert r.time()[0] == int(time.time()) == 1_000_000_000
 
     with freezegun.freeze_time("2001-09-09 01:46:40"):
-        assert redlet.explore(task, task).complete
+        assert redlet.explore(task, task, max_pause=0).complete
 
 
 def test_pytest_fail_in_a_task_is_a_failure(race):

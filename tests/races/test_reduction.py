@@ -13,7 +13,7 @@ import redlet
 from redlet import _native
 
 SCENARIOS = int(os.environ.get("RACE_SCENARIOS", "6"))
-MODEL = redlet.Connection(engine=redlet.Engine())
+MODEL = redlet.Connection(engine=redlet.Engine(), socket_timeout=None)
 KEYS = ["a", "b", "c"]
 MOVE_IF_SET = "if redis.call('exists', KEYS[1]) == 1 then return redis.call('append', KEYS[2], 'm') end"
 

@@ -71,7 +71,7 @@ async def open_streams(
 
 def attach(connection: Any, link: Link) -> None:
     """Makes a new connection use a link that has had its handshake."""
-    private.attach(connection, _wrap(link, connection))
+    private.attach(connection, link.gate or _wrap(link, connection))
 
 
 def _wrap(link: Link, connection: Any) -> Socket | Stream:

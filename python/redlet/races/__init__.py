@@ -2,7 +2,7 @@
 
 It has three parts that know little of each other: `search` chooses orders, `scheduler` runs one, and
 `timeline` says how time may pass. `links`, `event_loop`, `python_time` and `python_threads` turn what tasks
-do into steps.
+do into steps, and `holds` finds the lengths of time that only their code knows.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from redlet.patching import patch
 from redlet.races import python_random, python_threads, python_time
 from redlet.races.actors import current_actor
 from redlet.races.checks import NotRepeatable, judge_of, serializable
+from redlet.races.holds import Failed, Holds
 from redlet.races.lessons import Learnt, Trait
 from redlet.races.progress import Progress
 from redlet.races.replacing import replaced
@@ -46,8 +47,8 @@ _NO_INTERLEAVING = "This needs no interleaving: it happens when the tasks run on
 _ONLY_REDIS = (
     "Steps that do not conflict were tried in one order: tasks share data only through Redis and step()."
 )
-_MOMENTS = "Tasks were held up only until moments at which a sleep, a timeout or a key's deadline was due."
-_LONE = "The one task was held up only for the timeouts and polls of its own threads and coroutines."
+_MOMENTS = "Tasks were held up only until moments at which something was due, or they began to act otherwise."
+_LONE = "While the one task had no thread or coroutine beside it, it was held up only for its own timeouts."
 _TWINS = "Tasks that are the same function were taken to be interchangeable."
 
 
@@ -101,7 +102,7 @@ def explore(
     scenario = Scenario(tasks, setup, check, Bounds(max_steps, max_pause, faults, max_faults), options)
     replayed = None if schedule is None else Schedule.parse(schedule)
     # The patch comes first, so that it finds redis-py as it is.
-    with closing(scenario), patch(), replaced(_STAND_INS):
+    with patch(), closing(scenario), replaced(_STAND_INS):
         judge = judge_of(scenario)
         if replayed is None:
             with closing(Progress()) as progress:
@@ -159,6 +160,7 @@ def _search(
         traits = scenario.lessons.traits
         search = Search(every_order or Trait.SHARES_PYTHON in traits, Trait.NAMES_VARY not in traits)
         assumptions = _beliefs(scenario, every_order)
+        holds = Holds(lambda order: Run(scenario, Guide(order)).execute(judge))
         try:
             while True:
                 run = Run(scenario, search).execute(judge)
@@ -173,6 +175,10 @@ def _search(
                 if runs == 1:
                     # Later runs repeat only the beginnings of earlier ones.
                     search.learn(Run(scenario, search).execute(None).events)
+                if Trait.TIMED in traits and search.has_points_for(run.events):
+                    for depth, move in holds.moves_for(run):
+                        search.add(depth, move)
+                    assumptions |= holds.assumptions
                 if not search.move_on():
                     return _Finding(run, runs, assumptions)
                 cause = (
@@ -183,6 +189,8 @@ def _search(
                 if cause:
                     return _Finding(run, runs, assumptions | {f"explore stopped {cause}.": True})
                 progress.show(runs, search.waiting + 1)
+        except Failed as failed:
+            return _Finding(failed.run, runs + 1, assumptions)
         except Learnt as learnt:
             scenario.lessons = learnt.lessons
         except Diverged as diverged:
@@ -201,7 +209,7 @@ def _beliefs(scenario: Scenario, every_order: bool) -> dict[str, bool]:
     if Trait.UNEQUAL not in traits and len(set(scenario.kinds)) < len(scenario.kinds):
         beliefs.append(_TWINS)
     if Trait.TIMED in traits:
-        beliefs.append(_MOMENTS if len(scenario.tasks) > 1 else _LONE)
+        beliefs += [_MOMENTS] + [_LONE] * (len(scenario.tasks) == 1)
     return dict.fromkeys(beliefs, False)
 
 

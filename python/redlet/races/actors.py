@@ -7,6 +7,8 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable
+from functools import cached_property
+from random import Random
 from types import FrameType
 from typing import Any, Protocol
 
@@ -38,6 +40,7 @@ class Stage(Protocol):
     def name_of(self, thing: object, lasting: Hashable = None) -> Hashable: ...
     def ignore_time(self, seconds: float = 0, due: int | None = None) -> None: ...
     def spawn(self, parent: Actor, worker: Worker, is_daemon: bool) -> Actor: ...
+    def helper(self, parent: Actor) -> Actor: ...
     def hire(self, body: Callable[[], None], thread: threading.Thread | None = None) -> Worker: ...
     def finish(self, actor: Actor, error: BaseException | None = None) -> None: ...
     @property
@@ -78,6 +81,10 @@ class Actor:
         self.has_just_released = False
         #: The sleep of a poll is no step. It delays the next request, and these are its end and its length.
         self.wakes_at = self.period = 0
+
+    @cached_property
+    def random(self) -> Random:
+        return Random(self.name)
 
     @property
     def is_over(self) -> bool:

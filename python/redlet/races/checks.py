@@ -84,6 +84,7 @@ class _Default:
 
 class _Outcome(NamedTuple):
     results: list[Any]
+    #: Of each primary.
     data: list[Snapshot]
 
 
@@ -112,7 +113,7 @@ class _SerialOrders:
     def _outcome_of(self, order: tuple[int, ...]) -> _Outcome | None:
         if (run := self._run(order)).failure:
             return None
-        outcome = _Outcome(run.results, [engine.snapshot() for engine in run.engine._holders()])
+        outcome = _Outcome(run.results, [each.snapshot() for each in run.engine._primaries()])
         if list(order) == sorted(order) and not _ends_in(self._run(order), outcome, order):
             raise NotRepeatable(
                 "serializable compares results and data, and these differ each time that the tasks run one "
@@ -132,10 +133,8 @@ def _ends_in(run: Run, outcome: _Outcome, tasks: Sequence[int]) -> bool:
     """Keys must agree in having a deadline, but not in when it is: tasks that overlap take less time."""
     if any(run.results[task] != outcome.results[task] for task in tasks):
         return False
-    parts = zip(run.engine._holders(), outcome.data, strict=True)
-    for change in (
-        each for engine, data in parts for each in _native.list_changes(engine, data, b"*", _ALL)[0]
-    ):
+    shards = zip(run.engine._primaries(), outcome.data, strict=True)
+    for change in (each for shard in shards for each in _native.list_changes(*shard, b"*", _ALL)[0]):
         is_retimed = change.kind == "new TTL" and all(
             side and side.time_to_live is not None for side in (change.before, change.after)
         )

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 # What steps share beside keys, in the order of the bits in src/python/races.rs.
-_SHARED = EVERYTHING, CLOCK, CHANNELS, KEY_NAMES, SCRIPTS, RANDOM = (
+# READINGS is for steps that note the time. Time may pass between any two, so their order shows.
+_SHARED = EVERYTHING, CLOCK, CHANNELS, KEY_NAMES, SCRIPTS, RANDOM, READINGS = (
     *("everything", "clock", "channels"),
-    *("key names", "scripts", "random"),
+    *("key names", "scripts", "random", "readings"),
 )
-#: No two readings of Python's clocks are equal, so their order shows.
-READINGS = "readings"
 #: Whatever is not a key has the same name in every run.
-FIXED_NAMES: frozenset[Hashable] = frozenset({*_SHARED, READINGS})
+FIXED_NAMES: frozenset[Hashable] = frozenset(_SHARED)
 
 Key = tuple[int, bytes]
 
@@ -37,17 +36,14 @@ class Effect(NamedTuple):
     def writing(cls, *things: Hashable) -> Effect:
         return cls(frozenset({EVERYTHING, *things}), frozenset(things))
 
-    @classmethod
-    def traced(cls, reads: list[Key], writes: list[Key], observed: int, altered: int) -> Effect:
-        """From what `Tracer.take` returns."""
-        return cls(_named(observed | 1).union(reads, writes), _named(altered).union(writes))
-
     def conflicts_with(self, other: Effect) -> bool:
         return not (self.observes.isdisjoint(other.alters) and self.alters.isdisjoint(other.observes))
 
     def joined(self, other: Effect) -> Effect:
         if self is NOTHING:
             return other
+        if other is NOTHING or other is self:
+            return self
         return Effect(self.observes | other.observes, self.alters | other.alters)
 
     @property
@@ -57,6 +53,14 @@ class Effect(NamedTuple):
     @property
     def changes_data(self) -> bool:
         return KEY_NAMES in self.alters or CHANNELS in self.alters
+
+
+@lru_cache(maxsize=1024)
+def traced(reads: tuple[Key, ...], writes: tuple[Key, ...], observed: int, altered: int) -> Effect:
+    """From what `Tracer.take` returns."""
+    if not (reads or writes or observed or altered):
+        return NOTHING
+    return Effect(_named(observed | 1).union(reads, writes), _named(altered).union(writes))
 
 
 @cache

@@ -103,7 +103,7 @@ class EventLoop(asyncio.SelectorEventLoop):
             caller = next(each for each in callers if not frames.module_of(each).startswith("asyncio"))
             request = actor.sleep_for(delay, caller)
         else:
-            actor, request = _helper(actor), Timer(delay)
+            actor, request = actor.stage.helper(actor), Timer(delay)
             actor.is_timer = True
         if request is None:
             return self.call_soon(callback, *args, context=context)
@@ -130,7 +130,7 @@ class EventLoop(asyncio.SelectorEventLoop):
 
         request = Join(job.actor, None)
         request.resume = lambda: self.call_soon(deliver)
-        _helper(actor).post(request)
+        actor.stage.helper(actor).post(request)
         return future
 
     def _fire(self, handle: asyncio.TimerHandle) -> None:
@@ -141,13 +141,6 @@ class EventLoop(asyncio.SelectorEventLoop):
         if timer := self._timers.pop(id(handle), None):
             actor, request = timer
             actor.stage.withdraw(actor, request)
-
-
-def _helper(parent: Actor) -> Actor:
-    """An actor with no code, which is over once its one request has been carried out."""
-    helper = parent.stage.spawn(parent, parent.worker, is_daemon=True)
-    helper.returned = True
-    return helper
 
 
 def _end(actor: Actor, task: asyncio.Task[Any]) -> None:

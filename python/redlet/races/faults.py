@@ -68,7 +68,7 @@ class Faults:
 
     def of_the_world(self) -> list[str]:
         """The moves that belong to no actor."""
-        deadlines = self._tracer.expiries() if "expire" in self._kinds else ()
+        deadlines = set(self._tracer.expiries()) if "expire" in self._kinds else ()
         shards = range(len(self._shards)) if "failover" in self._kinds and not self.pending else ()
         failovers = [_failover(shard, lags) for shard in shards for lags in (True, False)]
         return [f"{EXPIRE}{number}" for number in range(len(deadlines))] + failovers
@@ -79,7 +79,7 @@ class Faults:
             self.spend()
         if move.startswith(EXPIRE):
             timeline = self._timeline
-            to = timeline.of_expiry(self._tracer.expiries()[int(move[1:])])
+            to = timeline.of_expiry(sorted(set(self._tracer.expiries()))[int(move[1:])])
             event.fault = f"(the clock jumps {round((to - timeline.now) / 1e6, 2):g} s, to a key's deadline)"
             timeline.move(Tick(to, 0))
             return NOTHING

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Hashable, Iterator
 from functools import cache
+from itertools import islice
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -52,6 +53,14 @@ def is_lock_acquire(frame: FrameType) -> bool:
     return frame.f_code.co_name == "acquire" and is_clients(frame) and module_of(frame).endswith(".lock")
 
 
+def is_in_cluster_pipeline(frame: FrameType) -> bool:
+    """Whether redis-py is writing a pipeline's commands to one node."""
+    return any(
+        each.f_code.co_name == "write" and is_clients(each) and module_of(each).endswith(".cluster")
+        for each in islice(callers(frame), 4)
+    )
+
+
 def callers(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
         yield frame
@@ -86,9 +95,9 @@ def state() -> State:
     values, unseen = list[Hashable](), list[object]()
     for frame in callers(sys._getframe(1)):
         if not is_users(frame):
-            if frame.f_code.co_name == "call_with_retry":
+            if frame.f_code.co_name == "call_with_retry" and (failures := frame.f_locals.get("failures")):
                 # redis-py's own loop, which gives up.
-                values.append(frame.f_locals.get("failures"))
+                values.append(failures)
             continue
         names, loops = _read_by(frame.f_code)
         variables = frame.f_locals
@@ -109,6 +118,11 @@ def _read_by(code: CodeType) -> tuple[list[str], list[range]]:
             named = instruction.argval
             names.update(named if isinstance(named, tuple) else [named])
     return sorted(names), loops
+
+
+def value_of(thing: object) -> object:
+    """What it holds, without tokens and times."""
+    return _value(thing, _DEPTH + 1, [])
 
 
 def _value(value: Any, depth: int, unseen: list[object]) -> Any:

@@ -11,6 +11,8 @@ class Trait(Enum):
 
     #: The time can make a difference. Until then the clock stands still, and a sleep is a plain step.
     TIMED = "T"
+    #: Deadlines of keys or of blocked commands pass, so it matters how late each was set.
+    DEADLINES_COMPETE = "D"
     #: Tasks wait for each other through Python, which the engine knows nothing of, so no order is skipped.
     SHARES_PYTHON = "L"
     #: What a task does before its first command matters, so its start is a step of its own.

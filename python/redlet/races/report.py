@@ -13,7 +13,7 @@ from redlet import _native
 from redlet._displayed import Displayed
 from redlet.controls import shown
 from redlet.races.effects import READINGS
-from redlet.races.steps import NO_TASK, TIME, Event
+from redlet.races.steps import NO_TASK, Event
 
 _COLUMN_WIDTH = 44
 _REPLY_WIDTH = 80
@@ -92,7 +92,7 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
     waited, unowned = 0.0, list[str]()
     for event in _with_sleeps_at_their_ends(events):
         waited += event.waited
-        if event.task == NO_TASK and event.move != TIME:
+        if event.task == NO_TASK and event.fault:
             unowned += [f"({waited:g} s pass)"] * bool(waited) + [event.fault]
             waited = 0.0
         if waited and not event.commands and READINGS in event.effect.alters:

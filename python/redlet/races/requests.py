@@ -93,7 +93,10 @@ class Send(Request):
         super().__init__()
         self.connection, self.commands, self.resp = connection, commands, resp
         # A try with a new token or time is still the same try, but not one with a new key or node.
-        words = (word for command in commands for word in (*command[:2], *map(without_tokens, command[2:])))
+        words: list[bytes] = []
+        for command in commands:
+            words += command[:2]
+            words += map(without_tokens, command[2:])
         self.question = self.place, connection.node, *words
         self.blocked = False
 
@@ -106,20 +109,24 @@ class Send(Request):
 
 
 class AwaitReply(Request):
-    """The end of a blocked command."""
+    """The end of a blocked command, or of its connection's patience."""
 
     connection: Connection
 
-    def __init__(self, connection: Connection, command: list[bytes]) -> None:
+    def __init__(self, connection: Connection, command: list[bytes], timeout: float | None) -> None:
         super().__init__()
-        self.connection, self.command = connection, command
+        self.connection, self.command, self.timeout = connection, command, timeout
 
     def is_met(self) -> bool:
         return not self.connection.is_blocked
 
     def perform(self, event: Event) -> None:
-        event.commands.append(f"({self.command[0].decode('latin-1')} returns)")
-        event.reply = self.connection.run(b"")
+        name = self.command[0].decode("latin-1")
+        if self.is_met():
+            event.commands.append(f"({name} returns)")
+            event.reply = self.connection.run(b"")
+        else:
+            event.commands.append(f"({name} outlasts socket_timeout)")
 
 
 class Listen(Request):

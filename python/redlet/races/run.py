@@ -5,14 +5,12 @@ from __future__ import annotations
 import contextvars
 import gc
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any
 
-from redlet.patching import patch
 from redlet.races.actors import Actor
+from redlet.races.engine import GatedEngine
 from redlet.races.faults import Faults
 from redlet.races.lessons import Learnt, Trait
-from redlet.races.links import GatedEngine
 from redlet.races.python_time import current_timeline
 from redlet.races.scenario import NotAwaited, Scenario
 from redlet.races.scheduler import Rules, Scheduler
@@ -20,19 +18,24 @@ from redlet.races.steps import Chooser, Event, Failure
 from redlet.races.threads import Worker
 from redlet.races.timeline import Timeline
 from redlet.races.tracer import Tracer
+from redlet.topology import Cluster, ReplicaSet
 
 
 class Run:
     def __init__(self, scenario: Scenario, chooser: Chooser, one_by_one: Sequence[int] | None = None) -> None:
         self.scenario, self._chooser, self._one_by_one = scenario, chooser, one_by_one
         self.engine = engine = GatedEngine(**scenario.engine_options)
-        engine.group = scenario.new_group()
+        if scenario.group_options:
+            engine.is_cluster = "shards" in scenario.group_options
+            kind = Cluster if engine.is_cluster else ReplicaSet
+            engine.group = kind(**scenario.group_options, **scenario.engine_options)
         is_lone = len(scenario.tasks) == 1
         engine.timeline = Timeline(engine._servers(), scenario.start, scenario.bounds.max_pause, is_lone)
-        engine.cleanup = ExitStack()
+        engine.cleanup = []
         self.results: list[Any] = [None] * len(scenario.tasks)
         self.failure: Failure | None = None
         self.scheduler: Scheduler
+        self._loop: Worker | None = None
 
     @property
     def events(self) -> list[Event]:
@@ -45,16 +48,20 @@ class Run:
 
     def _execute(self, judge: Judge | None) -> None:
         current_timeline.set(self.engine.timeline)
-        with self.engine.cleanup, patch(self.engine):
+        self.scenario.entrance.lead_to(self.engine)
+        try:
             if self.scenario.setup:
                 self.scenario.setup.complete(self.engine)
             self._run_tasks()
             if judge and not self.failure:
                 self._judge(judge)
+        finally:
+            while self.engine.cleanup:
+                self.engine.cleanup.pop()()
 
     def _run_tasks(self) -> None:
         scenario, engine = self.scenario, self.engine
-        tracer, bounds = Tracer(engine._servers(), engine._holders), scenario.bounds
+        tracer, bounds = Tracer(engine._servers(), engine._primaries), scenario.bounds
         rules = Rules(
             scenario.names,
             scenario.kinds,
@@ -62,17 +69,16 @@ class Run:
             scenario.lessons,
             scenario.runs < 2,
             self._one_by_one,
+            scenario.spares,
         )
         faults = Faults(scenario.faults, bounds.max_faults, engine.timeline, tracer, engine.group)
         self.scheduler = engine.scheduler = Scheduler(rules, self._chooser, engine.timeline, tracer, faults)
-        loop_worker: Worker = self.scheduler.hire(lambda: scenario.loop.serve(loop_worker))
-        loop_worker.is_loop = True
         for index in range(len(scenario.tasks)) if self._one_by_one is None else self._one_by_one:
-            self._add_task(index, loop_worker)
+            self._add_task(index)
         # The collector closes connections, and at a different moment in each run.
         if gc.isenabled():
             gc.disable()
-            engine.cleanup.callback(gc.enable)
+            engine.cleanup.append(gc.enable)
         try:
             self.scheduler.run()
             self._has_deadlines = tracer.next_expiry() is not None
@@ -85,10 +91,16 @@ class Run:
         for task in self.scheduler.crashed:
             self.results[task] = None
 
-    def _add_task(self, index: int, loop_worker: Worker) -> None:
+    def _loop_worker(self) -> Worker:
+        if self._loop is None:
+            worker: Worker = self.scheduler.hire(lambda: self.scenario.loop.serve(worker))
+            self._loop, worker.is_loop = worker, True
+        return self._loop
+
+    def _add_task(self, index: int) -> None:
         actor: Actor
         if self.scenario.tasks[index].is_async:
-            loop = self.scenario.loop
+            loop, loop_worker = self.scenario.loop, self._loop_worker()
             actor = self.scheduler.add_task(index, loop_worker, lambda: loop.start(actor, self._await(actor)))
         else:
             actor = self.scheduler.add_task(index, self.scheduler.hire(lambda: self._call(actor)), None)

@@ -6,17 +6,18 @@ import functools
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
+from redlet import _host_time
 from redlet.client import Client
 from redlet.client.topologies import client_of
-from redlet.engine import Engine
 from redlet.races import faults as _faults
 from redlet.races.clients import ClientMaker, run_apart
+from redlet.races.engine import Entrance, GatedEngine
 from redlet.races.event_loop import EventLoop
 from redlet.races.lessons import Lessons, Trait
-from redlet.races.links import GatedEngine
-from redlet.topology import OPTIONS, Cluster, ReplicaSet, build
+from redlet.races.threads import spare_threads
+from redlet.topology import OPTIONS, Cluster, build
 
 Function = Callable[..., Any]
 
@@ -80,12 +81,12 @@ class Scenario:
         if self.engine_options.get("seed") is None:
             self.engine_options["seed"] = 0
         client_options = {name: options[name] for name in options.keys() - {*_ENGINE_OPTIONS, *OPTIONS}}
-        engine = Engine(**self.engine_options)
         # Wrong options are reported here, and not as the failure of a task.
-        if isinstance(group := self.new_group(), Cluster):
-            client_of(group, **client_options).close()
+        engine = build(**self.group_options, **self.engine_options)
+        if isinstance(engine, Cluster):
+            client_of(engine, **client_options).close()
         else:
-            Client(engine=engine, **client_options)
+            Client(engine=engine._engine_at(""), **client_options)
         self.tasks = [Part(task, client_options) for task in tasks]
         self.setup = None if setup is None else Part(setup, client_options)
         self.check = None if check is None else Part(check, client_options, is_check=True)
@@ -93,26 +94,29 @@ class Scenario:
         #: For each task, the index of the first that is the same function.
         self.kinds = [list(tasks).index(task) for task in tasks]
         #: Microseconds since the epoch. Every run begins at the same whole second.
-        self.start = int(engine.clock.now()) * 1_000_000
+        self.start = _start(int(engine.clock.now())) * 1_000_000
         # A fault can strike a task before its first command, and `expire` moves the clock.
         traits = [Trait.STARTS_MATTER] * bool(self.faults) + [Trait.TIMED] * ("expire" in self.faults)
         self.lessons = Lessons().with_traits(*traits)
         #: How many runs have reached their end.
         self.runs = 0
-
-    def new_group(self) -> ReplicaSet | Cluster | None:
-        """The topology of one run, if the options ask for one."""
-        if not self.group_options:
-            return None
-        return cast(ReplicaSet | Cluster, build(**self.group_options, **self.engine_options))
+        self.entrance, self.spares = Entrance(), spare_threads()
 
     @functools.cached_property
     def loop(self) -> EventLoop:
         return EventLoop()
 
     def close(self) -> None:
+        self.entrance.close()
+        self.spares.close()
         if "loop" in vars(self) and not self.loop.is_running():
             self.loop.close()
+
+
+def _start(now: int) -> int:
+    """Not late in a minute, or a test of limits by the minute would pass or fail by when it is run."""
+    is_late = now % 60 >= 50 and _host_time.pretended_microseconds() is None
+    return now + 60 - now % 60 if is_late else now
 
 
 def _required_parameters(function: Any) -> int | None:

@@ -8,14 +8,26 @@ from typing import NamedTuple
 
 from redlet.races import frames, stalls
 from redlet.races.actors import Actor
-from redlet.races.effects import ANYTHING, CLOCK, NOTHING, Effect
+from redlet.races.effects import ANYTHING, CLOCK, NOTHING, READINGS, Effect
 from redlet.races.faults import Faults
 from redlet.races.lessons import Learnt, Lessons, Poll, Trait
 from redlet.races.polling import Found, disturbs
 from redlet.races.requests import Connection, Request, Send, Sleep, Timer
-from redlet.races.steps import CRASH, LOST_REPLY, TIME, Chooser, Event, Failure, Twin, actor_of
+from redlet.races.spare_threads import SpareThreads
+from redlet.races.steps import (
+    CRASH,
+    EXPIRE,
+    LOST_REPLY,
+    TIME,
+    Chooser,
+    Event,
+    Failure,
+    Twin,
+    actor_of,
+    is_hold,
+)
 from redlet.races.threads import Abandoned, Crew, Worker
-from redlet.races.timeline import Alarm, Tick, Timeline, microseconds
+from redlet.races.timeline import NO_ROOM, Alarm, Tick, Timeline, microseconds
 from redlet.races.tracer import Tracer
 
 # When all actors wait, time passes. If that has changed no data this many times in a row, it never will.
@@ -30,6 +42,7 @@ _COUNTING = (
     "count, only with the highest that the time allows."
 )
 _HURRIED = "A loop made more than max_steps tries in vain, and its sleeps were then lengthened."
+_SPED_UP = "Tasks took half of max_steps while they read the clock, which was then made to run faster."
 _BOUNDED = "A poll that can give up was tried with the fewest and the most tries that the time allows."
 _PURE = "The tries of a poll were skipped while neither its variables nor what it reads had changed."
 
@@ -46,6 +59,16 @@ class Rules(NamedTuple):
     compares_twins: bool
     #: If given, only these tasks run, each after the end of the one before.
     one_by_one: Sequence[int] | None
+    spares: SpareThreads
+
+
+class _Dues(NamedTuple):
+    """What is due, in the run's time."""
+
+    alarms: list[Alarm]
+    #: The first deadline of a key, and the first of a key or a blocked command.
+    expiry: int | None
+    deadline: int | None
 
 
 class Scheduler:
@@ -56,6 +79,7 @@ class Scheduler:
         self.timeline, self.polls = timeline, dict(rules.lessons.polls)
         self._is_timed = self.knows(Trait.TIMED)
         self._splits_starts = self._is_timed or self.knows(Trait.STARTS_MATTER)
+        tracer.minds_deadlines = self.knows(Trait.DEADLINES_COMPETE)
         self._has_twins = not self.knows(Trait.UNEQUAL) and len(set(rules.kinds)) < len(rules.kinds)
         self.events: list[Event] = []
         self.failure: Failure | None = None
@@ -70,7 +94,7 @@ class Scheduler:
         self.met_lock = False
         #: Whether commands have run outside any step since the last one.
         self.has_stray_commands = False
-        self.crew = Crew(self)
+        self.crew = Crew(self, rules.spares)
         self.actors: dict[str, Actor] = {}
         self._openers: dict[Actor, Callable[[], object]] = {}
         #: The step's effect as polls see it. For the search it may be wider.
@@ -88,6 +112,11 @@ class Scheduler:
         self._last_connection: Connection | None = None
         self._changes = self._idle_waits = self._idle_tries = 0
         self._has_nudged = self._has_ended = False
+        #: For a hold-up before the next step.
+        self._room = NO_ROOM
+        #: The most deadlines that the engine has had as one of them passed.
+        self._rival_deadlines = 0
+        self._late_readings = 0
 
     def add_task(self, index: int, worker: Worker, opener: Callable[[], object] | None) -> Actor:
         """`opener` is called at its first step, before its worker goes on."""
@@ -109,6 +138,10 @@ class Scheduler:
         finally:
             self.crew.disband()
         self.met_lock |= self.crew.met_lock
+        if self._rival_deadlines and not (self.failure or self.stop or self.knows(Trait.DEADLINES_COMPETE)):
+            has_readings = any(READINGS in event.effect.observes for event in self.events)
+            if self._rival_deadlines + has_readings > 1 and self.timeline.may_hold:
+                self.stop = Learnt(self._rules.lessons.with_traits(Trait.DEADLINES_COMPETE))
 
     # What actors call.
 
@@ -138,6 +171,12 @@ class Scheduler:
             actor, known = self._history[-1]
             self._history[-1] = actor, known.joined(effect)
 
+    def untraced(self, action: Callable[[], None]) -> None:
+        """For commands that are no step, and must not count as a part of one."""
+        self._trace()
+        action()
+        self._tracer.take()
+
     def ignore_time(self, seconds: float = 0, due: int | None = None) -> None:
         if not self._is_timed and not self.timeline.ignore(seconds, due):
             self.learn(Trait.TIMED)
@@ -146,6 +185,16 @@ class Scheduler:
         return self.crew.hire(body, thread)
 
     def spawn(self, parent: Actor, worker: Worker, is_daemon: bool) -> Actor:
+        self.timeline.is_lone = False
+        return self._add_child(parent, worker, is_daemon)
+
+    def helper(self, parent: Actor) -> Actor:
+        """An actor with no code, which is over once its requests have been carried out."""
+        helper = self._add_child(parent, parent.worker, is_daemon=True)
+        helper.returned = True
+        return helper
+
+    def _add_child(self, parent: Actor, worker: Worker, is_daemon: bool) -> Actor:
         name = f"{parent.name}_{len(parent.children) + 1}"
         child = self.actors[name] = Actor(self, name, parent.task, worker, parent)
         child.started, child.is_daemon, child.is_killed = True, is_daemon, parent.is_killed
@@ -262,12 +311,15 @@ class Scheduler:
         return ready
 
     def _choices(self, ready: list[Actor]) -> list[str]:
-        if self._is_timed and (unstarted := [actor.name for actor in ready if not actor.started]):
-            # Tasks begin at time 0.
-            return unstarted + self._faults.of_steps([(name, None) for name in unstarted])
         choices = [actor.name for actor in ready]
-        if self._is_timed and self._next_tick(ready):
-            choices.append(TIME)
+        if self._is_timed:
+            dues = self._dues()
+            self._room = self.timeline.room(dues.alarms, dues.deadline, {actor.task for actor in ready})
+            if unstarted := [actor.name for actor in ready if not actor.started]:
+                # Tasks begin at time 0.
+                return unstarted + self._faults.of_steps([(name, None) for name in unstarted])
+            if self._next_tick(ready, dues):
+                choices.append(TIME)
         if self._faults.pending and not self._unfinished():
             return self._faults.pending
         if choices and self._faults.are_left:
@@ -303,10 +355,14 @@ class Scheduler:
             event.effect = ANYTHING
             if move == TIME:
                 self._begin_passing_time(ready)
+            elif is_hold(move):
+                event.waited = self.timeline.hold(int(move[1:]), self._room) / 1e6
             else:
+                if move[0] == EXPIRE:
+                    self._note_passing_deadline()
                 self._trace(self._faults.strike(move, event))
             return None
-        event.task = actor.task
+        event.task, event.room = actor.task, self._room
         if actor.first_step is None:
             actor.first_step = len(self.events) - 1
         if actor.reading_history is not None:
@@ -339,6 +395,9 @@ class Scheduler:
     def _perform(self, actor: Actor, event: Event) -> Worker | None:
         request = actor.requests[0]
         event.place, event.after = request.place, request.after
+        if actor.wakes_at and actor.polling.repeats(request.question):
+            # A poll comes to every later moment by its own sleeps.
+            event.room = NO_ROOM
         try:
             request.perform(event)
         except Exception as error:
@@ -385,6 +444,8 @@ class Scheduler:
         self.touch(self._blocked[connection])
         if (timeout := self._tracer.next_timeout()) is not None:
             self.ignore_time(due=self.timeline.of_timeout(timeout))
+            if self._tracer.minds_deadlines:
+                self.touch(Effect.writing(READINGS))
 
     def _order_with_all(self) -> None:
         """For a step that takes away another actor's turn."""
@@ -400,13 +461,15 @@ class Scheduler:
             self._trace()
         self._free_waiters()
         event = self.events[-1]
+        if len(self.events) * 2 > self._rules.max_steps and READINGS in event.effect.observes:
+            self._speed_up_clock()
         if event.effect.alters or event.move != event.actor:
             self._changes += 1
             if actor := self.actors.get(event.actor):
                 actor.reading_history = None
 
     def _free_waiters(self) -> None:
-        for connection, queue in list(self._blocked.items()):
+        for connection, queue in list(self._blocked.items()) if self._blocked else ():
             connection.update_status()
             if not connection.is_blocked:
                 del self._blocked[connection]
@@ -477,27 +540,43 @@ class Scheduler:
 
     # Time.
 
-    def _next_tick(self, ready: Sequence[Actor]) -> Tick | None:
+    def _next_tick(self, ready: Sequence[Actor], dues: _Dues) -> Tick | None:
         # The loop runs a timer that is due before any that is due later.
         if any(actor.is_timer for actor in ready):
             return None
         if self._idle_waits >= _MOST_IDLE_WAITS or self._idle_tries >= self._rules.max_steps + _GROWING_TRIES:
             return None
+        return self.timeline.next_tick(dues.alarms, dues.expiry, {each.task for each in ready})
+
+    def _dues(self) -> _Dues:
         timeline, alarms = self.timeline, []
         for actor in self.actors.values():
             for request in actor.requests[:1]:
                 if request.is_parked:
                     continue
                 if request.not_before > timeline.now:
-                    alarms.append(Alarm(request.not_before, None))
+                    alarms.append(Alarm(request.not_before, poller=actor.task))
                 elif request.deadline is not None and not self._is_ready(request):
                     alarms.append(Alarm(request.deadline, actor.task if isinstance(request, Sleep) else None))
-        if (timeout := self._tracer.next_timeout()) is not None:
-            alarms.append(Alarm(timeline.of_timeout(timeout), None))
-        expiry = self._tracer.next_expiry()
-        return timeline.next_tick(
-            alarms, expiry and timeline.of_expiry(expiry), {each.task for each in ready}
-        )
+        if (expiry := self._tracer.next_expiry()) is not None:
+            expiry = timeline.of_expiry(expiry)
+        if (timeout := self._tracer.next_timeout()) is None:
+            return _Dues(alarms, expiry, expiry)
+        timeout = timeline.of_timeout(timeout)
+        return _Dues([*alarms, Alarm(timeout)], expiry, min(timeout, expiry or timeout))
+
+    def _note_passing_deadline(self) -> None:
+        count = len(self._tracer.expiries()) + len(self._blocked)
+        self._rival_deadlines = max(self._rival_deadlines, count)
+
+    def _speed_up_clock(self) -> None:
+        """Steps take no time, so a loop that works until a certain time would never end."""
+        self.assume(_SPED_UP, is_gap=True)
+        self._late_readings += 1
+        seconds = 0.001 * _GROWTH ** min(self._late_readings, _GROWING_TRIES)
+        self.timeline.move(Tick(self.timeline.after(seconds), 0))
+        self._trace()
+        self._order_with_all()
 
     def _begin_passing_time(self, ready: list[Actor]) -> None:
         requests = [request for actor in self._unfinished() for request in actor.requests]
@@ -507,8 +586,10 @@ class Scheduler:
         self._tick(ready)
 
     def _tick(self, held: Sequence[Actor]) -> bool:
-        if (tick := self._next_tick(held)) is None:
+        if (tick := self._next_tick(held, dues := self._dues())) is None:
             return False
+        if tick.to == dues.deadline:
+            self._note_passing_deadline()
         self.events[-1].waited += (tick.to - self.timeline.now) / 1e6
         self.timeline.move(tick)
         self._history.append((TIME, NOTHING))
@@ -529,6 +610,7 @@ class Scheduler:
                 actor = woken[0]
                 self._trying = list({*self._trying, actor})
                 self._idle_tries += not held
+                self.events[-1].has_tries = True
                 if held and (retry := actor.requests[0].retry):
                     is_counting = retry.kind is Poll.COUNTING
                     self.assume(_COUNTING if is_counting else _BOUNDED, is_gap=is_counting)

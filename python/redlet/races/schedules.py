@@ -10,9 +10,19 @@ from typing import NamedTuple
 
 from redlet.races.lessons import Lessons, Poll, Trait
 from redlet.races.run import Run
-from redlet.races.steps import NO_TASK, TIME, Event, Twin, actor_of, default_choice, is_fault, is_plain
+from redlet.races.steps import (
+    NO_TASK,
+    TIME,
+    Event,
+    Twin,
+    actor_of,
+    default_choice,
+    is_fault,
+    is_hold,
+    is_plain,
+)
 
-_MOVE = r"(?:\d{1,3}(?:_\d{1,6})*[lc]?|t|[ef]\d{1,6})(?:x\d{1,6})?"
+_MOVE = r"(?:\d{1,3}(?:_\d{1,6})*[lc]?|t|[ef]\d{1,6}|h\d{1,13})(?:x\d{1,6})?"
 _LETTERS = "".join(trait.value for trait in Trait)
 _FORMAT = re.compile(
     rf"((?:{_MOVE}(?:\.|(?=-)))*)-([0-9a-f]{{8}})((?:-[pbc][0-9a-f]{{1,6}})*)(?:-([{_LETTERS}]+))?"
@@ -29,7 +39,8 @@ class Guide:
         self._order = iter(order)
 
     def choose(self, events: Sequence[Event], choices: list[str], twins: Mapping[str, Twin]) -> str:
-        move = None if choices == [TIME] else next((move for move in self._order if move in choices), None)
+        possible = (move for move in self._order if move in choices or is_hold(move))
+        move = None if choices == [TIME] else next(possible, None)
         return move or _default(events, len(events), choices)
 
 
@@ -41,10 +52,11 @@ def order_of(events: Sequence[Event]) -> list[str]:
     """The moves, up to the last that was not the default choice."""
     places = reversed(range(len(events)))
     last = next((at for at in places if events[at].move != _default(events, at, events[at].choices)), -1)
-    return _chosen(events[: last + 1])
+    return chosen(events[: last + 1])
 
 
-def _chosen(events: Sequence[Event]) -> list[str]:
+def chosen(events: Sequence[Event]) -> list[str]:
+    """The moves that a `Guide` must be told."""
     return [event.move for event in events if event.choices != [TIME]]
 
 
@@ -88,9 +100,7 @@ class Schedule(NamedTuple):
 def is_serial(run: Run) -> bool:
     """Whether each task ran to its end before the next began, with no fault and nobody held up."""
     events, actors = run.events, run.scheduler.actors
-    if any(
-        is_fault(each.move) or (each.move == TIME and any(map(is_plain, each.choices))) for each in events
-    ):
+    if any(is_fault(each.move) or (each.waited and any(map(is_plain, each.choices))) for each in events):
         return False
     # A start at time 0 that does nothing else is no part of the order.
     steps = [event for event in events if event.task != NO_TASK and (event.commands or event.effect.alters)]
@@ -114,7 +124,7 @@ def shortened(run: Run, attempt: Callable[[list[str]], Run | None]) -> Run:
 
 
 def _turns(events: Sequence[Event]) -> list[list[str]]:
-    return [list(turn) for _, turn in groupby(_chosen(events), actor_of)]
+    return [list(turn) for _, turn in groupby(chosen(events), actor_of)]
 
 
 def _length(events: Sequence[Event]) -> tuple[int, int, int]:

@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from redlet.races.effects import Effect, Names
-from redlet.races.steps import TIME, Event, Twin, actor_of, default_choice, is_fault, is_plain
+from redlet.races.steps import TIME, Event, Twin, actor_of, default_choice, is_fault, is_hold, is_plain
 
 # A loop that writes as it waits can always go round once more. It shows as run after run that is the longest.
 _MOST_RECORDS = 40
@@ -84,7 +84,7 @@ class Search:
             self._compare(events[-1], path[depth - 1])
         if depth < len(path):
             step = path[depth]
-            if step.move not in choices:
+            if step.move not in choices and not is_hold(step.move):
                 raise Diverged(step.event or Event(step.move, [], actor_of(step.move)), None)
             return step.move
         point = _Point(path[-1] if path else None, choices, twins, self._still_asleep(events, choices))
@@ -118,6 +118,14 @@ class Search:
                 if not self._every_order:
                     for earlier in self._races_of(events, index):
                         self._reverse(earlier, index)
+
+    def has_points_for(self, events: Sequence[Event]) -> bool:
+        """False for a run whose end had been seen in another order."""
+        return len(self._path) == len(events)
+
+    def add(self, depth: int, move: str) -> None:
+        """Has a move that is not among the choices tried in the place of one step of the last run."""
+        self._mark(self._path[depth].point, move)
 
     def move_on(self) -> bool:
         """Sets up the next order, and returns whether there is one."""
@@ -163,7 +171,7 @@ class Search:
             point.asleep.setdefault(twin.other, point.asleep[actor])
         if twin.since is not None:
             for step in self._path[twin.since :]:
-                if len(step.point.marked) < len(step.point.choices):
+                if not step.point.marked.issuperset(step.point.choices):
                     for move in step.point.choices:
                         self._mark(step.point, move)
 
@@ -227,7 +235,7 @@ class Search:
 def _cost(point: _Point, move: str) -> int:
     """A switch costs one if the last actor could have gone on. So does a fault, or a hold-up."""
     before = point.reached_by
-    if move == TIME:
+    if move == TIME or is_hold(move):
         is_switch = any(map(is_plain, point.choices))
     else:
         last = actor_of(before.move) if before else TIME

@@ -9,13 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from redlet.races.effects import NOTHING, Effect
 from redlet.races.frames import Place
+from redlet.races.timeline import NO_ROOM, Room
 
 #: The move that lets time pass.
 TIME = "t"
+#: With a number: holds up every task for so many milliseconds. It is never among a step's choices.
+HOLD = "h"
 #: Letters that follow an actor's name.
 LOST_REPLY, CRASH = "l", "c"
 #: Letters that a number follows: which deadline, or which shard and which half of its failover.
@@ -26,17 +30,24 @@ NO_TASK = -1
 _LONGEST_TURN = 200
 
 
+@lru_cache(maxsize=1024)
 def actor_of(move: str) -> str:
     return move[0] if move[0].isalpha() else move.rstrip(LOST_REPLY + CRASH)
 
 
+@lru_cache(maxsize=1024)
 def is_plain(move: str) -> bool:
     """Whether it is an actor's step without a fault."""
     return move[0].isdigit() and move[-1].isdigit()
 
 
+@lru_cache(maxsize=1024)
 def is_fault(move: str) -> bool:
-    return move != TIME and not is_plain(move)
+    return move[0] not in (TIME, HOLD) and not is_plain(move)
+
+
+def is_hold(move: str) -> bool:
+    return move[0] == HOLD
 
 
 class Twin(NamedTuple):
@@ -66,8 +77,12 @@ class Event:
     place: Place | None = None
     #: What a fault did, for the table.
     fault: str = ""
-    #: The seconds that passed, if the step is TIME's.
+    #: The longest hold-up that could have come before it.
+    room: Room = NO_ROOM
+    #: The seconds that passed, if the step is TIME's or a hold-up.
     waited: float = 0.0
+    #: Whether polls made tries in vain while they passed.
+    has_tries: bool = False
     #: Whether its actor's next step will be the end of a sleep that this one begins.
     begins_sleep: bool = False
     #: Whether its actor only went on to its end, after releasing a Python lock. Nothing need come first.

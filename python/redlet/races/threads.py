@@ -15,11 +15,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn, Protocol
 
+from redlet._native import Turn
 from redlet.races.frames import Place, users_place
+from redlet.races.spare_threads import SpareThread, SpareThreads
 
 #: The seconds that a task may go without a step while it runs, and while every task waits on a lock.
 PATIENCE = 10.0
@@ -69,6 +72,10 @@ class _Thread(threading.Thread):
         return current_worker() is None
 
 
+def spare_threads() -> SpareThreads:
+    return SpareThreads(lambda target: _Thread(target=target, name="redlet-explore", daemon=True))
+
+
 class Director(Protocol):
     @property
     def is_decided(self) -> bool:
@@ -82,10 +89,11 @@ class Worker:
     """A thread, which goes on only when it is given a turn."""
 
     def __init__(self, crew: Crew, body: Callable[[], None], thread: threading.Thread | None) -> None:
-        """`thread` is one that a task is about to start. Without it, one is started at the first turn."""
+        """`thread` is one that a task is about to start. Without it, the first turn takes a spare one."""
         self._crew, self._body = crew, body
-        self._turn = threading.Lock()
-        self._turn.acquire()
+        self.turn, self._end = Turn(), Turn()
+        self._spare: SpareThread | None = None
+        self._has_ended = False
         self._refusals = 0
         self._context = contextvars.copy_context()
         self.ident: int | None = None
@@ -109,33 +117,55 @@ class Worker:
         if self._refusals > _MOST_REFUSALS:
             # It catches everything and tries again. Nothing can end it, but it need not burn a core.
             _here.worker = None
-            self._crew.give_way(self)
-            threading.Event().wait()
+            Turn().take(self._crew.give_way(self))
         raise Abandoned
 
     def wait_for_turn(self) -> None:
         _here.worker = None
         try:
-            if not self._crew.give_way(self):
-                self._turn.acquire()
+            if (following := self._crew.give_way(self)) is not self.turn:
+                self.turn.take(following)
         finally:
             _here.worker = self
         self.check_wanted()
 
-    def wake(self) -> None:
-        if self.thread is None:
-            self.thread = _Thread(
-                target=self._context.run, args=[self._live], name="redlet-explore", daemon=True
-            )
-            self.thread.start()
-        elif self._turn.locked():
-            self._turn.release()
+    def turn_to_give(self) -> Turn:
+        if self.thread is not None:
+            return self.turn
+        self._spare = spare = self._crew.spares.take()
+        self.thread, spare.job = spare.thread, partial(self._context.run, self._live)
+        return spare.call
+
+    @property
+    def is_alive(self) -> bool:
+        if self._spare:
+            return not self._has_ended
+        return self.thread is not None and self.thread.is_alive()
+
+    def join(self, seconds: float) -> None:
+        if self._spare is None and self.thread:
+            self.thread.join(seconds)
+        elif self.is_alive:
+            self._end.take(None, seconds)
+
+    def interrupt(self) -> None:
+        if self._spare:
+            # The exception may come too late for this job.
+            self._spare.is_clean = False
+        ident = ctypes.c_ulong(self.ident or 0)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(Abandoned))
+
+    def release_thread(self) -> None:
+        if self._spare and self._has_ended:
+            self._crew.spares.put_back(self._spare)
+        elif self._spare:
+            self._spare.dismiss()
 
     def live_in_turn(self) -> None:
         """The whole life of a thread that a task has started."""
-        self._turn.acquire()
-        if not self.is_abandoned:
-            self._live()
+        self.turn.take()
+        if not self.is_abandoned and (following := self._live()):
+            following.give()
 
     def frame(self) -> FrameType | None:
         return sys._current_frames().get(self.ident or 0)
@@ -158,26 +188,36 @@ class Worker:
             switches = status.partition(b"voluntary_ctxt_switches")[2]
         return id(frame), frame.f_lasti, switches
 
-    def _live(self) -> None:
-        self.ident, _here.worker = threading.get_ident(), self
-        with suppress(Abandoned):
-            try:
-                self._body()
-            finally:
-                _here.worker = None
-                self._crew.give_way(self)
+    def _live(self) -> Turn | None:
+        """Returns the turn to give."""
+        try:
+            self.ident, _here.worker = threading.get_ident(), self
+            self._body()
+        except Abandoned:
+            pass
+        except BaseException as error:
+            self._crew.error = error
+        _here.worker = None
+        if self._spare:
+            self._spare.wipe()
+        following = self._crew.give_way(self)
+        self._has_ended = True
+        self._end.give()
+        return following
 
 
 class Crew:
     """The workers of one run."""
 
-    def __init__(self, director: Director) -> None:
-        self._director = director
+    def __init__(self, director: Director, spares: SpareThreads) -> None:
+        self._director, self.spares = director, spares
         self._workers: list[Worker] = []
         self._mutex = threading.Lock()
-        self._over = threading.Event()
+        #: The caller's turn, which comes when the run is over.
+        self._over, self._is_over = Turn(), False
         self._turns = 0
-        self._error: BaseException | None = None
+        #: One that is no task's, and ends the search.
+        self.error: BaseException | None = None
         #: More than one only while all but one are stuck on locks.
         self.running: set[Worker] = set()
         self.met_lock = False
@@ -187,33 +227,33 @@ class Crew:
         self._workers.append(Worker(self, body, thread))
         return self._workers[-1]
 
-    def give_way(self, worker: Worker | None) -> bool:
-        """Ends a worker's turn. Returns whether it may go on at once."""
+    def give_way(self, worker: Worker | None) -> Turn | None:
+        """Ends a worker's turn. Returns the turn to give: its own, if it may go on at once."""
         with self._mutex:
             if self.disbanded:
-                return True
+                return worker.turn if worker else None
             self.running.discard(worker)
             self._turns += 1
-            return not self.running and self._pass_turn(worker)
+            return None if self.running else self._next_turn()
 
     def work(self) -> dict[Worker, Place | None]:
         """Runs until no step can be taken. Returns the workers that hang, and where."""
-        self.give_way(None)
-        still, seen = 0.0, None
-        looks = 0
-        while not self._over.wait(interval := _LOOK_INTERVAL_WHEN_STUCK if self.met_lock else _LOOK_INTERVAL):
+        following, interval = self.give_way(None), _LOOK_INTERVAL
+        still, seen, looks = 0.0, None, 0
+        while not self._over.take(following, interval):
             with self._mutex:
+                following = None
                 waits = [worker.lock_wait() for worker in self.running]
                 state = self._turns, waits
                 looks, still = (looks + 1, still + interval) if state == seen else (0, 0.0)
                 seen, stuck = state, bool(waits) and all(waits)
-                if stuck and looks >= _LOOKS_WHEN_STUCK and not self._over.is_set():
-                    self.met_lock = True
-                    self._pass_turn(None)
-                if still > (LOCK_PATIENCE if stuck else PATIENCE):
+                if stuck and looks >= _LOOKS_WHEN_STUCK and not self._is_over:
+                    self.met_lock, interval = True, _LOOK_INTERVAL_WHEN_STUCK
+                    following = self._next_turn()
+                if following is None and still > (LOCK_PATIENCE if stuck else PATIENCE):
                     return {worker: users_place(worker.frame()) for worker in self.running}
-        if self._error:
-            raise self._error
+        if self.error:
+            raise self.error
         return {}
 
     def disband(self) -> None:
@@ -222,28 +262,26 @@ class Crew:
         # A step that is under way may yet start a thread. One that holds on is running an endless script.
         if self._mutex.acquire(timeout=_GRACE):
             self._mutex.release()
-        started = {each: each.thread for each in self._workers if each.thread and each.thread.ident}
-        for worker, thread in started.items():
-            worker.wake()
-            thread.join(_GRACE)
-        for thread in started.values():
-            thread.join(_GRACE)
-            if thread.is_alive():
-                interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
-                interrupt(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abandoned))
-                thread.join(LOCK_PATIENCE)
+        left = [worker for worker in self._workers if worker.is_alive]
+        for worker in left:
+            worker.turn.give()
+            worker.join(_GRACE)
+        for worker in left:
+            worker.join(_GRACE)
+            if worker.is_alive:
+                worker.interrupt()
+                worker.join(LOCK_PATIENCE)
+        for worker in self._workers:
+            worker.release_thread()
 
-    def _pass_turn(self, giver: Worker | None) -> bool:
+    def _next_turn(self) -> Turn | None:
         try:
-            worker = self._director.advance(others_may_return=bool(self.running))
+            if not self.error and (worker := self._director.advance(bool(self.running))):
+                turn = worker.turn_to_give()
+                self._turns += 1
+                self.running.add(worker)
+                return turn
         except BaseException as error:
-            self._error, worker = error, None
-        if worker is None:
-            if self._error or not self.running or self._director.is_decided:
-                self._over.set()
-            return False
-        self._turns += 1
-        self.running.add(worker)
-        if worker is not giver:
-            worker.wake()
-        return worker is giver
+            self.error = error
+        self._is_over |= bool(self.error or not self.running or self._director.is_decided)
+        return self._over if self._is_over else None

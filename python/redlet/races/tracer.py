@@ -1,12 +1,11 @@
-"""Follows a run's engines from step to step: one engine, or the nodes of a topology."""
+"""Follows a run's engines from step to step: one engine, or the nodes of a replica set or a cluster."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from redlet import _native
-from redlet.races.effects import Effect
+from redlet.races.effects import NOTHING, Effect, traced
 
 
 class Tracer:
@@ -16,22 +15,35 @@ class Tracer:
         self, engines: Sequence[_native.Engine], primaries: Callable[[], Sequence[_native.Engine]]
     ) -> None:
         self._each, self._primaries = {engine: _native.Tracer(engine) for engine in engines}, primaries
+        self._only = self._each[engines[0]] if len(engines) == 1 else None
+        #: Whether to write a key that has a deadline counts as reading the clock.
+        self.minds_deadlines = False
 
     def take(self) -> Effect:
         """What has been done since the last call."""
-        return reduce(Effect.joined, [Effect.traced(*each.take()) for each in self._each.values()])
+        if self._only:
+            return traced(*self._only.take(self.minds_deadlines))
+        effect = NOTHING
+        for each in self._each.values():
+            effect = effect.joined(traced(*each.take(self.minds_deadlines)))
+        return effect
 
     def next_timeout(self) -> int | None:
-        return min(filter(None, [each.next_timeout() for each in self._each.values()]), default=None)
+        return _earliest([each.next_timeout() for each in self._each.values()])
 
     def next_expiry(self) -> int | None:
-        return min(
-            filter(None, [self._each[engine].next_expiry() for engine in self._primaries()]), default=None
-        )
+        if self._only:
+            return self._only.next_expiry()
+        return _earliest([self._each[primary].next_expiry() for primary in self._primaries()])
 
     def expiries(self) -> list[int]:
-        return sorted({at for engine in self._primaries() for at in self._each[engine].expiries()})
+        """In order, and one for each key."""
+        return sorted(each for primary in self._primaries() for each in self._each[primary].expiries())
 
     def stop(self) -> None:
         for each in self._each.values():
             each.stop()
+
+
+def _earliest(times: list[int | None]) -> int | None:
+    return min(filter(None, times), default=None)

@@ -56,13 +56,14 @@ impl Entry {
         });
     }
 
-    fn follow(&mut self, cx: &Context, key: &Bytes, renamed: Option<&Bytes>) {
+    /// Returns whether the key concerns this index.
+    fn follow(&mut self, cx: &Context, key: &Bytes, renamed: Option<&Bytes>) -> bool {
         let index = &self.index;
         let source = cx.peek(key).filter(|_| index.schema.covers(key));
         let source = source.and_then(|value| Source::of(value, index.schema.on_json));
         let renamed = renamed.filter(|old| index.documents.id_of(old).is_some());
         if source.is_none() && renamed.is_none() && index.documents.id_of(key).is_none() {
-            return;
+            return false;
         }
         let index = Arc::make_mut(&mut self.index);
         match renamed {
@@ -79,6 +80,7 @@ impl Entry {
         if index.is_due_for_collection(now) {
             index.collect(now);
         }
+        true
     }
 }
 
@@ -159,13 +161,16 @@ impl ChangeReader for Search {
                 let renamed = self.renamed.take();
                 // Redis's module hears only of what has an event.
                 let is_unheard = matches!(cause, Cause::Written(None) | Cause::Bookkeeping);
-                for entry in self.indexes.values_mut() {
+                for (name, entry) in &mut self.indexes {
                     let is_kept = || {
                         cx.peek(key)
                             .is_some_and(|value| Source::of(value, entry.index.schema.on_json).is_some())
                     };
-                    if !(is_unheard && is_kept() && entry.index.documents.id_of(key).is_some()) {
-                        entry.follow(cx, key, renamed.as_ref());
+                    if !(is_unheard && is_kept() && entry.index.documents.id_of(key).is_some())
+                        && entry.follow(cx, key, renamed.as_ref())
+                        && let Some(footprint) = cx.state.observers.footprint()
+                    {
+                        footprint.indexes.insert(name.clone());
                     }
                 }
             }

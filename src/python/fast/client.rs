@@ -36,19 +36,23 @@ pub struct Profile {
     handshake: Vec<OwnedArgv>,
     /// Gives the verdict on the classes that a connection would have.
     review: Py<PyAny>,
+    /// For the race finder: called with an engine and a new link, it gives that link's gate or refuses with None.
+    make_gate: Option<Py<PyAny>>,
 }
 
 #[pymethods]
 impl Profile {
     #[new]
+    #[pyo3(signature = (timeout, callbacks, handshake, review, make_gate = None))]
     fn new(
         timeout: Option<f64>,
         callbacks: Py<PyDict>,
         handshake: Vec<Vec<String>>,
         review: Py<PyAny>,
+        make_gate: Option<Py<PyAny>>,
     ) -> Profile {
         let owned = |words: &Vec<String>| OwnedArgv::new(&Vec::from_iter(words.iter().map(String::as_bytes)));
-        Profile { timeout, callbacks, handshake: handshake.iter().map(owned).collect(), review }
+        Profile { timeout, callbacks, handshake: handshake.iter().map(owned).collect(), review, make_gate }
     }
 }
 
@@ -70,6 +74,11 @@ impl Profile {
             let mut replies = self.handshake.iter().map(|command| dispatch::execute(cx, &command.words()));
             is_greeted = replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_))));
         })?;
+        if let Some(make_gate) = self.make_gate.as_ref().filter(|_| is_greeted) {
+            let gate = make_gate.call1(py, (engine, &route.link))?;
+            is_greeted = !gate.is_none(py);
+            route.link.get().set_gate(py, gate);
+        }
         Ok(is_greeted.then_some(route.link))
     }
 }
@@ -136,6 +145,12 @@ impl ClientBase {
     #[setter(_callbacks)]
     fn set_callbacks(&self, py: Python, table: Py<PyDict>) {
         self.state.get(py).callbacks.replace(Some(table));
+    }
+
+    /// Opens a link ahead of the first command, while it has no pool.
+    fn _connect_now(&self, py: Python) -> PyResult<()> {
+        let state = self.state.get(py);
+        state.profile.get().map_or(Ok(()), |profile| state.add_link(py, profile.get()))
     }
 
     fn _set_guarded(&self, py: Python, is_guarded: bool) {

@@ -116,18 +116,22 @@ impl<'a, 'py> Trip<'a, 'py> {
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         // These are filled in where they are, because passing them back through each layer would copy them.
         let (command, argv, mut reply, mut ran) = (plan.command, &arguments.argv[..], None, Ran::default());
-        let called = self.call(
-            &route,
-            terms,
-            argv,
-            &mut ran,
-            #[inline(always)]
-            |cx, ran, _| {
-                let started = cx.wall_time;
-                reply = dispatch::execute_found(cx, command, argv);
-                (ran.count, ran.longest) = (1, cx.wall_time - started);
-            },
-        );
+        let called = if route.link.get().has_gate(route.link.py()) {
+            self.call_through_gate(&route, terms, &[argv], &mut ran).map(|mut replies| reply = replies.pop())
+        } else {
+            self.call(
+                &route,
+                terms,
+                argv,
+                &mut ran,
+                #[inline(always)]
+                |cx, ran, _| {
+                    let started = cx.wall_time;
+                    reply = dispatch::execute_found(cx, command, argv);
+                    (ran.count, ran.longest) = (1, cx.wall_time - started);
+                },
+            )
+        };
         let reader = self.reader(&ran, terms.decodes && !plan.never_decode);
         let mut result = None;
         if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(&route, &ran)) {
@@ -209,19 +213,25 @@ impl<'a, 'py> Trip<'a, 'py> {
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
         let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
         let mut ran = Ran::default();
-        self.call(&route, terms, argv, &mut ran, |cx, ran, stopped| {
+        if route.link.get().has_gate(py) {
             let mut start = 0;
-            for &(command, end) in &ends {
-                let (started, words) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
-                ran.count += 1;
-                let Some(reply) = dispatch::execute_found(cx, command, words) else { break };
-                replies.push(reply);
-                ran.longest = ran.longest.max(cx.wall_time - started);
-                if cx.client().has_mail() || stopped.load(Relaxed) {
-                    break;
+            let commands = ends.iter().map(|&(_, end)| &argv[std::mem::replace(&mut start, end)..end]);
+            replies.extend(self.call_through_gate(&route, terms, &Vec::from_iter(commands), &mut ran)?);
+        } else {
+            self.call(&route, terms, argv, &mut ran, |cx, ran, stopped| {
+                let mut start = 0;
+                for &(command, end) in &ends {
+                    let (started, words) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
+                    ran.count += 1;
+                    let Some(reply) = dispatch::execute_found(cx, command, words) else { break };
+                    replies.push(reply);
+                    ran.longest = ran.longest.max(cx.wall_time - started);
+                    if cx.client().has_mail() || stopped.load(Relaxed) {
+                        break;
+                    }
                 }
-            }
-        })?;
+            })?;
+        }
         if ran.count == 0 {
             return Ok(Outcome::StepAside);
         }
@@ -292,6 +302,27 @@ impl<'a, 'py> Trip<'a, 'py> {
         )
     }
 
+    /// For the race finder, which runs the commands on the wire. With no replies, they are still there.
+    #[cold]
+    #[inline(never)]
+    fn call_through_gate(
+        &self,
+        route: &Route<'py>,
+        terms: Terms,
+        commands: &[Argv],
+        ran: &mut Ran,
+    ) -> PyResult<Vec<Reply>> {
+        self.call(route, terms, &commands.concat(), ran, |_, ran, _| ran.count = commands.len())?;
+        if ran.count == 0 {
+            return Ok(Vec::new());
+        }
+        self.fast.take(route);
+        let (replies, protocol) =
+            route.link.get().send_through_gate(route.link.py(), commands)?.unwrap_or_default();
+        ran.protocol = protocol;
+        Ok(replies)
+    }
+
     #[inline(always)]
     fn is_in_time(&self, route: &Route, ran: &Ran) -> bool {
         !ran.was_stopped && (ran.longest == 0 || ran.longest() <= route.link.get().timeout(route.link.py()))
@@ -306,7 +337,9 @@ impl<'a, 'py> Trip<'a, 'py> {
     /// event loop must run too.
     #[inline(always)]
     fn let_others_run(&self, route: &Route<'py>, ran: &Ran) -> bool {
-        if threads::others_may_wait(route.link.py(), self.fast.hooks.host.get()) {
+        if threads::others_may_wait(route.link.py(), self.fast.hooks.host.get())
+            && !route.link.get().has_gate(route.link.py())
+        {
             self.fast.take(route);
             threads::pause(route.link.py());
         }
