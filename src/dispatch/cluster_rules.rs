@@ -261,14 +261,8 @@ pub fn redirect_blocked(cx: &Context, client: ClientKey) -> Option<Error> {
 /// Whether a key may be listed. A node hides those that it holds in slots that it neither owns nor imports.
 #[inline]
 pub fn listing(state: &State) -> impl Fn(&[u8]) -> bool + Copy {
-    let member = may_hide_keys(state);
+    let member = state.cluster_member();
     move |key| member.is_none_or(|member| member.serves(slot_of(key)))
-}
-
-/// This node, if it may hold such keys.
-#[inline]
-pub fn may_hide_keys(state: &State) -> Option<&Member> {
-    state.cluster_member().filter(|member| member.layout.is_reshaped)
 }
 
 /// For the commands that need more than one database.

@@ -29,8 +29,6 @@ pub struct Layout {
     pub importing: BTreeMap<(u16, usize), usize>,
     /// Each node that has been told to forget a slot's owner, with that slot.
     pub unassigned: BTreeSet<(NodeIndex, u16)>,
-    /// Whether a slot has ever been on its way or dropped, so that a node may hold keys of another's.
-    pub is_reshaped: bool,
     pub epoch: u64,
     /// How many shards have a primary that is down.
     pub failed_shards: usize,

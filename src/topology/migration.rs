@@ -17,7 +17,6 @@ impl Topology {
     pub fn begin_migration(&self, slot: u16, target: usize) {
         self.office.lock().amend(|layout| {
             let source = layout.owner(slot);
-            layout.is_reshaped = true;
             layout.migrating.insert((slot, source), target);
             layout.importing.insert((slot, target), source);
         });

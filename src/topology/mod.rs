@@ -107,7 +107,6 @@ fn first_layout(nodes: usize, host: String, plan: Plan) -> Layout {
         migrating: BTreeMap::new(),
         importing: BTreeMap::new(),
         unassigned: BTreeSet::new(),
-        is_reshaped: false,
         epoch: first_epoch + shards as u64 - 1,
         failed_shards: 0,
         servings: Vec::new(),

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 import pytest
 import redis
@@ -11,6 +12,8 @@ CROSSSLOT = "-CROSSSLOT Keys in request don't hash to the same slot"
 TRYAGAIN = "-TRYAGAIN Multiple keys request during rehashing of slot"
 NOT_LOCAL = "-ERR Script attempted to access a non local key in a cluster node"
 SLOT_OF_B = 3300
+# Redis abandons a manual failover after five.
+SECONDS_TO_GIVE_UP = 6
 
 
 def moved(cluster, slot, shard, code="MOVED"):
@@ -81,6 +84,12 @@ def test_in_a_script_some_keys_go_unchecked(cluster, command, reply):
     assert cluster.primary()("EVAL", "return redis.pcall(unpack(ARGV))", 0, *command.split()).startswith(
         reply
     )
+
+
+def test_a_key_that_a_script_slips_into_another_shards_slot_is_not_listed(cluster):
+    node = cluster.primary()
+    assert node("EVAL", "return redis.call('msetex', 2, 'b', 1, 'a', 2)", 0) == ":1"
+    assert [node("KEYS *"), node("RANDOMKEY")] == ['["b"]', '"b"']
 
 
 def test_a_script_keeps_to_its_node_and_with_flags_to_its_slot(cluster):
@@ -158,11 +167,21 @@ def test_redis_cli_finds_the_cluster_in_order(cluster):
     assert "All 16384 slots covered" in subprocess.check_output(command, text=True)
 
 
+def swap(cluster, old, new):
+    """A real cluster drops the request if gossip lags, and undoes it if that replica has just had a turn."""
+    assert new("CLUSTER FAILOVER") == "+OK"
+    asked_at = time.monotonic()
+    while not (cluster.ports(2) == [new.port, old.port] and "slave" in old("ROLE")):
+        time.sleep(0.01)
+        if time.monotonic() - asked_at > SECONDS_TO_GIVE_UP:
+            new("CLUSTER FAILOVER")
+            asked_at = time.monotonic()
+
+
 def test_cluster_failover_swaps_a_primary_and_its_replica(cluster):
     primary, replica = cluster.primary(2), cluster.replica(2)
     primary("SET a 1")
     for old, new in (primary, replica), (replica, primary):
         until(lambda old=old: old("WAIT 1 100") == ":1")
-        assert new("CLUSTER FAILOVER") == "+OK"
-        until(lambda old=old, new=new: cluster.ports(2) == [new.port, old.port] and "slave" in old("ROLE"))
+        swap(cluster, old, new)
         assert [new("GET a"), old("GET a")] == ['"1"', f"-MOVED 15495 127.0.0.1:{new.port}"]

@@ -13,10 +13,7 @@ use crate::protocol::{Args, Error, Reply, Result};
 
 fn reshape(cx: &mut Context, change: impl Fn(&mut Layout)) -> Result<Reply> {
     if let Some(member) = cx.state.member.as_deref_mut() {
-        member.network.clone().reshape(member, &|layout| {
-            layout.is_reshaped = true;
-            change(layout);
-        });
+        member.network.clone().reshape(member, &change);
     }
     Ok(Reply::OK)
 }

@@ -10,7 +10,7 @@ pub use moving::*;
 pub use object::*;
 
 use super::shared::{Scan, replies};
-use crate::dispatch::cluster_rules::{listing, may_hide_keys};
+use crate::dispatch::cluster_rules::listing;
 use crate::engine::{Context, Event};
 use crate::memory;
 use crate::protocol::{Args, Error, Reply, Result, glob};
@@ -76,11 +76,11 @@ pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn randomkey(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.expire_due();
     let slots = 0..cx.keyspace().table().len();
-    let slot = if may_hide_keys(&cx.state).is_some() {
-        let listed = Vec::from_iter(slots.filter(|&slot| listing(&cx.state)(cx.keyspace().key(slot))));
-        cx.rng().choice(listed)
-    } else {
-        cx.rng().choice(slots)
-    };
+    let is_listed = |cx: &Context, slot| listing(&cx.state)(cx.keyspace().key(slot));
+    let mut slot = cx.rng().choice(slots.clone());
+    if slot.is_some_and(|slot| !is_listed(cx, slot)) {
+        let listed = Vec::from_iter(slots.filter(|&slot| is_listed(cx, slot)));
+        slot = cx.rng().choice(listed);
+    }
     Ok(slot.map(|slot| cx.keyspace().key(slot)).into())
 }

@@ -2,7 +2,7 @@
 
 use crate::commands::shared::{DB_NUMBERS, db_index};
 use crate::dispatch::cluster_rules;
-use crate::dispatch::cluster_rules::{listing, may_hide_keys};
+use crate::dispatch::cluster_rules::listing;
 use crate::engine::Context;
 use crate::protocol::{Args, Reply, Result};
 
@@ -11,7 +11,7 @@ pub fn dbsize(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.expire_due();
     let table = cx.keyspace().table();
     // Unlike a primary, a replica leaves out the keys that it does not list.
-    if may_hide_keys(&cx.state).is_some_and(|member| member.is_replica()) {
+    if cx.state.cluster_member().is_some_and(|member| member.is_replica()) {
         return Ok(table.entries().iter().filter(|entry| listing(&cx.state)(&entry.0)).count().into());
     }
     Ok(table.len().into())
