@@ -14,7 +14,7 @@ PROGRAM = "import time; {}; start = time.perf_counter(); {}; print(time.perf_cou
 IMPORTS = {
     "`import redlet` after redis": ("import redis", "import redlet"),
     "`from redlet import Client` after redis": ("import redis", "from redlet import Client"),
-    "the pytest plugin after pytest": ("import pytest", "import redlet.pytest_plugin"),
+    "the pytest plugin after pytest": ("import pytest", "import redlet.pytest_plugin.plugin"),
 }
 
 

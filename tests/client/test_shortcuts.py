@@ -154,5 +154,5 @@ def test_native_methods_keep_redis_pys_signature_and_help():
 
 
 def test_importing_the_package_and_its_plugin_loads_nothing_heavy():
-    code = "import sys, redlet.pytest_plugin; print({'redis', 'redlet._native'} & set(sys.modules))"
+    code = "import sys, redlet.pytest_plugin.plugin; print({'redis', 'redlet._native'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

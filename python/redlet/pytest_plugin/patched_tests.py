@@ -56,7 +56,7 @@ def patching(item: pytest.Item, target: Any, is_new: bool) -> Iterator[None]:
 def pytest_fixture_setup(fixturedef: Any, request: pytest.FixtureRequest) -> Generator[None, Any, None]:
     """A fixture that outlasts the test's patch, or that its engine needs, gets one for itself."""
     stash = request.config.stash
-    is_own = fixturedef.func.__module__ == __package__
+    is_own = fixturedef.func.__module__ == f"{__package__}.plugin"
     if _TARGET not in stash or is_own or (stash[_TARGET] is not None and request.scope == "function"):
         yield
         return
