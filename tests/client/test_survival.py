@@ -141,3 +141,16 @@ def test_the_fast_path_comes_back_after_thousands_of_mocks(program):
                 r.connection_pool.disconnect()
     """
     assert program(source, given=COUNT_CALLS) == "[] 7 [] 7 [] 7 [] 7"
+
+
+def test_a_first_command_imports_nothing_that_a_fork_would_not_wait_for(program):
+    source = """
+        from redlet._fork_locks import importing, making_pool
+        def spy(event, details):
+            if event == "import" and not importing._is_owned() and not making_pool._is_owned():
+                print(details[0])
+        sys.addaudithook(spy)
+        r = redlet.Client()
+        print(r.ping(), r.pipeline().incr("n").execute())
+    """
+    assert program(source) == "True [1]"

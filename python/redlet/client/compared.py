@@ -50,7 +50,7 @@ def fingerprint(name: str, text: str) -> str:
 
 @cache
 def _known() -> set[str]:
-    with open(LIST, encoding="ascii") as file:
+    with open(LIST, encoding="utf-8") as file:
         return set(file.read().split())
 
 
