@@ -1,7 +1,7 @@
-# Every target does its own set-up, and needs only Python, Rust and make.
-PYTHON ?= python3
+# Every target does its own set-up, and needs only Python, Rust, a C compiler and make (on Windows, in Git Bash).
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 VENV := .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src -type f)
 
 .PHONY: demo test lint bench

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use tinyjson::JsonValue;
-
 const UNIT: &str = "src/lua/vm/lua.c";
+/// Set when this program runs itself, to the file in which to write where Lua's sources are.
+const ANSWER_FILE: &str = "REDLET_ANSWER_FILE";
+const ANY_TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// A file, the text to find in it, and what takes its place. Each must apply exactly once.
 const PATCHES: &[(&str, &str, &str)] = &[
@@ -31,9 +32,25 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("lobject.h", "lu_byte maxstacksize;", "lu_byte maxstacksize; unsigned int unread;"),
     ("lparser.c", "fs->f = f;", "fs->f = f; f->unread = ls->z->n;"),
     ("lvm.c", "*oldpc = L->savedpc;", "*oldpc = L->savedpc; trace_branch(L, oldpc, pc);"),
+    // `unpack` counts on a signed overflow, which not every compiler lets wrap.
+    ("lbaselib.c", "n = e - i + 1;", "n = (long long)e - i < INT_MAX ? e - i + 1 : 0;"),
+    ("lbaselib.c", "while (i++ < e)", "while (i < e && (++i, 1))"),
+    ("lbaselib.c", "i++;  /* next value */", "i = (int)(i + 1u);"),
+    // A `long` has 32 bits on Windows.
+    ("lbaselib.c", "unsigned long n;", "unsigned long long n;"),
+    // C leaves the conversion of a number that is out of range to the processor.
+    ("lstrlib.c", "(int)luaL_checknumber(L, arg)", "to_int(luaL_checknumber(L, arg))"),
+    ("lstrlib.c", "(LUA_INTFRM_T)luaL_checknumber(L, arg)", "to_signed(luaL_checknumber(L, arg))"),
+    ("lstrlib.c", "(unsigned LUA_INTFRM_T)luaL_checknumber(L, arg)", "to_unsigned(luaL_checknumber(L, arg))"),
 ];
 
 fn main() {
+    if let Some(file) = env::var_os(ANSWER_FILE) {
+        return answer_where_lua_is(Path::new(&file));
+    }
+    #[cfg(feature = "python")]
+    configure_for_python();
+    println!("cargo:rerun-if-changed=src/lua/vm/portable.h");
     println!("cargo:rerun-if-changed={UNIT}");
     let copy = PathBuf::from(env::var("OUT_DIR").unwrap()).join("lua");
     fs::create_dir_all(&copy).unwrap();
@@ -47,12 +64,23 @@ fn main() {
         .include(copy)
         .opt_level(2)
         .warnings(false)
-        // Lua's errors unwind, and its range checks (as in `unpack`) count on integers wrapping.
+        // Lua's errors unwind.
         .flag_if_supported("-fexceptions")
-        .flag_if_supported("-fwrapv")
+        // As on x86-64. On Arm, `a - b * c` would be rounded once, and Linux's `char` has no sign.
+        .flag_if_supported("-ffp-contract=off")
+        .flag_if_supported("-fsigned-char")
         // Lets the compiler inline Lua's API into its libraries.
         .flag_if_supported("-fvisibility=hidden")
         .compile("lua");
+}
+
+#[cfg(feature = "python")]
+fn configure_for_python() {
+    let implementation = pyo3_build_config::get().implementation();
+    if implementation != pyo3_build_config::PythonImplementation::CPython {
+        println!("cargo::error=redlet needs CPython, and this is {implementation}");
+    }
+    pyo3_build_config::use_pyo3_cfgs();
 }
 
 fn copy_patched(sources: &Path, folder: &Path) {
@@ -67,16 +95,27 @@ fn copy_patched(sources: &Path, folder: &Path) {
     }
 }
 
-/// `lua-src` only offers to compile its files, so cargo is asked where they are.
+/// `lua-src` only offers to compile its files. So it is given this program for a compiler, which notes their folder.
 fn lua_sources() -> PathBuf {
-    let output = Command::new(env::var("CARGO").unwrap())
-        .args(["metadata", "--format-version", "1", "--filter-platform", &env::var("HOST").unwrap()])
+    let (this, folder) = (env::current_exe().unwrap(), PathBuf::from(env::var("OUT_DIR").unwrap()));
+    let file = folder.join("lua-sources.txt");
+    fs::write(&file, "").unwrap();
+    let output = Command::new(&this)
+        .env(ANSWER_FILE, &file)
+        .env(format!("CC_{ANY_TARGET}"), &this)
+        .env_remove("RUSTC_WRAPPER")
         .output()
         .unwrap();
-    assert!(output.status.success(), "cargo metadata: {}", String::from_utf8_lossy(&output.stderr));
-    let metadata: JsonValue = String::from_utf8(output.stdout).unwrap().parse().unwrap();
-    let text = |value: &JsonValue| value.get::<String>().unwrap().clone();
-    let packages = metadata["packages"].get::<Vec<JsonValue>>().unwrap();
-    let package = packages.iter().find(|package| text(&package["name"]) == "lua-src").unwrap();
-    PathBuf::from(text(&package["manifest_path"])).with_file_name("lua-5.1.5")
+    let answer = fs::read_to_string(file).unwrap();
+    assert!(!answer.is_empty(), "lua-src named no sources: {}", String::from_utf8_lossy(&output.stderr));
+    answer.into()
+}
+
+fn answer_where_lua_is(file: &Path) {
+    if env::args().len() == 1 {
+        // It fails, since nothing is compiled.
+        drop(lua_src::Build::new().target(ANY_TARGET).host(ANY_TARGET).try_build(lua_src::Lua51));
+    } else if let Some(folder) = env::args().find(|argument| argument.ends_with("lua-5.1.5")) {
+        fs::write(file, folder).unwrap();
+    }
 }

@@ -1,8 +1,10 @@
 """Fixtures that let one test state Redis's behaviour: it runs on redlet, and in CI on real Redis too."""
 
+import multiprocessing
 import os
 import re
 import signal
+import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -25,9 +27,20 @@ def pytest_addoption(parser):
         action="store_true",
         help="run the behaviour tests on the server at REAL_REDIS_URL, which they wipe, instead of on redlet",
     )
+    parser.addoption(
+        "--like-macos",
+        action="store_true",
+        help="with macOS's habits: spawned children, 256 descriptors and small stacks for threads",
+    )
 
 
 def pytest_configure(config):
+    if config.getoption("--like-macos"):
+        import resource
+
+        multiprocessing.set_start_method("spawn")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        threading.stack_size(512 << 10)
     config.addinivalue_line("markers", "redlet_only: states what only redlet does")
 
 

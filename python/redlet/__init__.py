@@ -1,5 +1,6 @@
 """Redis inside a Python process, behind the redis-py API."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from redlet.races import step as step
     from redlet.topology import Cluster as Cluster
     from redlet.topology import ReplicaSet as ReplicaSet
+
+if sys.implementation.name != "cpython":
+    raise ImportError(f"redlet needs CPython, and this is {sys.implementation.name}")
 
 # Each name is imported on first use, so that the pytest plugin costs nothing in a run that ignores it.
 _MODULES = {

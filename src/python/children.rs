@@ -1,21 +1,16 @@
 //! Serves the connections of child processes. Python decides which engine each one gets.
 
-use std::io::{IoSliceMut, Read};
-use std::mem::MaybeUninit;
-use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::PathBuf;
+use std::io::{self, Read};
 use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
 
 use super::engine::{Engine, Interpreter};
 use super::interpreter::call;
-use crate::server::Server;
+use super::sockets::{copy_of, number_of};
+use crate::server::{LocalStream, Server};
 
 const MAX_REQUEST: usize = 4096;
 /// A child sends its request at once, so one that does not has been stopped.
@@ -36,10 +31,9 @@ impl ChildServer {
     }
 
     /// Serves a copy of the socket.
-    fn adopt(&self, socket: RawFd, any_password: bool) -> PyResult<()> {
+    fn adopt(&self, socket: i64, any_password: bool) -> PyResult<()> {
         // SAFETY: the caller keeps it open for the length of the call.
-        let copy = unsafe { BorrowedFd::borrow_raw(socket) }.try_clone_to_owned()?;
-        Ok(self.0.adopt(copy.into(), any_password)?)
+        Ok(self.0.adopt(unsafe { copy_of(socket) }?, any_password)?)
     }
 
     /// Closes its connections. It does not wait for that, since its thread may be waiting for Python.
@@ -50,48 +44,59 @@ impl ChildServer {
 
 /// On a thread that is not Python's, calls `handler.answer(request, socket)` for each socket that is passed down
 /// `line`, and then `handler.close()`. The line must stay open until then.
+#[cfg(unix)]
 #[pyfunction]
-pub fn answer_line(line: RawFd, handler: Py<PyAny>) -> PyResult<()> {
+pub fn answer_line(line: std::os::fd::RawFd, handler: Py<PyAny>) -> PyResult<()> {
+    use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+    use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+
     // SAFETY: the caller keeps it open for as long as it is used.
-    let line = unsafe { BorrowedFd::borrow_raw(line) };
+    let line = unsafe { std::os::fd::BorrowedFd::borrow_raw(line) };
     let receive = move || {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut space = [std::mem::MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut passed = RecvAncillaryBuffer::new(&mut space);
         let message = retry_on_intr(|| {
-            recvmsg(line, &mut [IoSliceMut::new(&mut [0])], &mut passed, RecvFlags::empty())
+            recvmsg(line, &mut [io::IoSliceMut::new(&mut [0])], &mut passed, RecvFlags::empty())
         });
         message.ok().filter(|message| message.bytes > 0)?;
         let Some(RecvAncillaryMessage::ScmRights(mut sockets)) = passed.drain().next() else {
             return Some(None);
         };
-        Some(
-            sockets
-                .next()
-                .filter(|socket| fcntl_setfd(socket, FdFlags::CLOEXEC).is_ok())
-                .map(UnixStream::from),
-        )
+        Some(sockets.next().filter(|socket| fcntl_setfd(socket, FdFlags::CLOEXEC).is_ok()).map(Into::into))
     };
     answer_all(std::iter::from_fn(receive).flatten(), handler)
 }
 
 /// The same for each process that connects to a new socket at `path`, for good. Returns that socket's number.
+#[cfg(unix)]
 #[pyfunction]
-pub fn answer_at(path: PathBuf, handler: Py<PyAny>) -> PyResult<RawFd> {
-    let listener = UnixListener::bind(path)?;
-    let number = listener.as_raw_fd();
-    let accept = move || match listener.accept() {
-        Ok((socket, _)) => Some(socket),
-        // Short of descriptors, the child waits until one is free.
-        Err(_) => {
-            std::thread::sleep(Duration::from_millis(50));
-            None
-        }
-    };
-    answer_all(std::iter::repeat_with(accept).flatten(), handler).map(|()| number)
+pub fn answer_at(path: std::path::PathBuf, handler: Py<PyAny>) -> PyResult<i64> {
+    let listener = std::os::unix::net::UnixListener::bind(path)?;
+    let number = number_of(&listener);
+    answer_callers(move || Ok(listener.accept()?.0), handler).map(|()| number)
+}
+
+/// The same for each process that connects to a new loopback port, which is returned.
+#[cfg(windows)]
+#[pyfunction]
+pub fn answer_on_loopback(handler: Py<PyAny>) -> PyResult<u16> {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let port = listener.local_addr()?.port();
+    let accept = move || listener.accept().and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket));
+    answer_callers(accept, handler).map(|()| port)
+}
+
+fn answer_callers(
+    accept: impl Fn() -> io::Result<LocalStream> + Send + 'static,
+    handler: Py<PyAny>,
+) -> PyResult<()> {
+    // Short of descriptors, the child waits until one is free.
+    let next = move || accept().map_err(|_| std::thread::sleep(Duration::from_millis(50)));
+    answer_all(std::iter::repeat_with(next).flatten(), handler)
 }
 
 fn answer_all(
-    sockets: impl Iterator<Item = UnixStream> + Send + 'static,
+    sockets: impl Iterator<Item = LocalStream> + Send + 'static,
     handler: Py<PyAny>,
 ) -> PyResult<()> {
     let work = move || {
@@ -99,7 +104,7 @@ fn answer_all(
             let Some(request) = request_of(&socket) else { continue };
             Interpreter::run(|py| {
                 let (request, number) =
-                    (PyBytes::new(py, &request), socket.as_raw_fd().into_bound_py_any(py)?);
+                    (PyBytes::new(py, &request), number_of(&socket).into_bound_py_any(py)?);
                 call(&handler.bind(py).getattr("answer")?, [&request, &number]).map(drop)
             });
         }
@@ -109,7 +114,7 @@ fn answer_all(
 }
 
 /// The first line. It is read byte by byte, because what follows it is for the engine.
-fn request_of(mut socket: &UnixStream) -> Option<Vec<u8>> {
+fn request_of(mut socket: &LocalStream) -> Option<Vec<u8>> {
     socket.set_nonblocking(false).and_then(|()| socket.set_read_timeout(Some(PATIENCE))).ok()?;
     let (mut request, mut byte) = (Vec::new(), [0]);
     while request.len() < MAX_REQUEST {

@@ -141,9 +141,9 @@ impl Server {
         follow_time: bool,
     ) -> PyResult<Server> {
         engine.owner.require_current()?;
-        let mut addresses = Vec::from_iter(tcp.map(|address| Listen::Tcp(SocketAddr::from(address))));
+        let addresses = tcp.map(|address| Listen::Tcp(SocketAddr::from(address))).into_iter();
         #[cfg(unix)]
-        addresses.extend(path.map(Listen::Unix));
+        let addresses = addresses.chain(path.map(Listen::Unix));
         #[cfg(not(unix))]
         if path.is_some() {
             return Err(PyValueError::new_err("this platform has no Unix sockets"));
@@ -151,7 +151,7 @@ impl Server {
         let running = server::Server::start_in(
             Interpreter::of(py, engine, follow_time),
             engine.core.clone(),
-            &addresses,
+            &Vec::from_iter(addresses),
         )?;
         let port = match running.addresses().first() {
             Some(Listen::Tcp(address)) => Some(address.port()),

@@ -5,14 +5,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Once, Weak};
+use std::sync::{Arc, Weak};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use super::engine::Engine;
+use super::exclusive::{Exclusive, Section};
 use super::host::Host;
-use super::interpreter::UnderGil;
 use crate::engine;
 
 /// How many forks lie between the first process and this one.
@@ -61,9 +61,10 @@ pub fn count_forks() {
     }
     extern "C" fn count() {
         FORKS.fetch_add(1, Relaxed);
+        super::exclusive::after_fork();
     }
-    static ONCE: Once = Once::new();
-    // SAFETY: the handler only adds to an atomic, and Python never unloads an extension module.
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the handler only writes to statics, and Python never unloads an extension module.
     ONCE.call_once(|| _ = unsafe { pthread_atfork(None, None, Some(count)) });
 }
 
@@ -73,11 +74,12 @@ struct Registered {
     core: Weak<engine::Engine>,
 }
 
-static LAST_SERIAL: UnderGil<Cell<u64>> = UnderGil::new(Cell::new(0));
-static ENGINES: UnderGil<RefCell<Vec<Registered>>> = UnderGil::new(RefCell::new(Vec::new()));
+static LAST_SERIAL: Exclusive<Cell<u64>> = Exclusive::new(Cell::new(0));
+static ENGINES: Exclusive<RefCell<Vec<Registered>>> = Exclusive::new(RefCell::new(Vec::new()));
 
 /// Gives an engine the number by which a child will ask for it.
 pub fn register(py: Python, core: &Arc<engine::Engine>) -> u64 {
+    let _section = Section::enter(py);
     let (serial, engines) = (LAST_SERIAL.get(py).get() + 1, &mut *ENGINES.get(py).borrow_mut());
     LAST_SERIAL.get(py).set(serial);
     if engines.len() == engines.capacity() {
@@ -91,6 +93,7 @@ pub fn register(py: Python, core: &Arc<engine::Engine>) -> u64 {
 /// New handles on the engines that this process made and still has.
 #[pyfunction]
 pub fn live_engines(py: Python, host: Py<Host>) -> Vec<Engine> {
+    let _section = Section::enter(py);
     let engines = ENGINES.get(py).borrow();
     let handle = |engine: &Registered| {
         let core = engine.core.upgrade()?;

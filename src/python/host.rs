@@ -6,13 +6,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
 use pyo3::{IntoPyObjectExt, ffi};
 
-use super::interpreter::{Object, UnderGil, call, items, next_item};
+use super::exclusive::{Exclusive, Section};
+use super::interpreter::{Object, call, items, next_item};
 use crate::engine::LogRecord;
 
 #[pyclass(frozen, module = "redlet._native")]
 pub struct Host {
     hooks: Hooks,
-    honest_time: UnderGil<RefCell<Option<HonestTime>>>,
+    honest_time: Exclusive<RefCell<Option<HonestTime>>>,
 }
 
 /// python/redlet/_host.py says what each is.
@@ -37,7 +38,7 @@ struct HonestTime {
 impl Host {
     #[new]
     fn new(hooks: Hooks) -> Host {
-        Host { hooks, honest_time: UnderGil::default() }
+        Host { hooks, honest_time: Exclusive::default() }
     }
 }
 
@@ -50,15 +51,19 @@ impl Host {
     /// The microseconds since the epoch that the program pretends it is, if it does. May run Python code.
     #[inline]
     pub fn pretended_time(&self, py: Python) -> PyResult<Option<i64>> {
-        let is_unchanged = |honest: &HonestTime| {
-            next_item(self.hooks.time_module.bind(py), &mut { honest.position })
-                .is_some_and(|(_, function)| function == honest.function.as_ptr())
-                && address_of(honest.function.bind(py)) == honest.address
-        };
-        if self.honest_time.get(py).borrow().as_ref().is_some_and(is_unchanged) {
-            return Ok(None);
-        }
-        self.ask_for_time(py)
+        if self.is_time_honest(py) == Some(true) { Ok(None) } else { self.ask_for_time(py) }
+    }
+
+    #[inline(always)]
+    fn is_time_honest(&self, py: Python) -> Option<bool> {
+        let _section = Section::enter(py);
+        let kept = self.honest_time.get(py).borrow();
+        let &HonestTime { mut position, ref function, address } = kept.as_ref()?;
+        let function = function.bind(py).clone();
+        drop(kept);
+        next_item(self.hooks.time_module.bind(py), &mut position, |_, found| {
+            found == function.as_ptr() && address_of(&function) == address
+        })
     }
 
     #[cold]
@@ -76,6 +81,7 @@ impl Host {
         });
         // Another thread may have begun to pretend before the function was noted.
         let pretended = ask()?;
+        let _section = Section::enter(py);
         self.honest_time.get(py).replace(seen.filter(|_| pretended.is_none()));
         Ok(pretended)
     }
@@ -104,6 +110,6 @@ fn address_of(function: &Object) -> usize {
     if !function.is_exact_instance_of::<PyCFunction>() {
         return 0;
     }
-    // SAFETY: the object is a built-in function.
-    unsafe { ffi::PyCFunction_GetFunction(function.as_ptr()) }.map_or(0, |code| code as usize)
+    // SAFETY: the object is a built-in function, and each form of its code is an address.
+    unsafe { ffi::PyCFunction_GET_FUNCTION(function.as_ptr()).PyCFunction as usize }
 }

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 
 use super::controls::Snapshot;
 use super::engine::Engine;
+use super::exclusive::Section;
 use super::link::Link;
 use crate::engine::ReplyMode;
 use crate::inspect::{self, Difference, Listing};
@@ -93,6 +94,7 @@ pub struct ConnectionStatus {
 /// None if the connection has been closed.
 #[pyfunction]
 pub fn connection_status(py: Python, link: &Link) -> Option<ConnectionStatus> {
+    let _section = Section::enter(py);
     let (engine, key) = link.client(py)?;
     let state = engine.lock();
     let client = Some(&state.clients[key]).filter(|client| client.hangup.is_none())?;

@@ -2,55 +2,33 @@
 
 use std::hint::black_box;
 use std::mem::{MaybeUninit, transmute};
-use std::ops::Deref;
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
-use smallvec::SmallVec;
+use pyo3::sync::critical_section::with_critical_section;
+use pyo3::types::{PyDict, PyString};
+
+use super::exclusive::outside_section;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 pub type Pointer = *mut ffi::PyObject;
 
-/// Cells that only a thread holding the interpreter lock touches.
-#[derive(Default)]
-pub struct UnderGil<T>(T);
-
-// SAFETY: the contents are reached only through `get`, which takes proof that the interpreter lock is held,
-// and the module declares that it needs that lock.
-unsafe impl<T: Send> Sync for UnderGil<T> {}
-
-impl<T> UnderGil<T> {
-    pub const fn new(value: T) -> Self {
-        UnderGil(value)
-    }
-
-    #[inline]
-    pub fn get<'a>(&'a self, _py: Python<'_>) -> &'a T {
-        &self.0
-    }
-
-    pub fn get_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-
-    /// For `__traverse__`, which runs with the interpreter lock held but is given no token.
-    pub fn during_collection(&self, _visit: &pyo3::PyVisit) -> impl Deref<Target = T> {
-        &self.0
-    }
-}
-
 /// A string that is made once. pyo3's own macro lets other threads run meanwhile, and one of them may fork.
 macro_rules! intern {
     ($py:expr, $text:literal) => {{
-        use $crate::python::interpreter::UnderGil;
-        static TEXT: UnderGil<std::cell::OnceCell<pyo3::Py<pyo3::types::PyString>>> =
-            UnderGil::new(std::cell::OnceCell::new());
-        TEXT.get($py).get_or_init(|| pyo3::types::PyString::intern($py, $text).unbind()).bind($py)
+        static TEXT: std::sync::OnceLock<pyo3::Py<pyo3::types::PyString>> = std::sync::OnceLock::new();
+        TEXT.get().unwrap_or_else(|| $crate::python::interpreter::intern_in(&TEXT, $py, $text)).bind($py)
     }};
 }
 pub(super) use intern;
+
+#[cold]
+pub fn intern_in<'a>(place: &'a OnceLock<Py<PyString>>, py: Python, text: &str) -> &'a Py<PyString> {
+    let made = PyString::intern(py, text).unbind();
+    place.get_or_init(|| made)
+}
 
 /// At exit, Python before 3.14 ends a daemon thread by unwinding its stack, which would abort the process
 /// on reaching Rust. This stops the thread there instead, as 3.14 does.
@@ -64,11 +42,11 @@ impl Drop for StopThread {
     }
 }
 
-/// Every call of Python code goes through here, for the sake of daemon threads.
+/// Every call of Python code goes through here, for the sake of daemon threads and free threads.
 #[inline(always)]
 fn guarded(py: Python, call: impl FnOnce() -> *mut ffi::PyObject) -> PyResult<Object> {
     let stop = StopThread;
-    let result = call();
+    let result = outside_section(py, call);
     std::mem::forget(stop);
     // SAFETY: a call returns a new reference, or null with an exception set.
     unsafe { Bound::from_owned_ptr_or_err(py, result) }
@@ -79,15 +57,7 @@ pub fn call<'py, const COUNT: usize>(
     callable: &Object<'py>,
     args: [&Object<'py>; COUNT],
 ) -> PyResult<Object<'py>> {
-    const { assert!(COUNT <= 3) };
-    let [a, b, c, end] = std::array::from_fn(|index| args.get(index).map_or(null_mut(), |arg| arg.as_ptr()));
-    // pyo3 declares that the function never unwinds, so it is hidden from the optimiser.
-    let function = black_box(ffi::PyObject_CallFunctionObjArgs as *const ());
-    // SAFETY: that function takes a callable and its arguments up to a null, all alive for the call.
-    guarded(callable.py(), || unsafe {
-        let function: unsafe extern "C-unwind" fn(Pointer, ...) -> Pointer = transmute(function);
-        function(callable.as_ptr(), a, b, c, end)
-    })
+    vectorcall(callable, &args.map(Bound::as_ptr), None)
 }
 
 /// `callable(*args, **keywords)`
@@ -96,12 +66,24 @@ pub fn call_with<'py>(
     args: &[Object<'py>],
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Object<'py>> {
-    let args = tuple(callable.py(), args.iter().cloned())?;
-    let function = black_box(ffi::PyObject_Call as *const ());
-    // SAFETY: as in `call`; this function takes a callable, a tuple and a dict or null.
+    // SAFETY: `Bound` is a transparent wrapper of the pointer.
+    vectorcall(callable, unsafe { std::slice::from_raw_parts(args.as_ptr().cast(), args.len()) }, keywords)
+}
+
+/// The caller holds each of `args`.
+#[inline(always)]
+fn vectorcall<'py>(
+    callable: &Object<'py>,
+    args: &[Pointer],
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Object<'py>> {
+    type Function = unsafe extern "C-unwind" fn(Pointer, *const Pointer, usize, Pointer) -> Pointer;
+    // pyo3 declares that the function never unwinds, so it is hidden from the optimiser.
+    let function = black_box(ffi::PyObject_VectorcallDict as *const ());
+    // SAFETY: that function takes a callable, its arguments and their number, and a dict or null.
     guarded(callable.py(), || unsafe {
-        let function: unsafe extern "C-unwind" fn(Pointer, Pointer, Pointer) -> Pointer = transmute(function);
-        function(callable.as_ptr(), args.as_ptr(), keywords.map_or(null_mut(), Bound::as_ptr))
+        let keywords = keywords.map_or(null_mut(), Bound::as_ptr);
+        transmute::<*const (), Function>(function)(callable.as_ptr(), args.as_ptr(), args.len(), keywords)
     })
 }
 
@@ -115,19 +97,10 @@ pub fn tuple<'py>(
     unsafe {
         let tuple = Bound::from_owned_ptr_or_err(py, ffi::PyTuple_New(items.len() as _))?;
         for (index, item) in items.enumerate() {
-            ffi::PyTuple_SetItem(tuple.as_ptr(), index as _, item.into_ptr());
+            ffi::PyTuple_SET_ITEM(tuple.as_ptr(), index as _, item.into_ptr());
         }
         Ok(tuple)
     }
-}
-
-/// Calls `work` with a tuple's items, which the stable ABI does not lend as a slice.
-#[inline(always)]
-pub fn with_items<'py, T>(tuple: &Bound<'py, PyTuple>, work: impl FnOnce(&[Object<'py>]) -> T) -> T {
-    let mut items = SmallVec::<[Borrowed<PyAny>; 16]>::new();
-    tuple.iter_borrowed().for_each(|item| items.push(item));
-    // SAFETY: `Borrowed` and `Bound` are both transparent wrappers of the pointer, and the tuple holds each.
-    work(unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), items.len()) })
 }
 
 /// `vars(object)`, without running any of the object's code.
@@ -143,36 +116,38 @@ pub fn vars<'py>(object: &Object<'py>) -> Option<Bound<'py, PyDict>> {
 /// `dict.get(key)` for a key whose hashing cannot fail.
 #[inline]
 pub fn entry<'py>(dict: &Bound<'py, PyDict>, key: &Bound<'py, PyString>) -> Option<Object<'py>> {
-    // SAFETY: returns a borrowed reference or null, and the reference is claimed before anything else runs.
+    let mut value = MaybeUninit::uninit();
+    // SAFETY: it always fills in the value, with a new reference or null.
     unsafe {
-        Bound::from_borrowed_ptr_or_opt(dict.py(), ffi::PyDict_GetItemWithError(dict.as_ptr(), key.as_ptr()))
+        ffi::compat::PyDict_GetItemRef(dict.as_ptr(), key.as_ptr(), value.as_mut_ptr());
+        Bound::from_owned_ptr_or_opt(dict.py(), value.assume_init())
     }
 }
 
-/// The first key and value from `position` on, which is moved past them. Quicker than looking up a key.
-///
-/// They are borrowed from the dict, and so good only until Python code runs.
+/// Calls `read` with the first key and value from `position` on, which is moved past them. Quicker than looking
+/// up a key. They are borrowed from the dict, so `read` must run no Python code.
 #[inline(always)]
-pub fn next_item(dict: &Bound<PyDict>, position: &mut isize) -> Option<(Pointer, Pointer)> {
+pub fn next_item<T>(
+    dict: &Bound<PyDict>,
+    position: &mut isize,
+    read: impl FnOnce(Pointer, Pointer) -> T,
+) -> Option<T> {
     // Some processors guess that a place on the stack still has its first value, and pay for being wrong.
     let (mut key, mut value) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: takes any position in a dict, and fills in the key and the value if it finds them.
-    unsafe {
+    with_critical_section(dict, || unsafe {
         let is_found = ffi::PyDict_Next(dict.as_ptr(), position, key.as_mut_ptr(), value.as_mut_ptr()) != 0;
-        is_found.then(|| (key.assume_init(), value.assume_init()))
-    }
+        is_found.then(|| read(key.assume_init(), value.assume_init()))
+    })
 }
 
 /// Each key and value, after a position at which `next_item` finds them.
 pub fn items<'py>(dict: &Bound<'py, PyDict>) -> Vec<(isize, Object<'py>, Object<'py>)> {
     let (py, mut position) = (dict.py(), 0);
-    let next = || {
-        let (key, value) = next_item(dict, &mut position)?;
-        // SAFETY: the dict holds both, and nothing has run since it was asked.
-        Some(unsafe {
-            (position - 1, Bound::from_borrowed_ptr(py, key), Bound::from_borrowed_ptr(py, value))
-        })
-    };
+    // SAFETY: the dict holds both.
+    let own =
+        |key, value| unsafe { (Bound::from_borrowed_ptr(py, key), Bound::from_borrowed_ptr(py, value)) };
+    let next = || next_item(dict, &mut position, own).map(|(key, value)| (position - 1, key, value));
     std::iter::from_fn(next).collect()
 }
 

@@ -12,10 +12,11 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use super::call::{EngineCall, NAP, Runaway, catching};
 use super::engine::Engine;
+use super::exclusive::{Exclusive, Section};
 use super::fast::Standing;
 use super::fork::Process;
 use super::host::Host;
-use super::interpreter::{UnderGil, intern};
+use super::interpreter::{call, intern};
 use super::threads;
 use super::waker::{Descriptor, Waker};
 use super::wire::Wire;
@@ -28,10 +29,12 @@ pub struct Link {
     engine: Arc<engine::Engine>,
     host: Py<Host>,
     waker: Arc<Waker>,
-    state: UnderGil<State>,
-    pub standing: UnderGil<Standing>,
+    state: Exclusive<State>,
+    pub standing: Exclusive<Standing>,
     /// The race finder's socket around this link, which decides when a command runs.
-    gate: UnderGil<RefCell<Option<Py<PyAny>>>>,
+    gate: Exclusive<RefCell<Option<Py<PyAny>>>>,
+    state: Exclusive<State>,
+    pub standing: Exclusive<Standing>,
 }
 
 #[derive(Default)]
@@ -142,7 +145,7 @@ impl Link {
         let Some(gate) = self.gate(py) else { return Ok(None) };
         state.wire.borrow_mut().kept = Some(Default::default());
         // redis-py, too, drops a connection on which sending was interrupted.
-        gate.call_method1(py, intern!(py, "sendall"), (PyBytes::new(py, &resp),))
+        call(&gate.bind(py).getattr(intern!(py, "sendall"))?, [&PyBytes::new(py, &resp)])
             .inspect_err(|_| self.close(py))?;
         let wire = &mut *state.wire.borrow_mut();
         let is_plain =
@@ -233,39 +236,47 @@ impl Link {
     #[new]
     #[pyo3(signature = (engine, timeout = None))]
     pub fn new(py: Python, engine: &Engine, timeout: Option<f64>) -> PyResult<Link> {
+        let _section = Section::enter(py);
         let (waker, mut state) = (Arc::<Waker>::default(), State::default());
         waker.reader.store(threads::current(), Relaxed);
         state.timeout.set(duration(timeout));
         let connected = engine.lock()?.connect(Peer { waker: waker.clone().into(), ..Peer::default() });
         match connected {
             Ok(client) => state.client.set(Some(client)),
-            Err(None) => return Err(PyConnectionRefusedError::new_err((111, "Connection refused"))),
+            Err(None) => {
+                let number = py.import("errno")?.getattr("ECONNREFUSED")?.unbind();
+                return Err(PyConnectionRefusedError::new_err((number, "Connection refused")));
+            }
             Err(Some(refusal)) => state.wire.get_mut().output.write(&refusal.into(), Protocol::Resp2),
         }
         threads::note_connection(py);
         let (engine, host) = (engine.core.clone(), engine.host.clone_ref(py));
         let (standing, gate) = Default::default();
-        Ok(Link { engine, host, waker, state: UnderGil::new(state), standing, gate })
+        Ok(Link { engine, host, waker, state: Exclusive::new(state), standing, gate })
     }
 
     #[getter]
     fn gate(&self, py: Python) -> Option<Py<PyAny>> {
+        let _section = Section::enter(py);
         self.gate.get(py).borrow().as_ref().map(|gate| gate.clone_ref(py))
     }
 
     /// Whether the next commands to be fed have been run already.
     #[getter]
     fn is_handed_over(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.state.get(py).wire.borrow().already_run > 0
     }
 
     /// How long its owner waits for a reply.
     fn set_timeout(&self, py: Python, seconds: Option<f64>) {
+        let _section = Section::enter(py);
         self.state.get(py).timeout.set(duration(seconds));
     }
 
     /// Runs the commands in `data`. Those that must wait their turn are run by `poll`.
     fn feed(&self, py: Python, data: &[u8]) -> PyResult<()> {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.in_use.set(true);
         if state.running.get() || !state.sent_meanwhile.borrow().is_empty() {
@@ -278,6 +289,7 @@ impl Link {
 
     /// Lets other threads run, if any seems to be waiting.
     fn let_threads_run(&self, py: Python) {
+        let _section = Section::enter(py);
         if threads::others_may_wait(py, self.host.get()) {
             threads::pause(py);
         }
@@ -285,12 +297,14 @@ impl Link {
 
     /// Looks for news. Returns the seconds within which to look again, or None if the descriptor will tell.
     fn poll(&self, py: Python) -> PyResult<Option<f64>> {
+        let _section = Section::enter(py);
         let pause = self.refresh(py, dispatch::tick, |cx| cx.time_to_sleep())?.unwrap_or(Some(NAP));
         Ok(pause.as_ref().map(Duration::as_secs_f64))
     }
 
     /// Looks for news, for one who will look again within the seconds returned whatever the descriptor does.
     fn tick(&self, py: Python) -> PyResult<f64> {
+        let _section = Section::enter(py);
         Ok(self.refresh(py, dispatch::tick, |cx| cx.time_to_next_tick())?.unwrap_or(NAP).as_secs_f64())
     }
 
@@ -301,6 +315,7 @@ impl Link {
 
     /// Whether a read would return at once, as far as is known without asking the engine.
     fn has_news(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         let wire = self.state.get(py).wire.borrow();
         // A hand-over that was interrupted reads as the end, so that the pool replaces the connection.
         !wire.output.bytes.is_empty()
@@ -311,6 +326,7 @@ impl Link {
 
     /// Whether a read would run out of time, so that there is no need to wait and see.
     fn times_out(&self, py: Python, timeout: Option<f64>) -> bool {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         let wire = state.wire.borrow();
         let is_late =
@@ -323,12 +339,14 @@ impl Link {
     /// Why one of its scripts was ended, if one was.
     #[getter]
     fn runaway(&self, py: Python) -> Option<&'static str> {
+        let _section = Section::enter(py);
         self.state.get(py).runaway.get().map(Runaway::describe)
     }
 
     /// Up to `size` bytes of output; none if there is none.
     #[pyo3(signature = (size, peek = false))]
     fn take<'py>(&self, py: Python<'py>, size: usize, peek: bool) -> Bound<'py, PyBytes> {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         let wire = &mut *state.wire.borrow_mut();
         let size = size.min(wire.output.bytes.len());
@@ -346,6 +364,7 @@ impl Link {
 
     /// Looks for news if none is known, and takes it: up to `size` bytes, or none at the end.
     fn pull<'py>(&self, py: Python<'py>, size: usize) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        let _section = Section::enter(py);
         if !self.has_news(py) {
             self.refresh(py, dispatch::tick, |_| ())?;
         }
@@ -354,12 +373,14 @@ impl Link {
 
     /// The explanation that came with the error of this text, if any.
     fn take_note(&self, py: Python, text: &str) -> Option<String> {
+        let _section = Section::enter(py);
         let notes = &mut self.state.get(py).wire.borrow_mut().output.notes;
         let place = notes.iter().position(|error| protocol::text(error.text()) == text)?;
         notes.remove(place)?.note().map(String::from)
     }
 
     fn accept_any_password(&self, py: Python) {
+        let _section = Section::enter(py);
         if let Some((engine, client)) = self.client(py) {
             engine.lock().clients[client].peer.any_password = true;
         }
@@ -368,6 +389,7 @@ impl Link {
     /// The address that CLIENT LIST shows for this link; empty once it is closed.
     #[getter]
     fn address(&self, py: Python) -> String {
+        let _section = Section::enter(py);
         self.client(py)
             .map(|(engine, client)| engine.lock().clients[client].addresses().0)
             .unwrap_or_default()
@@ -376,10 +398,12 @@ impl Link {
     #[getter]
     #[inline]
     pub fn is_closed(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.state.get(py).client().is_none()
     }
 
     pub fn close(&self, py: Python) {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.closing.set(true);
         if let Some(client) = state.client().filter(|_| !state.running.get()) {

@@ -7,11 +7,11 @@
 mod allocator;
 mod call;
 mod checkpoint;
-#[cfg(unix)]
 mod children;
 mod controls;
 mod coverage;
 mod engine;
+mod exclusive;
 mod fast;
 mod files;
 mod fork;
@@ -21,14 +21,31 @@ mod interpreter;
 mod link;
 mod options;
 mod races;
+mod sockets;
 mod syntax;
 mod threads;
 mod topology;
 mod waker;
 mod wire;
 
-#[pyo3::pymodule(gil_used = true)]
+#[pyo3::pymodule(gil_used = false)]
 mod _native {
+    use pyo3::exceptions::PyImportError;
+    use pyo3::ffi;
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        // Statics hold Python objects, and a server's thread attaches to the main interpreter.
+        // SAFETY: the thread is attached.
+        if unsafe { ffi::PyInterpreterState_Get() != ffi::PyInterpreterState_Main() } {
+            return Err(PyImportError::new_err("redlet does not support loading in subinterpreters"));
+        }
+        // pyo3 panics if the first attachment is that of a server's thread, just as Python ends.
+        module.py().detach(|| Python::try_attach(|_| ()));
+        Ok(())
+    }
+
     #[pymodule_export]
     use super::{
         controls::{
@@ -50,6 +67,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         checkpoint::Checkpoint,
+        children::ChildServer,
         coverage::{switch_lua_coverage, take_lua_coverage},
         fork::{disown, live_engines},
         host::Host,
@@ -61,9 +79,13 @@ mod _native {
     #[cfg(unix)]
     #[pymodule_export]
     use super::{
-        children::{ChildServer, answer_at, answer_line},
+        children::{answer_at, answer_line},
         fork::count_forks,
     };
+
+    #[cfg(windows)]
+    #[pymodule_export]
+    use super::children::answer_on_loopback;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 
+use super::exclusive::Exclusive;
 use super::host::Host;
-use super::interpreter::UnderGil;
 
 /// About a round trip. The next thread to pause ends it sooner.
 const PAUSE: Duration = Duration::from_micros(100);
@@ -30,7 +30,7 @@ struct Threads {
     paused: RefCell<VecDeque<Thread>>,
 }
 
-static THREADS: UnderGil<Threads> = UnderGil::new(Threads {
+static THREADS: Exclusive<Threads> = Exclusive::new(Threads {
     last_user: Cell::new(0),
     count: Cell::new(1),
     is_shared: Cell::new(false),

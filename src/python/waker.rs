@@ -128,7 +128,16 @@ impl Ends {
         #[cfg(windows)]
         let ends = {
             let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
-            [std::net::TcpStream::connect(listener.local_addr()?)?, listener.accept()?.0]
+            let reader = std::net::TcpStream::connect(listener.local_addr()?)?;
+            // Another program may have connected first.
+            let writer = loop {
+                let (writer, peer) = listener.accept()?;
+                if peer == reader.local_addr()? {
+                    break writer;
+                }
+            };
+            writer.set_nodelay(true)?;
+            [reader, writer]
         };
         ends.iter().try_for_each(|end| end.set_nonblocking(true))?;
         Ok(Ends(ends))
@@ -143,9 +152,6 @@ impl Ends {
     }
 
     fn number(&self) -> i64 {
-        #[cfg(unix)]
-        return std::os::fd::AsRawFd::as_raw_fd(&self.0[0]).into();
-        #[cfg(windows)]
-        return std::os::windows::io::AsRawSocket::as_raw_socket(&self.0[0]) as i64;
+        super::sockets::number_of(&self.0[0])
     }
 }

@@ -11,6 +11,7 @@ use std::thread::JoinHandle;
 
 use event_loop::{EventLoop, Signals};
 pub use sockets::Listen;
+pub use sockets::LocalStream;
 
 use crate::engine::{Engine, LogRecord};
 
@@ -58,11 +59,10 @@ impl Server {
     }
 
     /// Serves a socket that is already connected.
-    #[cfg(unix)]
-    pub fn adopt(&self, socket: std::os::unix::net::UnixStream, any_password: bool) -> io::Result<()> {
+    pub fn adopt(&self, socket: LocalStream, any_password: bool) -> io::Result<()> {
         socket.set_nonblocking(true)?;
         let peer = crate::engine::Peer { any_password, ..Default::default() };
-        self.signals.adopted.lock().push((Box::new(mio::net::UnixStream::from_std(socket)), peer));
+        self.signals.adopted.lock().push((sockets::adopted(socket), peer));
         self.signals.rouse();
         Ok(())
     }

@@ -34,6 +34,19 @@ impl Socket for UnixStream {
     }
 }
 
+/// How a child process is connected.
+#[cfg(unix)]
+pub type LocalStream = std::os::unix::net::UnixStream;
+#[cfg(windows)]
+pub type LocalStream = std::net::TcpStream;
+
+pub fn adopted(socket: LocalStream) -> Box<dyn Socket> {
+    #[cfg(unix)]
+    return Box::new(UnixStream::from_std(socket));
+    #[cfg(windows)]
+    return Box::new(TcpStream::from_std(socket));
+}
+
 /// A new connection, with the client's address and the server's.
 pub type Accepted = (Box<dyn Socket>, (String, String));
 

@@ -303,3 +303,29 @@ def test_a_waiter_that_is_cancelled_and_awaited_takes_no_later_job(awaited):
             return await r.rpush("jobs", "kept"), await r.llen("jobs")
 
     assert asyncio.run(main()) == (1, 1)
+
+
+def test_a_pool_can_be_disconnected_while_threads_use_it():
+    r, done, interval = redlet.Client(socket_timeout=0.5), threading.Event(), sys.getswitchinterval()
+    pool = r.connection_pool
+
+    def use():
+        while not done.is_set():
+            # Stock redis-py raises all kinds when its connection is closed under it.
+            with suppress(Exception):
+                r.hgetall("h")
+
+    threads = [threading.Thread(target=use) for _ in range(8)]
+    sys.setswitchinterval(1e-5)
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in range(200):
+            r.ping()
+            pool.disconnect()
+    finally:
+        done.set()
+        sys.setswitchinterval(interval)
+        for thread in threads:
+            thread.join()
+    assert r.ping()

@@ -181,11 +181,11 @@ def test_a_short_script_that_has_written_is_not_cut_in_half(event):
     script = """
         local start = os.clock()
         redis.call('set', 'first', 1)
-        while os.clock() < start + 0.15 do end
+        while os.clock() < start + 0.06 do end
         redis.call('set', 'second', 1)
     """
     # The pause lets this thread start the script. Coming too early or late does no harm.
-    timer = threading.Timer(0.05, r.engine.restart if event == "restart" else _thread.interrupt_main)
+    timer = threading.Timer(0.02, r.engine.restart if event == "restart" else _thread.interrupt_main)
     with suppress(KeyboardInterrupt):
         timer.start()
         r.eval(script, 0)

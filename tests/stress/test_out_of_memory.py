@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import resource
 import sys
 import tempfile
 
@@ -17,6 +16,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 
 def limit_memory():
     """Call it before the first engine, for which the allocator would take a gigabyte of addresses."""
+    import resource
+
     limit = memory("VmSize") + 400 * MB
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 

@@ -5,6 +5,7 @@ The native half gives either a command's result or a `Detour`, which says what i
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import functools
 import gc
@@ -56,6 +57,8 @@ FAST_PATH = FastPath(
         parser_makes_sets=private.PARSER_MAKES_SETS,
         idle_connections=private.IDLE_CONNECTIONS,
         busy_connections=private.BUSY_CONNECTIONS,
+        pool_lock=private.POOL_LOCK,
+        thread_locks=[_thread.LockType, _thread.RLock],
         asyncio=private.ASYNCIO,
     )
 )

@@ -46,6 +46,7 @@ HANDSHAKE = frozenset({"on_connect", "on_connect_check_health"})
 HELPERS = frozenset({"_evalsha", "_eval", "_fcall", "_zrange"})
 
 IDLE_CONNECTIONS, BUSY_CONNECTIONS = "_available_connections", "_in_use_connections"
+POOL_LOCK = "_lock"
 
 ASYNCIO = SimpleNamespace(
     running_loop=asyncio._get_running_loop,

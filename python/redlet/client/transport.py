@@ -83,7 +83,7 @@ def _wrap(link: Link, connection: Any) -> Socket | Stream:
 
 
 def as_socket(connected: _socket.socket, timeout: float | None) -> Any:
-    """A Unix socket to another process, as redis-py wants one."""
+    """A socket to another process, as redis-py wants one."""
     kind = _with_peer(socket.socket if among_greenlets() else _socket.socket)
     made = kind(connected.family, connected.type, 0, connected.detach())
     made.settimeout(timeout)

@@ -1,20 +1,17 @@
 """Lets child interpreters follow this process's patch.
 
-A child asks for each connection at a Unix socket, in a folder that only this user can open. It names an
-address and is answered with one line. After "engine", the socket leads there.
+A child asks for each connection over a channel that only this user can reach. It names an address and is
+answered with one line. After "engine", the socket leads there.
 """
 
 from __future__ import annotations
 
 import _socket
-import atexit
 import errno
 import functools
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -23,11 +20,11 @@ from redlet import _host_time, _inherited, _native
 from redlet._imports import Watcher
 from redlet.client import transport
 from redlet.engine import Engine
+from redlet.patching import _channel
 from redlet.patching._elsewhere import Elsewhere
 from redlet.patching._routes import PatchEnded, Routes, in_force, is_reachable
 
 _ENGINE, _DIRECT, _ELSEWHERE, _REFUSED, _ENDED = "engine", "direct", "elsewhere", "refused", "ended"
-_LONGEST_SOCKET_PATH = 100
 
 
 class _Door:
@@ -35,19 +32,11 @@ class _Door:
 
     def __init__(self) -> None:
         self._servers: dict[Engine, _native.ChildServer] = {}
-        self._process, self._number = os.getpid(), None
-        # Children that cannot reach this are refused, which is safe.
-        self.path = os.devnull
-        with suppress(OSError, AttributeError):
-            parent = tempfile.gettempdir()
-            folder = tempfile.mkdtemp(
-                prefix="redlet-", dir=parent if len(parent) < _LONGEST_SOCKET_PATH - 25 else "/tmp"
-            )
-            atexit.register(self._remove, folder)
-            self._number = _native.answer_at(path := os.path.join(folder, "patch"), self)
-            self.path = path
+        self.channel = _channel.Channel(self)
 
-    def answer(self, address: bytes, connection: int) -> None:
+    def answer(self, request: bytes, connection: int) -> None:
+        if (address := self.channel.admit(request)) is None:
+            return
         routes, engine = in_force["routes"], None
         try:
             if routes is None:
@@ -61,7 +50,7 @@ class _Door:
             line = _ENDED if isinstance(error, PatchEnded) else f"{_REFUSED} {error.strerror}"
         # Short of threads or descriptors, the child sees its connection closed and may try again.
         with suppress(OSError):
-            os.write(connection, os.fsencode(line) + b"\n")
+            _channel.send(connection, os.fsencode(line) + b"\n")
             if engine and line == _ENGINE:
                 if engine not in self._servers:
                     self._servers[engine] = _native.ChildServer(engine, _host_time.may_be_pretended())
@@ -72,15 +61,6 @@ class _Door:
         for engine in [engine for engine in list(self._servers) if not is_reachable(engine)]:
             if server := self._servers.pop(engine, None):
                 server.stop()
-
-    def leave_to_parent(self) -> None:
-        """In a forked child. With this open, others would wait for an answer from a parent that has gone."""
-        if self._number is not None:
-            os.close(self._number)
-
-    def _remove(self, folder: str) -> None:
-        if os.getpid() == self._process:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 class _Opened(transport.Transport):
@@ -103,14 +83,9 @@ class Inherited(Routes):
         self.path, self._forked_under = path, forked_under
 
     def engine_at(self, address: str) -> Any:
-        connected = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         try:
-            connected.settimeout(None)
-            connected.connect(self.path)
-            connected.sendall(os.fsencode(address).replace(b"\n", b" ") + b"\n")
-            line = b"".join(iter(lambda: connected.recv(1).strip(b"\n"), b""))
+            connected, line = _channel.ask(self.path, os.fsencode(address).replace(b"\n", b" "))
         except OSError as error:
-            connected.close()
             # A child that has become another user still has the sockets that it inherited.
             if isinstance(error, PermissionError) and self._forked_under:
                 return self._forked_under.engine_at(address)
@@ -143,7 +118,7 @@ def path_for_children() -> str | None:
         return routes.path if routes else None
     if not _doors:
         _doors.append(_Door())
-    return _doors[0].path
+    return _doors[0].channel.path
 
 
 def announce() -> None:
@@ -160,7 +135,7 @@ def leave_door_to_parent() -> None:
     if _doors:
         # Its servers stay, since freeing a copy that was made in the middle of a command is not safe.
         _inherited_doors.append(door := _doors.pop())
-        door.leave_to_parent()
+        door.channel.leave_to_parent()
 
 
 _inherited_doors: list[_Door] = []

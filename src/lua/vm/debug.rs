@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::{mem, ptr};
 
-use mlua::ffi;
+use mlua_sys as ffi;
 
 use super::{Lua, hooks};
 use crate::lua::coverage::{Branch, Coverage};

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
-use mlua::ffi::lua_State;
+use mlua_sys::lua_State;
 
 use super::Lua;
 use super::debug::{Frame, Step};

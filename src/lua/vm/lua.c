@@ -14,6 +14,7 @@
 #include <time.h>
 
 #include "lua.h"
+#include "portable.h"
 
 int redlet_try(lua_State *L, void (*body)(lua_State *, void *), void *data);
 void redlet_throw(void);
@@ -66,11 +67,6 @@ static int ascii_toupper(int c) { return ascii_islower(c) ? c - 'a' + 'A' : c; }
 #define isupper ascii_isupper
 #define tolower ascii_tolower
 #define toupper ascii_toupper
-
-static void format_float(char *out, const char *format, double number) {
-  sprintf(out, format, number);
-  if ((out = strchr(out, ',')) != NULL) *out = '.';
-}
 
 /* Redis accepts "[[" inside a long string. */
 #undef LUA_COMPAT_LSTR
@@ -165,6 +161,30 @@ static void check_pattern(lua_State *L) {
 #define lua_rawseti(L, index, key) (tick(L), lua_rawseti(L, index, key))
 #define lua_lessthan(L, left, right) (tick(L), lua_lessthan(L, left, right))
 #include "lbaselib.c"
+
+/* C lets a compiler evaluate arguments in any order, which shows in the error for two bad ones. */
+static double of_two(lua_State *L, double (*function)(double, double)) {
+  double second = luaL_checknumber(L, 2), first = luaL_checknumber(L, 1), result = function(first, second);
+  return function == power ? result : signed_nan(result, first, second);
+}
+
+static double scaled(lua_State *L) {
+  int exponent = luaL_checkint(L, 2);
+  return ldexp(luaL_checknumber(L, 1), exponent);
+}
+
+#define atan2(x, y) of_two(L, atan2)
+#define fmod(x, y) of_two(L, fmod)
+#define pow(x, y) of_two(L, power)
+#define ldexp(x, y) scaled(L)
+#define acos(x) with_nan_of_sign(acos, x, 1)
+#define asin(x) with_nan_of_sign(asin, x, 1)
+#define log(x) with_nan_of_sign(log, x, 1)
+#define log10(x) with_nan_of_sign(log10, x, 1)
+#define cos(x) with_nan_of_sign(cos, x, -1)
+#define sin(x) with_nan_of_sign(sin, x, -1)
+#define sqrt(x) with_nan_of_sign(sqrt, x, -1)
+#define tan(x) with_nan_of_sign(tan, x, -1)
 #include "lmathlib.c"
 #include "lstrlib.c"
 #include "ltablib.c"

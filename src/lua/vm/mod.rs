@@ -13,7 +13,7 @@ pub use stack::{Function, Lua, Type};
 use std::ffi::c_int;
 use std::ptr::{self, NonNull};
 
-use mlua::ffi;
+use mlua_sys as ffi;
 
 use super::session::Session;
 pub use guard::Exhausted;

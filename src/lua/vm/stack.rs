@@ -15,7 +15,7 @@ use std::ffi::{CStr, CString, c_int};
 use std::marker::PhantomData;
 use std::{mem, ptr, slice};
 
-use mlua::ffi;
+use mlua_sys as ffi;
 
 use super::hooks;
 use crate::lua::{number, until_zero};

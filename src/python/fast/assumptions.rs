@@ -1,8 +1,10 @@
 //! Notices at almost no cost that classes or objects have changed since Python looked at them.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::{PyTraverseError, PyVisit};
 
 use crate::python::interpreter::{Object, intern, items, next_item, vars};
 
@@ -23,9 +25,10 @@ impl Entry {
     #[inline(always)]
     fn is_in(&self, dict: &Bound<PyDict>) -> bool {
         let Entry(position, key, value) = self;
-        next_item(dict, &mut { *position }).is_some_and(|found| {
-            found.0 == key.as_ptr() && value.as_ref().is_none_or(|value| found.1 == value.as_ptr())
-        })
+        let is_same = |found_key, found_value| {
+            found_key == key.as_ptr() && value.as_ref().is_none_or(|value| found_value == value.as_ptr())
+        };
+        next_item(dict, &mut { *position }, is_same) == Some(true)
     }
 }
 
@@ -56,33 +59,16 @@ impl Contents {
 }
 
 /// The number that CPython gives each state of a class and its bases, for its own caches; 0 for none.
-///
-/// The stable ABI has no way to ask, so `tags_work` checks that the field is where it has always been.
 #[inline(always)]
-fn version_tag(class: *mut ffi::PyObject) -> u32 {
-    const WORDS_BEFORE_TAG: usize = 48;
-    // SAFETY: a type object is longer than 49 words in every CPython, and any bits make a `u32`.
-    unsafe { class.cast::<usize>().add(WORDS_BEFORE_TAG).cast::<u32>().read() }
+fn version_tag(class: &Bound<PyType>) -> u32 {
+    // SAFETY: the class is alive, and on free threads CPython too writes the field atomically.
+    unsafe { AtomicU32::from_ptr(&raw mut (*class.as_type_ptr()).tp_version_tag) }.load(Relaxed)
 }
 
 /// A class gets its tag when something is looked up on it.
-fn fresh_tag(class: &Object) -> u32 {
+fn fresh_tag(class: &Bound<PyType>) -> u32 {
     drop(class.getattr(intern!(class.py(), "__init__")));
-    version_tag(class.as_ptr())
-}
-
-fn tags_work(py: Python) -> bool {
-    static VERDICT: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    let probe = || -> PyResult<bool> {
-        let class = py.get_type::<PyType>().call1(("Probe", (), PyDict::new(py)))?;
-        let before = fresh_tag(&class);
-        class.setattr("changed", true)?;
-        Ok(before != 0 && ![0, before].contains(&fresh_tag(&class)))
-    };
-    VERDICT.get().copied().unwrap_or_else(|| {
-        let verdict = probe().unwrap_or(false);
-        *VERDICT.get_or_init(|| verdict)
-    })
+    version_tag(class)
 }
 
 #[pymethods]
@@ -131,7 +117,7 @@ impl Assumptions {
     /// Python 3.13 stops giving tags to a class that has changed a thousand times. Its members show as much.
     fn add_class(&mut self, class: &Bound<PyType>) {
         let tag = fresh_tag(class);
-        if tag != 0 && tags_work(class.py()) {
+        if tag != 0 {
             return self.tags.push((class.clone().unbind(), tag));
         }
         let members = vars(class).unwrap_or_else(|| PyDict::new(class.py()));
@@ -143,7 +129,7 @@ impl Assumptions {
 
     #[inline(always)]
     pub fn hold(&self, py: Python, pool: Option<&Bound<PyDict>>) -> bool {
-        self.tags.iter().all(|(class, tag)| version_tag(class.as_ptr()) == *tag)
+        self.tags.iter().all(|(class, tag)| version_tag(class.bind(py)) == *tag)
             && self.entries.iter().all(|(dict, entry)| entry.is_in(dict.bind(py)))
             && (self.dicts.is_empty() || self.dicts_hold(py, pool))
     }

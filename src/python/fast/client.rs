@@ -18,7 +18,8 @@ use super::{FastPath, Kind, pipeline, shortcuts};
 use crate::dispatch;
 use crate::protocol::{OwnedArgv, Reply};
 use crate::python::engine::Engine;
-use crate::python::interpreter::{Object, UnderGil, call, entry, exactly, intern, none, vars};
+use crate::python::exclusive::{Exclusive, FREE_THREADED, Section};
+use crate::python::interpreter::{Object, call, entry, exactly, intern, none, vars};
 use crate::python::link::Link;
 
 /// Past this the client makes its pool, so that `max_connections` is counted.
@@ -75,9 +76,9 @@ impl Profile {
             is_greeted = replies.all(|reply| reply.is_some_and(|reply| !matches!(reply, Reply::Error(_))));
         })?;
         if let Some(make_gate) = self.make_gate.as_ref().filter(|_| is_greeted) {
-            let gate = make_gate.call1(py, (engine, &route.link))?;
-            is_greeted = !gate.is_none(py);
-            route.link.get().set_gate(py, gate);
+            let gate = call(make_gate.bind(py), [engine, &route.link])?;
+            is_greeted = !gate.is_none();
+            route.link.get().set_gate(py, gate.unbind());
         }
         Ok(is_greeted.then_some(route.link))
     }
@@ -86,7 +87,7 @@ impl Profile {
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct ClientBase {
     pub(super) fast: Py<FastPath>,
-    state: UnderGil<State>,
+    state: Exclusive<State>,
 }
 
 #[derive(Default)]
@@ -113,11 +114,12 @@ impl ClientBase {
         _options: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
         let fast = class.getattr(intern!(class.py(), "_fast_path"))?.cast_into()?.unbind();
-        Ok(ClientBase { fast, state: UnderGil::default() })
+        Ok(ClientBase { fast, state: Exclusive::default() })
     }
 
     /// With a profile, the client starts with no pool.
     fn _start(&self, py: Python, engine: Py<Engine>, profile: Option<Py<Profile>>) {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.engine.get_or_init(|| engine);
         state.has_no_pool.set(profile.is_some_and(|profile| state.profile.set(profile).is_ok()));
@@ -126,12 +128,14 @@ impl ClientBase {
     /// The engine that this client reaches.
     #[getter]
     fn engine(&self, py: Python) -> Option<&Py<Engine>> {
+        let _section = Section::enter(py);
         self.state.get(py).engine.get()
     }
 
     /// Its profile, while it has no pool.
     #[getter]
     fn _profile(&self, py: Python) -> Option<&Py<Profile>> {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.profile.get().filter(|_| state.has_no_pool.get())
     }
@@ -139,26 +143,31 @@ impl ClientBase {
     /// Its table of callbacks, while it has no pool. It is replaced, and never changed.
     #[getter(_callbacks)]
     fn callbacks<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyDict>> {
+        let _section = Section::enter(py);
         Some(self.state.get(py).callbacks(py, self._profile(py)?.get()))
     }
 
     #[setter(_callbacks)]
     fn set_callbacks(&self, py: Python, table: Py<PyDict>) {
+        let _section = Section::enter(py);
         self.state.get(py).callbacks.replace(Some(table));
     }
 
     /// Opens a link ahead of the first command, while it has no pool.
     fn _connect_now(&self, py: Python) -> PyResult<()> {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.profile.get().map_or(Ok(()), |profile| state.add_link(py, profile.get()))
     }
 
     fn _set_guarded(&self, py: Python, is_guarded: bool) {
+        let _section = Section::enter(py);
         self.state.get(py).is_guarded.set(is_guarded);
     }
 
     /// Notes that the client has a pool now, and gives up its links for that, the last used last.
     fn _hand_over_links(&self, py: Python) -> Vec<Py<Link>> {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         state.has_no_pool.set(false);
         let mut links = state.links.take().into_vec();
@@ -168,6 +177,7 @@ impl ClientBase {
 
     /// Closes a client that has no pool, unless a link is in use. Returns whether it did.
     fn _close_links(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         let state = self.state.get(py);
         let is_taken = |link: &Py<Link>| link.get().standing.get(py).is_taken();
         let is_idle = state.has_no_pool.get() && !state.links.borrow().iter().any(is_taken);
@@ -224,6 +234,12 @@ impl<'a, 'py> Source<'a, 'py> {
     /// The link that the pool would hand out next. Tasks that wait would run while a new one connected.
     #[inline(always)]
     pub fn next(&self, fast: &FastPath, tasks_wait: bool) -> Found<'py> {
+        let found = self.find(fast, tasks_wait)?;
+        Ok(found.filter(|(route, _)| !FREE_THREADED || fast.take_if_idle(route)))
+    }
+
+    #[inline(always)]
+    fn find(&self, fast: &FastPath, tasks_wait: bool) -> Found<'py> {
         let py = self.callbacks.table.py();
         let (state, profile) = match &self.pool {
             Pool::Made(pool) => {

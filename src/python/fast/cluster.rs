@@ -14,6 +14,7 @@ use super::trip::{Detour, Outcome, Trip};
 use super::{Assumptions, FastPath, Kind};
 use crate::dispatch::cluster_rules::slot_of;
 use crate::python::call::catching;
+use crate::python::exclusive::Section;
 use crate::python::interpreter::{Object, call, entry, exactly, intern, vars};
 
 /// An attribute that must keep its value, with its owner; `None` is the client. These may be in `__slots__`.
@@ -160,6 +161,7 @@ impl ClusterPath {
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
     ) -> PyResult<Object<'py>> {
+        let _section = Section::enter(client.py());
         let left = match catching(|| {
             Request::unpacked(args, options, |request| self.send(way, client, request)).unwrap_or(Ok(None))
         })? {

@@ -14,6 +14,7 @@ use super::client::{self, ClientBase};
 use super::pipeline::{self, PipelineBase};
 use super::shortcuts::{self, Shortcut};
 use crate::python::call::catching;
+use crate::python::exclusive::Section;
 use crate::python::interpreter::{Object, call_with, intern};
 
 /// `None` steps aside.
@@ -208,6 +209,7 @@ unsafe fn enter(
         };
         let (positional, keyword_values) = args.split_at(count);
         let call = Call { receiver, positional, keyword_names: names, keyword_values, method };
+        let _section = Section::enter(py);
         (method.native)(&call)?.map_or_else(|| call.step_aside(), Ok).map(Bound::into_ptr)
     };
     catching(run)

@@ -43,11 +43,12 @@ use self::pool::Route;
 use self::request::Request;
 use self::shapes::Shape;
 use super::call::catching;
+use super::exclusive::{Exclusive, Section};
 use super::host::Host;
-use super::interpreter::{Object, UnderGil, call, next_item};
+use super::interpreter::{Object, call, next_item};
 use super::link::Link;
 
-type ByAddress<T> = UnderGil<RefCell<HashMap<usize, T, foldhash::fast::FixedState>>>;
+type ByAddress<T> = Exclusive<RefCell<HashMap<usize, T, foldhash::fast::FixedState>>>;
 
 /// Tests make classes and callbacks without end, so a table of them is emptied when it is this full.
 const MAX_REMEMBERED: usize = 1024;
@@ -59,9 +60,9 @@ pub struct FastPath {
     classes: ByAddress<ClassVerdict>,
     /// The callback is held, so that no other object can come to have its address.
     shapes: ByAddress<(Py<PyAny>, Shape)>,
-    names: UnderGil<names::Names>,
-    event_loop: UnderGil<tasks::LastLoop>,
-    is_closed: UnderGil<Cell<bool>>,
+    names: Exclusive<names::Names>,
+    event_loop: Exclusive<tasks::LastLoop>,
+    is_closed: Exclusive<Cell<bool>>,
 }
 
 /// What the fast path needs of Python. python/redlet/client/fast_path.py says what each is.
@@ -80,6 +81,8 @@ struct Hooks {
     parser_makes_sets: bool,
     idle_connections: Py<PyString>,
     busy_connections: Py<PyString>,
+    pool_lock: Py<PyString>,
+    thread_locks: [Py<PyType>; 2],
     asyncio: tasks::Hooks,
 }
 
@@ -113,12 +116,12 @@ impl FastPath {
             let kind = Kind { is_async: verdict.is_async, is_pipeline: verdict.is_pipeline };
             (is_usable && !self.is_closed.get(py).get()).then_some(kind)
         };
-        if let Some(verdict) = self.classes.get(py).borrow().get(&(object.get_type_ptr() as usize))
-            && verdict.assumptions.get().hold(py, None)
-        {
-            return Ok(read(verdict));
+        let recall = |verdict: &ClassVerdict| (verdict.assumptions.bind(py).clone(), read(verdict));
+        let known = self.classes.get(py).borrow().get(&(object.get_type_ptr() as usize)).map(recall);
+        match known {
+            Some((assumptions, kind)) if assumptions.get().hold(py, None) => Ok(kind),
+            _ => self.review_class(&object.get_type(), &read),
         }
-        self.review_class(&object.get_type(), &read)
     }
 
     #[cold]
@@ -147,8 +150,8 @@ impl FastPath {
         let mut position = 0;
         for _ in 0..attributes.len() {
             // SAFETY: the value is alive, and asking runs no code.
-            let is_callable = |(_, value)| unsafe { pyo3::ffi::PyCallable_Check(value) } != 0;
-            if next_item(attributes, &mut position).is_some_and(is_callable) {
+            let is_callable = |_, value| unsafe { pyo3::ffi::PyCallable_Check(value) } != 0;
+            if next_item(attributes, &mut position, is_callable) == Some(true) {
                 return call(self.hooks.hides_a_method.bind(object.py()), [object])?.is_truthy();
             }
         }
@@ -201,6 +204,7 @@ impl FastPath {
         args: &Bound<'py, PyTuple>,
         options: &Object<'py>,
     ) -> PyResult<Object<'py>> {
+        let _section = Section::enter(sender.py());
         let run = |request: Request<'_, 'py>| match self.kind_of(sender, None)? {
             Some(kind) if kind.is_pipeline => {
                 pipeline::with(self, sender, kind, |pipeline| pipeline.run(request))
@@ -218,6 +222,7 @@ impl FastPath {
     /// A pipeline's `execute`: its result, or a `Detour`. `raise_on_error` matters only on the wire.
     #[pyo3(signature = (sender, /))]
     fn execute<'py>(&self, sender: &Object<'py>) -> PyResult<Object<'py>> {
+        let _section = Section::enter(sender.py());
         let outcome = match self.kind_of(sender, None)? {
             Some(kind) => catching(|| pipeline::with(self, sender, kind, |pipeline| pipeline.execute()))?,
             None => trip::Outcome::StepAside,
@@ -228,17 +233,20 @@ impl FastPath {
     /// Whether the object's class is still as redis-py and redlet wrote it.
     #[pyo3(signature = (object, /))]
     fn is_intact<'py>(&self, object: &Object<'py>) -> PyResult<Borrowed<'py, 'py, PyBool>> {
+        let _section = Section::enter(object.py());
         Ok(PyBool::new(object.py(), self.kind_of(object, None)?.is_some()))
     }
 
     /// Returns a link that a `Detour` had to its pool.
     #[pyo3(name = "put_back")]
     fn put_back_link(&self, link: &Bound<Link>) {
+        let _section = Section::enter(link.py());
         self.put_back(link);
     }
 
     /// The connection of a link that a `Detour` had, which the caller must then release; None if it has none.
     fn claim<'py>(&self, link: &Bound<'py, Link>) -> Option<Object<'py>> {
+        let _section = Section::enter(link.py());
         pool::claim(link).map(|(_, connection)| connection)
     }
 
@@ -249,6 +257,7 @@ impl FastPath {
         connection: Object<'py>,
         link: Bound<'py, Link>,
     ) -> PyResult<()> {
+        let _section = Section::enter(link.py());
         self.add_to_pool(&Route { link, pooled: Some((pool, connection)) })
     }
 
@@ -259,6 +268,7 @@ impl FastPath {
 
     /// From now on it always steps aside.
     fn close(&self, py: Python) {
+        let _section = Section::enter(py);
         self.is_closed.get(py).set(true);
     }
 }

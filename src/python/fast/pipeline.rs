@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt, PyList, PySet, PyString, PyTuple, PyType};
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::{PyTraverseError, PyVisit};
 
 use super::client::{self, ClientBase, Source};
 use super::methods::{Answer, Call, Native};
@@ -18,15 +18,16 @@ use super::request::Request;
 use super::trip::{Outcome, Trip, UNWATCHING};
 use super::{FastPath, Kind, arguments, shortcuts};
 use crate::protocol::{Protocol, Reply};
-use crate::python::interpreter::{Object, UnderGil, entry, exactly, intern, none, vars};
+use crate::python::exclusive::{Exclusive, Section};
+use crate::python::interpreter::{Object, entry, exactly, intern, none, vars};
 use crate::python::link::Link;
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 #[derive(Default)]
 pub struct PipelineBase {
-    client: UnderGil<OnceCell<Py<ClientBase>>>,
-    is_native: UnderGil<Cell<bool>>,
-    state: UnderGil<State>,
+    client: Exclusive<OnceCell<Py<ClientBase>>>,
+    is_native: Exclusive<Cell<bool>>,
+    state: Exclusive<State>,
 }
 
 #[derive(Default)]
@@ -104,41 +105,49 @@ impl PipelineBase {
 
     #[getter]
     fn _client(&self, py: Python) -> Option<&Py<ClientBase>> {
+        let _section = Section::enter(py);
         self.client.get(py).get()
     }
 
     fn _belong_to(&self, py: Python, client: Py<ClientBase>) {
+        let _section = Section::enter(py);
         self.client.get(py).get_or_init(|| client);
     }
 
     /// Whether its state is still here, and not in redis-py's attributes.
     #[getter]
     fn _is_native(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.is_native.get(py).get()
     }
 
     #[getter]
     fn _transaction(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.state.get(py).transaction.get()
     }
 
     #[getter]
     fn _watching(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.state.get(py).watching.get()
     }
 
     #[getter]
     fn _explicit_transaction(&self, py: Python) -> bool {
+        let _section = Section::enter(py);
         self.state.get(py).explicit_transaction.get()
     }
 
     #[getter]
     fn _scripts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PySet>> {
+        let _section = Section::enter(py);
         self.state.get(py).scripts(py)
     }
 
     /// Moves its state into `fresh`, the attributes of a new pipeline, and takes those that it lacks.
     fn _hand_over_state(pipeline: &Bound<Self>, fresh: &Bound<PyDict>) -> PyResult<()> {
+        let _section = Section::enter(pipeline.py());
         let (py, state) = (pipeline.py(), pipeline.get().state.get(pipeline.py()));
         fresh.set_item(intern!(py, "command_stack"), state.queue.borrow().to_stack(py)?)?;
         fresh.set_item(intern!(py, "scripts"), state.scripts(py)?)?;
@@ -157,9 +166,9 @@ impl PipelineBase {
 pub fn new<'py>(client: &Bound<'py, ClientBase>, transaction: bool) -> Answer<'py> {
     let py = client.py();
     let class = client.get_type().getattr(intern!(py, "_pipeline_class"))?.cast_into::<PyType>()?;
-    // SAFETY: this is `class.__new__(class)`, which every class has; it gives a new reference or an exception.
+    // SAFETY: this is `class.__new__(class)`, which gives a new reference or an exception.
     let pipeline = unsafe {
-        let new: ffi::newfunc = std::mem::transmute(ffi::PyType_GetSlot(class.as_type_ptr(), ffi::Py_tp_new));
+        let Some(new) = (*class.as_type_ptr()).tp_new else { return Ok(None) };
         Bound::from_owned_ptr_or_err(
             py,
             new(class.as_type_ptr(), PyTuple::empty(py).as_ptr(), std::ptr::null_mut()),

@@ -8,8 +8,12 @@ use pyo3::types::{PyDict, PyList, PySet};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::{Assumptions, FastPath};
+use crate::python::call::NAP;
+use crate::python::exclusive::FREE_THREADED;
 use crate::python::interpreter::{Object, call, entry, intern, vars};
 use crate::python::link::Link;
+
+const LOCK_TRIES: usize = 10_000;
 
 /// What the fast path knows of a link.
 #[derive(Default)]
@@ -50,7 +54,7 @@ impl Standing {
 }
 
 /// A link, and where it belongs. Nothing can come between finding it and using it while no Python code runs,
-/// so it is taken from its pool only when it has to be.
+/// so it is taken from its pool only when it has to be. On free threads it is taken at once.
 pub struct Route<'py> {
     pub link: Bound<'py, Link>,
     /// The pool's attributes and the connection; `None` while the client has no pool yet.
@@ -136,13 +140,50 @@ impl FastPath {
     pub(super) fn take(&self, route: &Route) {
         if !route.standing().is_taken.get() {
             route.keep();
-            if let Some((pool, connection)) = &route.pooled
-                && let Some((idle, busy)) = self.lists_of(pool)
-                && let Some(place) = idle.iter().rposition(|idle| idle.is(connection))
-            {
-                drop(busy.add(connection).and_then(|()| idle.del_item(place)));
-            }
+            route.pooled.iter().for_each(|(pool, connection)| _ = self.make_busy(pool, connection));
         }
+    }
+
+    /// The same, unless another thread has taken it since it was found.
+    pub(super) fn take_if_idle(&self, route: &Route) -> bool {
+        let is_idle = match &route.pooled {
+            Some((pool, connection)) => self.with_lock_of(pool, || self.make_busy(pool, connection)),
+            None => !route.standing().is_taken.get(),
+        };
+        if is_idle {
+            route.keep();
+        }
+        is_idle
+    }
+
+    /// Returns whether it was idle.
+    fn make_busy(&self, pool: &Bound<PyDict>, connection: &Object) -> bool {
+        let Some((idle, busy)) = self.lists_of(pool) else { return false };
+        let place = idle.iter().rposition(|idle| idle.is(connection));
+        place.is_some_and(|place| busy.add(connection).and_then(|()| idle.del_item(place)).is_ok())
+    }
+
+    /// Another thread may be going through the pool's connections, as `disconnect` does.
+    fn with_lock_of<T>(&self, pool: &Bound<PyDict>, work: impl FnOnce() -> T) -> T {
+        let (py, hooks) = (pool.py(), &self.hooks);
+        let lock = (FREE_THREADED || hooks.host.get().thread_count(py) > 1)
+            .then(|| entry(pool, hooks.pool_lock.bind(py)))
+            .flatten()
+            .filter(|lock| hooks.thread_locks.iter().any(|class| lock.get_type().is(class)));
+        let Some(lock) = lock else { return work() };
+        let try_once = || lock.call_method1(intern!(py, "acquire"), (false,))?.is_truthy();
+        // In a finalizer, this very thread may have it.
+        let is_held = (0..LOCK_TRIES).any(|tries| {
+            if tries > 0 {
+                py.detach(|| std::thread::sleep(NAP));
+            }
+            try_once().unwrap_or(false)
+        });
+        let result = work();
+        if is_held {
+            drop(lock.call_method0(intern!(py, "release")));
+        }
+        result
     }
 
     /// Undoes `take`, if that was done. A pool that has been reset meanwhile does not want the connection.
@@ -158,12 +199,14 @@ impl FastPath {
         let standing = link.get().standing.get(link.py());
         PUT_BACK.store(PUT_BACK.load(Relaxed) + 1, Relaxed);
         standing.recency.set(PUT_BACK.load(Relaxed));
-        if let Some((pool, connection)) = claim(link)
-            && let Some((idle, busy)) = self.lists_of(&pool)
-            && busy.discard(&connection).unwrap_or(false)
-        {
-            drop(idle.append(connection));
-        }
+        let Some((pool, connection)) = claim(link) else { return };
+        self.with_lock_of(&pool, || {
+            if let Some((idle, busy)) = self.lists_of(&pool)
+                && busy.discard(&connection).unwrap_or(false)
+            {
+                drop(idle.append(connection));
+            }
+        });
     }
 }
 
@@ -209,25 +252,35 @@ impl<'py> Route<'py> {
     /// The terms, if the link is fit and Python need not be asked.
     #[inline(always)]
     pub fn plain_terms(&self) -> Option<Terms> {
-        let (kept, pool) = (self.standing().verdict.borrow(), self.pooled.as_ref().map(|(pool, _)| pool));
-        let verdict = kept.as_ref().filter(|verdict| verdict.is_intact && verdict.is_fresh.is_none())?;
-        verdict.assumptions.get().hold(self.link.py(), pool).then_some(verdict.terms)
+        self.verdict(|verdict| (verdict.is_intact && verdict.is_fresh.is_none()).then_some(verdict.terms))
+    }
+
+    /// What `read` takes from the link's verdict, if it has one that still holds.
+    #[inline(always)]
+    fn verdict<T>(&self, read: impl FnOnce(&Verdict) -> Option<T>) -> Option<T> {
+        let (py, kept) = (self.link.py(), self.standing().verdict.borrow());
+        let (facts, assumptions) = (read(kept.as_ref()?)?, kept.as_ref()?.assumptions.bind(py).clone());
+        drop(kept);
+        assumptions.get().hold(py, self.pooled.as_ref().map(|(pool, _)| pool)).then_some(facts)
     }
 
     #[cold]
     fn fitness(&self, fast: &FastPath) -> PyResult<Fitness> {
-        let (py, kept) = (self.link.py(), self.standing().verdict.borrow());
-        let pool = self.pooled.as_ref().map(|(pool, _)| pool);
-        let Some(verdict) = kept.as_ref().filter(|verdict| verdict.assumptions.get().hold(py, pool)) else {
+        let py = self.link.py();
+        let read = |verdict: &Verdict| {
+            Some((verdict.is_intact, verdict.terms, verdict.is_fresh.as_ref().map(|it| it.bind(py).clone())))
+        };
+        let Some((is_intact, terms, is_fresh)) = self.verdict(read) else {
             return Ok(if self.link.get().is_closed(py) { Fitness::Unfit } else { Fitness::Unknown });
         };
-        let fit = Fitness::Fit(verdict.terms);
-        match (verdict.is_intact, &verdict.is_fresh, &self.pooled) {
+        let fit = Fitness::Fit(terms);
+        match (is_intact, is_fresh, &self.pooled) {
             (false, ..) => Ok(Fitness::Unfit),
             (true, Some(is_fresh), Some((_, connection))) => {
-                let (is_fresh, was_taken) = (is_fresh.bind(py).clone(), self.standing().is_taken.get());
-                drop(kept);
-                fast.take(self);
+                let was_taken = self.standing().is_taken.get();
+                if !was_taken && !fast.take_if_idle(self) {
+                    return Ok(Fitness::Unfit);
+                }
                 let is_fresh = call(&is_fresh, [connection]).and_then(|answer| answer.is_truthy());
                 if !was_taken {
                     fast.put_back(&self.link);

@@ -10,7 +10,8 @@ use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt};
 
 use crate::protocol::Protocol::{self, Resp2, Resp3};
 use crate::protocol::{Bytes, Reply, number};
-use crate::python::interpreter::{Object, UnderGil, none};
+use crate::python::exclusive::Exclusive;
+use crate::python::interpreter::{Object, none};
 
 /// Deeper replies are left to redis-py, so that this recursion is safe on the smallest stack.
 const MAX_DEPTH: u8 = 16;
@@ -19,8 +20,8 @@ const RECENT_KEY_COUNT: usize = 256;
 const MAX_RECENT_KEY_SIZE: usize = 22;
 type RecentKey = RefCell<Option<(Bytes, Py<PyAny>)>>;
 /// Each place has a key as bytes and one as text.
-static RECENT_KEYS: UnderGil<[[RecentKey; 2]; RECENT_KEY_COUNT]> =
-    UnderGil::new([const { [const { RefCell::new(None) }; 2] }; RECENT_KEY_COUNT]);
+static RECENT_KEYS: Exclusive<[[RecentKey; 2]; RECENT_KEY_COUNT]> =
+    Exclusive::new([const { [const { RefCell::new(None) }; 2] }; RECENT_KEY_COUNT]);
 
 /// Each method returns `None` for what redis-py's parser must read itself: errors, pushes, bad UTF-8.
 #[derive(Clone, Copy)]
@@ -101,7 +102,7 @@ impl<'py> Reader<'py> {
         unsafe {
             let list = Bound::from_owned_ptr_or_err(self.py, ffi::PyList_New(items.len() as _)).ok()?;
             for (index, item) in items.enumerate() {
-                ffi::PyList_SetItem(list.as_ptr(), index as _, item?.into_ptr());
+                ffi::PyList_SET_ITEM(list.as_ptr(), index as _, item?.into_ptr());
             }
             Some(list)
         }

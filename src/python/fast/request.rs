@@ -11,7 +11,7 @@ use super::names::Callback;
 use super::replies::Reader;
 use crate::dispatch::table::{self, Command};
 use crate::protocol::Reply;
-use crate::python::interpreter::{Object, call_with, entry, exactly, intern, none, tuple, with_items};
+use crate::python::interpreter::{Object, call_with, entry, exactly, intern, none, tuple};
 
 #[derive(Clone, Copy)]
 pub struct Request<'a, 'py> {
@@ -51,7 +51,7 @@ impl<'a, 'py> Request<'a, 'py> {
         work: impl FnOnce(Request<'_, 'py>) -> T,
     ) -> Option<T> {
         let options = exactly::<PyDict>(options).filter(|options| !options.is_empty());
-        with_items(args, |words| Request::of(words, options).map(work))
+        Request::of(args.as_slice(), options).map(work)
     }
 
     /// The name and then the arguments.

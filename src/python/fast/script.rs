@@ -9,6 +9,7 @@ use super::request::Request;
 use super::shortcuts::Args;
 use super::{FastPath, client};
 use crate::python::call::catching;
+use crate::python::exclusive::Section;
 use crate::python::interpreter::{Object, call, call_with, exactly, intern, tuple};
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
@@ -62,6 +63,7 @@ fn run<'py>(
     sender: Option<&Object<'py>>,
 ) -> Answer<'py> {
     let (py, fast) = (script.py(), script.get().fast.get());
+    let _section = Section::enter(py);
     if fast.kind_of(script, None)?.is_none() {
         return Ok(None);
     }

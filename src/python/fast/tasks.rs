@@ -54,12 +54,14 @@ impl FastPath {
     pub(super) fn tasks_wait(&self, py: Python) -> PyResult<bool> {
         let (hooks, last) = (&self.hooks.asyncio, self.event_loop.get(py));
         let look = || {
-            let run = last.run.borrow();
-            let run = run.as_ref().filter(|run| run.thread == threads::current())?;
-            let attributes = run.attributes.bind(py);
-            entry(attributes, hooks.run_marker.bind(py)).filter(|marker| marker.is(&run.marker))?;
-            let is_ready = run.ready.bind(py).len().ok()? > 0;
-            Some((run.event_loop.bind(py).clone(), is_ready, entry(attributes, hooks.timers.bind(py))?))
+            let kept = last.run.borrow();
+            let run = kept.as_ref().filter(|run| run.thread == threads::current())?;
+            let attributes = run.attributes.bind(py).clone();
+            let [event_loop, ready, marker] =
+                [&run.event_loop, &run.ready, &run.marker].map(|object| object.bind(py).clone());
+            drop(kept);
+            entry(&attributes, hooks.run_marker.bind(py)).filter(|found| found.is(&marker))?;
+            Some((event_loop, ready.len().ok()? > 0, entry(&attributes, hooks.timers.bind(py))?))
         };
         let (event_loop, is_ready, timers) = match look() {
             Some(seen) => seen,
