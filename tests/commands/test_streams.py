@@ -5,6 +5,7 @@ import time
 
 import pytest
 import redis
+from support.waiting import until
 
 import redlet
 
@@ -117,6 +118,18 @@ def test_the_clock_wakes_a_consumer_that_waits_to_claim(r, connect, clock):
     clock.advance(1)
     reader.join(10)
     assert r.xpending("s", "g")["consumers"] == [{"name": b"bob", "pending": 1}]
+
+
+def test_a_consumer_that_is_deleted_while_it_waits_to_claim_returns(r, connect):
+    r.xgroup_create("s", "g", 0, mkstream=True)
+    command = ("XREADGROUP", "GROUP", "g", "bob", "BLOCK", 0, "CLAIM", 0, "STREAMS", "s", ">")
+    reader = threading.Thread(target=connect().execute_command, args=command, daemon=True)
+    reader.start()
+    until(lambda: r.xinfo_consumers("s", "g"))
+    r.xgroup_delconsumer("s", "g", "bob")
+    assert [consumer["name"] for consumer in until(lambda: r.xinfo_consumers("s", "g"))] == [b"bob"]
+    r.xadd("s", {"f": "v"})
+    reader.join()
 
 
 @pytest.mark.redlet_only

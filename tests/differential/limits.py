@@ -40,6 +40,11 @@ def ends_soon(words):
     return any_between(words, 1, SOON - 1)
 
 
+def retries_at_once(words):
+    """Redis runs such a reader again each millisecond, so whether it has recreated its consumer is chance."""
+    return bool(after(words, "BLOCK")) and any_between(after(words, "CLAIM"), -(2**63), 0)
+
+
 def is_large_offset(words):
     return any_between(words, 200_000, 2**32 - 1)
 
@@ -82,7 +87,7 @@ REFUSED = {
     "getex hsetex hgetex increx": lambda w: ends_soon(after(w, "EX", "PX")),
     "msetex": lambda w: ends_soon(after(w, "EX", "PX", "EXAT", "PXAT")),
     "set": lambda w: ends_soon(after(w, "EX", "PX")) or is_answered_twice(w),
-    "xread xreadgroup": lambda w: ends_soon(after(w, "BLOCK", "CLAIM")),
+    "xread xreadgroup": lambda w: ends_soon(after(w, "BLOCK", "CLAIM")) or retries_at_once(w),
     "xclaim xautoclaim": lambda w: ends_soon(w[4:5] + after(w, "IDLE")),
     "xpending": lambda w: ends_soon(after(w, "IDLE")),
     "blpop brpop blmove brpoplpush bzpopmin bzpopmax": lambda w: is_short_timeout(w[-1]),
