@@ -33,8 +33,6 @@ pub struct Link {
     pub standing: Exclusive<Standing>,
     /// The race finder's socket around this link, which decides when a command runs.
     gate: Exclusive<RefCell<Option<Py<PyAny>>>>,
-    state: Exclusive<State>,
-    pub standing: Exclusive<Standing>,
 }
 
 #[derive(Default)]

@@ -1,6 +1,5 @@
 """Free-threaded CPython works. What cannot work is refused with its reason."""
 
-import sys
 import sysconfig
 
 import pytest

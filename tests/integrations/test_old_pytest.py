@@ -1,4 +1,4 @@
-"""Installing redlet breaks no suite on pytest 6. CI runs this file on that release; a later one is made to look it."""
+"""Installing redlet breaks no suite on pytest 6. CI runs this on that release; a later one poses as it."""
 
 import subprocess
 import sys
