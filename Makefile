@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 SOURCES := Cargo.toml Cargo.lock build.rs $(shell find src -type f)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench wheel
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/stock.py
@@ -23,6 +23,10 @@ lint: $(VENV)/.group-lint
 # Also compares with real Redis, if redis-server is on PATH. BENCH names sections, as in BENCH="client async".
 bench: $(VENV)/.built $(VENV)/.group-bench
 	$(BIN)/python -m bench $(BENCH)
+
+# The release wheel, compiled with a profile of tests/training.py. Needs `rustup component add llvm-tools`.
+wheel: $(VENV)/.made
+	$(BIN)/maturin build --release --locked --pgo --interpreter $(BIN)/python --out dist
 
 $(VENV)/.made:
 	$(PYTHON) -m venv $(VENV)
