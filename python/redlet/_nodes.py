@@ -236,7 +236,8 @@ class Servers:
         self.engine, network = topology, topology._network
         if type(port) is not int:
             raise TypeError(f"port must be a whole number, not {port!r}")
-        if not 0 <= port <= (highest := 65536 - len(network.nodes)):
+        highest = 65536 - len(network.nodes)
+        if not 0 <= port <= highest:
             raise ValueError(f"with a port for each node, the first must be from 0 to {highest}, not {port}")
         with ExitStack() as stack:
             self._each = [

@@ -132,6 +132,7 @@ def test_offline_covers_every_node():
         lambda c: c.shards[0].lagging(),
         lambda c: c.shards[0].serve(),
         lambda c: c.serve(65534),
+        lambda c: c.serve(-1),
         lambda c: c.migrating("b", to=c.shards[0]),
         lambda c: c.migrating("b", to=redlet.Cluster().shards[1]),
         lambda c: c.migrating(16384, to=c.shards[1]),
