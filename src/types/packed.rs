@@ -128,6 +128,13 @@ impl Packed {
         Iter { data: &data[place.offset..], tags: &tags[..tags.len() - place.index] }
     }
 
+    /// The entries in `range`. Its length is certain, so a vector builds what is made of them in place.
+    #[inline]
+    pub fn range(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        let mut entries = self.iter_from(self.place(range.start));
+        range.map(move |_| entries.next().expect("the range lies within the sequence"))
+    }
+
     /// The place after the last entry.
     #[inline]
     pub fn end(&self) -> Place {

@@ -1,12 +1,13 @@
 //! The list type.
 
+mod nodes;
 mod stored_form;
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use triomphe::Arc;
 
+use self::nodes::Nodes;
 use super::packed::Packed;
 use super::{Element, Elements, Loading, Stored, Thresholds};
 use crate::protocol::{Bytes, number};
@@ -36,9 +37,7 @@ enum Repr {
 
 #[derive(Clone, Default)]
 struct Large {
-    elements: VecDeque<Bytes>,
-    /// The sum of `listpack_size` over the elements.
-    size: usize,
+    elements: Nodes,
     /// Whether Redis would have given up its listpack encoding.
     quicklist: bool,
 }
@@ -112,22 +111,18 @@ impl List {
     /// The elements, left to right.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         let (packed, large) = match &self.0 {
-            Repr::Packed(packed) => (packed.iter(), Default::default()),
-            Repr::Large(large) => (Default::default(), large.elements.iter()),
+            Repr::Packed(packed) => (packed.iter(), None),
+            Repr::Large(large) => (Default::default(), Some(large.elements.iter())),
         };
-        packed.chain(large.map(|element| &**element))
+        packed.chain(large.into_iter().flatten())
     }
 
     /// The elements in `range`, which must lie within the list.
     #[inline]
     pub fn range<'a, T: From<&'a [u8]> + From<Bytes>>(&'a self, range: Range<usize>) -> Vec<T> {
         match &self.0 {
-            Repr::Packed(packed) => {
-                // Collecting from a range builds each element in place, as its length is certain.
-                let mut elements = packed.iter_from(packed.place(range.start));
-                range.map(|_| T::from(elements.next().expect("the range lies within the list"))).collect()
-            }
-            Repr::Large(large) => large.elements.range(range).map(|element| element.clone().into()).collect(),
+            Repr::Packed(packed) => packed.range(range).map(T::from).collect(),
+            Repr::Large(large) => large.elements.range(range),
         }
     }
 
@@ -135,7 +130,7 @@ impl List {
     pub fn get(&self, index: usize) -> Option<Bytes> {
         match &self.0 {
             Repr::Packed(packed) => packed.iter().nth(index).map(Bytes::from),
-            Repr::Large(large) => large.elements.get(index).cloned(),
+            Repr::Large(large) => (index < self.len()).then(|| large.elements.get(index)),
         }
     }
 
@@ -159,7 +154,7 @@ impl List {
                 fits(packed.raw().len() + packed.len() * MAX_ELEMENT_OVERHEAD)
                     || fits(packed.iter().map(listpack_size).sum())
             }
-            Repr::Large(large) => !large.quicklist && fits(large.size),
+            Repr::Large(large) => !large.quicklist && fits(large.elements.size()),
         };
         if !listpack {
             self.large().quicklist = true;
@@ -173,15 +168,7 @@ impl List {
     pub fn insert(&mut self, index: usize, element: &[u8]) {
         match &mut self.0 {
             Repr::Packed(packed) => packed.splice(packed.place(index), 0, &[element]),
-            Repr::Large(large) => {
-                let large = Arc::make_mut(large);
-                large.size += listpack_size(element);
-                match index {
-                    0 => large.elements.push_front(element.into()),
-                    _ if index == large.elements.len() => large.elements.push_back(element.into()),
-                    _ => large.elements.insert(index, element.into()),
-                }
-            }
+            Repr::Large(large) => Arc::make_mut(large).elements.insert(index, element),
         }
     }
 
@@ -190,9 +177,7 @@ impl List {
         match &mut self.0 {
             Repr::Packed(packed) => packed.splice(packed.place(index), 1, &[element]),
             Repr::Large(large) => {
-                let large = Arc::make_mut(large);
-                let old = std::mem::replace(&mut large.elements[index], element.into());
-                large.size = large.size + listpack_size(element) - listpack_size(&old);
+                Arc::make_mut(large).elements.set(index, element);
                 self.shrink(thresholds);
             }
         }
@@ -209,9 +194,7 @@ impl List {
                 element
             }
             Repr::Large(large) => {
-                let Large { elements, size, .. } = Arc::make_mut(large);
-                let element = if end == End::Left { elements.pop_front() } else { elements.pop_back() }?;
-                *size -= listpack_size(&element);
+                let element = Arc::make_mut(large).elements.pop(end)?;
                 self.shrink(thresholds);
                 Some(element)
             }
@@ -223,8 +206,7 @@ impl List {
         match &mut self.0 {
             Repr::Packed(packed) => packed.splice(packed.place(range.start), range.len(), &[]),
             Repr::Large(large) => {
-                let Large { elements, size, .. } = Arc::make_mut(large);
-                *size -= elements.drain(range).map(|element| listpack_size(&element)).sum::<usize>();
+                Arc::make_mut(large).elements.remove_range(range);
                 self.shrink(thresholds);
             }
         }
@@ -252,15 +234,8 @@ impl List {
                 *packed = kept.map(|(_, old)| old).collect();
             }
             Repr::Large(large) => {
-                // The copies are gathered at the span's end, so that nothing outside it is visited.
-                let (elements, mut kept) = (&mut Arc::make_mut(large).elements, span.start);
-                for index in span.clone() {
-                    if *elements[index] != *element {
-                        elements.swap(kept, index);
-                        kept += 1;
-                    }
-                }
-                self.remove_range(kept..span.end, thresholds);
+                Arc::make_mut(large).elements.remove_copies(span, element);
+                self.shrink(thresholds);
             }
         }
         count
@@ -269,9 +244,7 @@ impl List {
     #[inline]
     fn large(&mut self) -> &mut Large {
         if let Repr::Packed(packed) = &self.0 {
-            let elements = packed.iter().map(Bytes::from).collect();
-            let size = packed.iter().map(listpack_size).sum();
-            self.0 = Repr::Large(Arc::new(Large { elements, size, quicklist: false }));
+            self.0 = Repr::Large(Arc::new(Large { elements: packed.iter().collect(), quicklist: false }));
         }
         let Repr::Large(large) = &mut self.0 else { unreachable!() };
         Arc::make_mut(large)
@@ -281,14 +254,12 @@ impl List {
     #[inline]
     fn shrink(&mut self, thresholds: &Thresholds) {
         let (large, limit) = (self.large(), Limit::of(thresholds));
-        let (len, size) = (large.elements.len(), LISTPACK_OVERHEAD + large.size);
+        let (len, size) = (large.elements.len(), LISTPACK_OVERHEAD + large.elements.size());
         let size_limit = if limit.len == usize::MAX { limit.size / 2 } else { limit.size };
         // An emptied list is about to go, or else is being rotated and keeps its encoding.
         large.quicklist &= len == 0 || len > limit.len / 2 || size > size_limit;
         if !large.quicklist && len <= MAX_PACKED / 2 {
-            self.0 = Repr::Packed(large.elements.iter().map(|element| &**element).collect());
-        } else if len < large.elements.capacity() / 8 {
-            large.elements.shrink_to(2 * len);
+            self.0 = Repr::Packed(large.elements.iter().collect());
         }
     }
 }
@@ -311,7 +282,7 @@ impl Stored for List {
     fn heap_size(&self) -> usize {
         match &self.0 {
             Repr::Packed(packed) => packed.heap_size(),
-            Repr::Large(large) => large.size + large.elements.len() * size_of::<Bytes>(),
+            Repr::Large(large) => large.elements.heap_size(),
         }
     }
 
