@@ -138,6 +138,12 @@ class FastPath:
     def close(self) -> None: ...
 
 @final
+class StockMethod:
+    __wrapped__: object
+    @staticmethod
+    def around(fast: FastPath, name: str, function: object) -> StockMethod | None: ...
+
+@final
 class Router:
     def __new__(
         cls,

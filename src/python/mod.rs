@@ -54,7 +54,7 @@ mod _native {
         engine::{Engine, Server},
         fast::{Assumptions, ClientBase, Detour, FastPath, PipelineBase, Profile, ScriptBase},
         fast::{ClusterDetour, ClusterPath, Router},
-        fast::{JsonEncoder, install, native_methods, signatures},
+        fast::{JsonEncoder, StockMethod, install, native_methods, signatures},
         files::{load, save},
         inspection::{Change, ConnectionStatus, KeySummary},
         inspection::{

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import os
 import random
 import struct
 import subprocess
@@ -11,28 +10,13 @@ from unittest import mock
 
 import pytest
 import redis
-from support.calls import ORDINARY, make, split
+from support.calls import ORDINARY, make, redis_py_functions_called_by, split
 
 import redlet
 from redlet import _native
 
 SIGNATURES = {signature.partition("(")[0]: signature for signature in _native.signatures()}
-
-
-def redis_py_functions_called_by(action):
-    called = []
-
-    def note(frame, event, _):
-        if event == "call" and frame.f_code.co_filename.startswith(os.path.dirname(redis.__file__) + os.sep):
-            called.append(frame.f_code.co_name)
-
-    action()
-    sys.setprofile(note)
-    try:
-        action()
-    finally:
-        sys.setprofile(None)
-    return called
+SIGNATURES = {name: signature for name, signature in SIGNATURES.items() if hasattr(redis.Redis, name)}
 
 
 def test_the_compared_calls_cover_every_shortcut():

@@ -3,10 +3,14 @@
 import asyncio
 import inspect
 import sys
+from contextlib import closing
+from unittest import mock
 
 import pytest
 import redis
 import redis.asyncio
+from redis.commands.core import BasicKeyCommands
+from support.calls import ODD, ORDINARY, make, outcome, redis_py_functions_called_by, split, typed
 
 import redlet
 
@@ -149,3 +153,64 @@ def test_a_script_error_has_its_note(redlet_patch):
         with pytest.raises(redis.ResponseError) as raised:
             r.eval("return keys[1]", 0)
         assert "return keys[1]" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize("kind", [redis.Redis, redis.asyncio.Redis], ids=["sync", "async"])
+@pytest.mark.parametrize("options", [{"protocol": 2}, {"protocol": 3, "decode_responses": True}], ids=str)
+def test_a_direct_call_answers_as_redis_pys_function_does(kind, options):
+    def outcomes(reach):
+        with redlet.patch(redlet.Engine(seed=1)), closing(asyncio.new_event_loop()) as loop:
+            r = kind(**options)
+            calls = [lambda c=call: make(reach(r), c) for call in split(ORDINARY) + split(ODD)]
+            return [outcome(lambda c=call: loop.run_until_complete(done(c()))) for call in calls]
+
+    assert outcomes(lambda r: r) == outcomes(Indirect)
+
+
+class Indirect:
+    """Looks each method up before it is called, which gives redis-py's function."""
+
+    def __init__(self, client):
+        self.client = client
+
+    def __getattr__(self, name):
+        return getattr(self.client, name)
+
+
+@pytest.mark.parametrize("kind", [redis.Redis, redis.asyncio.Redis], ids=["sync", "async"])
+def test_a_stock_pipelines_queue_is_as_redis_py_leaves_it(redlet_patch, kind):
+    direct, indirect = kind().pipeline(), kind().pipeline()
+    for call in split(ORDINARY):
+        assert make(direct, call) is direct
+        make(Indirect(indirect), call)
+    assert typed(direct.command_stack) == typed(indirect.command_stack)
+
+
+def test_common_calls_of_a_stock_client_run_no_redis_py_code(redlet_patch):
+    r, pipeline = redis.Redis(), redis.Redis().pipeline()
+    r.ping()
+    assert redis_py_functions_called_by(lambda: (r.set("k", 1, ex=9), r.get("k"), pipeline.incr("k"))) == []
+
+
+def test_a_stock_method_can_be_specced_mocked_and_inspected(redlet_patch):
+    r = redis.Redis()
+    assert r.set("k", 1) and r.get("k") == b"1"
+    assert type(redis.Redis.get) is type(done) and r.get.__func__ is redis.Redis.get
+    specced = mock.create_autospec(BasicKeyCommands, instance=True)
+    specced.get("k")
+    with pytest.raises(TypeError):
+        specced.get("k", "one too many")
+    for owner in redis.Redis, BasicKeyCommands, r:
+        with mock.patch.object(owner, "get", autospec=True, return_value="mocked"):
+            assert r.get("k") == "mocked"
+        assert r.get("k") == b"1"
+
+
+@pytest.mark.parametrize("make_sender", [redis.Redis, redis.asyncio.Redis, lambda: redis.Redis().pipeline()])
+@pytest.mark.parametrize("on_class", [True, False], ids=["class", "instance"])
+def test_a_mock_of_execute_command_sees_a_stock_methods_call(redlet_patch, make_sender, on_class):
+    sender, spy = make_sender(), mock.Mock()
+    with mock.patch.object(type(sender) if on_class else sender, "execute_command", spy):
+        result = sender.incr("k")
+    assert result is spy.return_value
+    spy.assert_called_once_with("INCRBY", "k", 1)

@@ -4,7 +4,11 @@ import datetime
 import decimal
 import enum
 import math
+import os
+import sys
 import warnings
+
+import redis
 
 
 class Colour(str, enum.Enum):
@@ -24,6 +28,7 @@ NAMES = {
     "Colour": Colour,
     "Decimal": decimal.Decimal,
     "Level": Level,
+    "PAYLOAD": bytes.fromhex("0001760e00e35316cd4a0b9ebf"),
     "Shouting": Shouting,
     "far": datetime.datetime(2100, 1, 1, tzinfo=datetime.timezone.utc),
     "hour": datetime.timedelta(hours=1),
@@ -33,7 +38,8 @@ NAMES = {
 
 # At least one plain call for each shortcut. None of them fails.
 ORDINARY = r"""
-    ping(); dbsize(); set('s', 'text'); get('s'); get('none'); get(name='s'); set(b'n', 10); set('f', 1.5)
+    ping(); dbsize(); set('s', 'text'); get('s'); scan(); scan(0, 'zz*')
+    get('none'); get(name='s'); set(b'n', 10); set('f', 1.5)
     set('é', 'ü€'); get('é'); set('e', ''); get('e'); set('s', 'x', nx=True); set('s', 'y', xx=True)
     set('t', 'v', ex=3600); set('t', 'v', px=3600000, nx=True); set('t', 'v', xx=True, keepttl=True)
     set('t', 'v', None, None, False, False); set(value='v', name='t', ex=3600); ttl('none'); pttl('s')
@@ -64,6 +70,19 @@ ORDINARY = r"""
     zrank('z', 'a'); zrank('z', 'none'); zrevrank('z', value='c')
     xadd('x', {'a': 1}, '1-1'); xadd('x', {'b': 2}, id='2-*'); xlen('x'); pfadd('p', 1, 2); pfcount('p')
     publish('nobody', 'hello'); eval('return {1, KEYS[1], {ARGV[1]}, false}', 1, 'k', 2.5)
+    scan(match='set', count=999); sort('set')
+    sort('l', by='no', desc=True, alpha=True); dump('a'); dump('none'); restore('r', 0, PAYLOAD)
+    restore('r', 9999, PAYLOAD, replace=True); setbit('bits', 9, 1); setbit('bits', 9, True)
+    setbit('bits', 3, 0); setbit('bits', 4, '0'); setrange('s', 1, 'é'); incrbyfloat('f', 0.25)
+    incrbyfloat('f', amount=2); lcs('s', 'é'); hexpire('h', 999, 'a', 'none'); rpush('q', 1, 2, 3, 4, 5, 6, 7)
+    lmove('q', 'q'); lmove('q', 'l2', dest='LEFT'); lmove('q', 'q', 'RIGHT', 'LEFT'); blmove('q', 'q', 1)
+    blmove('q', 'l2', 0.5, src='RIGHT'); blpop('q'); blpop(['none', 'q'], 1); brpop('q', 2)
+    brpop(('q',), timeout=None); smismember('set', [1, 9]); smove('set', 'one', 9)
+    xadd('y', {'a': 1}, '1', 5); xadd('y', {'a': 2}, '2', maxlen=2, approximate=False); xrange('y')
+    xadd('y', {'a': 3}, '3', 9, None); xrange('y', '3', count=1); xrevrange('y')
+    xrevrange('y', min='3', count=2); xack('y', 'none', '1'); xdel('y', '2'); arset('array', 3, 'a', 'b')
+    arget('array', 4); geosearch('none', 'm', radius=5)
+    geosearch('none', None, 2.5, 0, 'km', 1.5, sort='DESC', count=2)
     eval('return 1', 0); evalsha('e0e1f9fabfc9d4800c877a703b823ac0578ff8db', 0)
 """
 
@@ -110,12 +129,28 @@ ODD = r"""
     execute_command('SET o', 2); execute_command('object  encoding', 'o'); execute_command('NOPE', 1)
     execute_command('GET'); execute_command('PING', 'x')
     execute_command('ZRANGE', 'z', 0, 0, 'WITHSCORES'); scan(match='s', count=1000); sort('set', desc=True)
+    scan(None); scan(0, 'o', 99, 'set'); scan(count=0); sort('set', 0, 1); sort('set', 0)
+    sort('set', store='sorted'); sort('set', get=['#', '#'], groups=True); sort('set', desc=1)
+    restore('r', 0, PAYLOAD); restore('r', 0, b'', 1); setbit('bits', 1, None); setbit('bits', 1, [])
+    setbit('bits', 1, 0.0); incrbyfloat('f'); incrbyfloat('f', None); lcs('s', 's', len=True)
+    lcs('s', 's', idx=True); hexpire('h', hour, 'a'); hexpire('h', 9); hexpire('h', 99, 'a', gt=True)
+    lmove('l', 'l', None); lmove('l', 'l', 'UP'); blmove('none', 'l', 0.01); blpop([], 1)
+    brpop(b'none', 0.01); xadd('y', {'a': 1}, '7', -1); xadd('y', {'a': 1}, '7', '1')
+    xadd('y', {'a': 1}, '7', True); xrange('y', None); xadd('y', {'a': 1}, '8', 0, 0); xrange('y', count=0)
+    geoadd('g', [2, 48, 'a', 2.01, 48, 'b', 2.02, 48, 0])
+    geosearch('g', 'b', radius=9, unit='km', sort='ASC', count=1); geosearch('g', 0, radius=1)
+    geosearch('g', 'a'); geosearch('g', 'a', radius=0); geosearch('g', 'a', radius=9, unit='KM', sort='asc')
+    geosearch('g', radius=1); geosearch('g', 'a', 2, 48, radius=1); geosearch('g', longitude=2, radius=1)
+    geosearch('g', 'a', radius=1, count=0); geosearch('g', None, 2, 48, 'mi', 1, sort='DESC', withdist=True)
+    geosearch('g', 'a', unit=None, radius=1)
     execute_command('EXPIRE', 'o', 99, unknown=1)
 """
 
 
 def split(calls):
-    return [call.strip() for line in calls.strip().splitlines() for call in line.split("; ")]
+    """Those that the installed redis-py has."""
+    each = (call.strip() for line in calls.strip().splitlines() for call in line.split("; "))
+    return [call for call in each if hasattr(redis.Redis, call.partition("(")[0])]
 
 
 def make(receiver, call):
@@ -142,3 +177,19 @@ def outcome(action):
         except Exception as error:
             result = error
     return typed(result), [str(warning.message) for warning in caught]
+
+
+def redis_py_functions_called_by(action):
+    called = []
+
+    def note(frame, event, _):
+        if event == "call" and frame.f_code.co_filename.startswith(os.path.dirname(redis.__file__) + os.sep):
+            called.append(frame.f_code.co_name)
+
+    action()
+    sys.setprofile(note)
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return called

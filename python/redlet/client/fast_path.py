@@ -42,10 +42,16 @@ def _error_for(text: str, note: str | None) -> Exception | None:
     return with_note(error, note) if isinstance(error, exceptions.ResponseError) else None
 
 
+def _review_class(cls: type) -> SimpleNamespace:
+    verdict = review.review_class(cls)
+    verdict.send = getattr(cls, "_send", None) if not verdict.is_stock else _STOCK_SENDS[verdict.is_async]
+    return verdict
+
+
 FAST_PATH = FastPath(
     SimpleNamespace(
         host=HOST,
-        review_class=review.review_class,
+        review_class=_review_class,
         review_connection=review.review_connection,
         hides_a_method=review.hides_a_method,
         shape_of=review.shape_of,
@@ -53,6 +59,8 @@ FAST_PATH = FastPath(
         watch_error=exceptions.WatchError,
         no_script_error=exceptions.NoScriptError,
         score_options=[{"withscores": wanted, "score_cast_func": float} for wanted in (False, True)],
+        dump_options={redis.client.NEVER_DECODE: []},
+        sort_options={"groups": None},
         set_puts_condition_first=private.set_puts_condition_first(),
         parser_makes_sets=private.PARSER_MAKES_SETS,
         idle_connections=private.IDLE_CONNECTIONS,
@@ -179,6 +187,18 @@ def for_native_methods(method: Method) -> Method:
         return await _finish_async(result, method, self, args, options) if type(result) is Detour else result
 
     return command
+
+
+def _finish_stock(client: Any, detour: Detour, args: tuple[Any, ...], options: Options) -> Any:
+    return finish(detour, redis.client.Redis.execute_command, client, args, options)
+
+
+def _stock_command(client: Any, *args: Any, **options: Any) -> Any:
+    return redis.asyncio.client.Redis.execute_command(client, *args, **options)  # type: ignore[no-untyped-call]
+
+
+# What the shortcuts of stock clients go on with, as those of redlet's do with `_send`.
+_STOCK_SENDS = [_finish_stock, for_native_methods(_stock_command)]
 
 
 def for_pipelines(method: Method) -> Method:

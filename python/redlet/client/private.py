@@ -43,7 +43,7 @@ BELOW_A_CLIENT = frozenset(
 )
 HANDSHAKE = frozenset({"on_connect", "on_connect_check_health"})
 # What some of redis-py's command methods call on their way to `execute_command`.
-HELPERS = frozenset({"_evalsha", "_eval", "_fcall", "_zrange"})
+HELPERS = frozenset({"_evalsha", "_eval", "_fcall", "_zrange", "_geosearchgeneric"})
 
 IDLE_CONNECTIONS, BUSY_CONNECTIONS = "_available_connections", "_in_use_connections"
 POOL_LOCK = "_lock"
@@ -96,6 +96,12 @@ def callback_shapes() -> dict[int, tuple[Any, str]]:
         "float_or_none": "float_or_none",
         "parse_stream_list": "stream_entries",
         "parse_zadd": "count",
+        "parse_scan": "cursor",
+        "sort_return_tuples": "unchanged",
+        "parse_geosearch_generic": "unchanged",
+        "parse_geosearch_generic_unified": "unchanged",
+        "parse_lcs_idx_resp3_to_resp2_legacy": "unchanged",
+        "parse_lcs_idx_unified": "unchanged",
         "zset_score_for_rank": "count",
         "zset_score_for_rank_resp3": "count",
         "zset_score_for_rank_resp3_to_resp2_legacy": "count",
@@ -106,10 +112,12 @@ def callback_shapes() -> dict[int, tuple[Any, str]]:
         "zset_score_pairs_unified": "score_lists",
     }
     by_command = {"HGETALL": "dict", "SMEMBERS": "set", "PING": "is_pong"}
+    pops = [table["BLPOP"] for table in tables if "BLPOP" in table]
     shapes = [
         *((callback, "") for table in tables for callback in table.values()),
         *((getattr(helpers, name), shape) for name, shape in by_name.items() if hasattr(helpers, name)),
         *((table[name], shape) for name, shape in by_command.items() for table in tables if name in table),
+        *((pop, "tuple") for pop in pops if "tuple" in pop.__code__.co_names),
         *((bool, "truth"), (float, "float")),
     ]
     return {id(callback): (callback, shape) for callback, shape in shapes}

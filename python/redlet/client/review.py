@@ -14,10 +14,11 @@ import redis.asyncio.client
 import redis.client
 from redis.exceptions import ResponseError, WatchError
 
-from redlet._native import Assumptions, native_methods
+from redlet._native import Assumptions, StockMethod, native_methods
 from redlet.client import private
 from redlet.client.compared import is_compared, is_from
 
+_CLIENTS = (redis.client.Redis, redis.asyncio.client.Redis)
 _PIPELINES = (redis.client.Pipeline, redis.asyncio.client.Pipeline)
 _CLIENT_METHODS, _PIPELINE_METHODS = native_methods()
 _CALLED_BY_SHORTCUTS = private.HELPERS | {"execute_command", "evalsha"}
@@ -41,12 +42,16 @@ class Verdict(NamedTuple):
     is_fresh: Callable[[Any], bool] | None
 
 
+def unwrapped(member: object) -> object:
+    return member.__wrapped__ if type(member) is StockMethod else member
+
+
 def members(cls: type, names: Collection[str], *, hidden_only: bool = False) -> Iterator[tuple[str, object]]:
     """What a class and its bases have under these names; or only those bases that come after redlet's."""
     is_wanted = not hidden_only
     for base in cls.__mro__:
         own = vars(base).copy()
-        yield from ((name, own[name]) for name in own.keys() & names if is_wanted)
+        yield from ((name, unwrapped(own[name])) for name in own.keys() & names if is_wanted)
         is_wanted |= base.__module__.startswith("redlet.")
 
 
@@ -70,17 +75,14 @@ def review_class(cls: type) -> SimpleNamespace:
     assumptions = Assumptions([cls])
     is_redlets = hasattr(cls, "_native_class")
     always, in_shortcuts, by_name = (
-        {name for name, member in group if not is_compared(name, member)}
-        if place == 0 or is_redlets
-        else set()
-        for place, group in enumerate(relied_on(cls))
+        {name for name, member in group if not is_compared(name, member)} for group in relied_on(cls)
     )
     return SimpleNamespace(
         assumptions=assumptions,
         is_intact=not always,
         is_async=issubclass(cls, redis.asyncio.client.Redis),
         is_pipeline=issubclass(cls, _PIPELINES),
-        send=getattr(cls, "_send", None),
+        is_stock=not is_redlets and issubclass(cls, _CLIENTS) and not in_shortcuts,
         methods=[not in_shortcuts and name not in by_name for name in native_names(cls)],
     )
 
@@ -163,7 +165,7 @@ def review_model(client_class: type, pool: Any, connection: Any) -> Verdict:
     switches, has_metrics = private.metrics()
     assumptions = Assumptions([client_class, *classes], switches)
     bases = {client_class, *(base for cls in classes for base in cls.__mro__)}
-    replaceable = [member for base in bases for member in vars(base).copy().values() if callable(member)]
+    replaceable = [unwrapped(each) for base in bases for each in vars(base).copy().values() if callable(each)]
     is_intact = (
         not has_metrics
         and all(map(_is_intact, classes))

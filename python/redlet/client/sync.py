@@ -103,7 +103,7 @@ class _Client(LazyClient, redis.client.Redis):
             )
             self.auto_close_connection_pool = True
 
-    def _finish(self, detour: _native.Detour, args: tuple[Any, ...], options: fast_path.Options) -> Any:
+    def _send(self, detour: _native.Detour, args: tuple[Any, ...], options: fast_path.Options) -> Any:
         return fast_path.finish(detour, _Client.execute_command, self, args, options)
 
 

@@ -20,7 +20,7 @@ import redis
 
 from redlet._imports import Watcher
 from redlet._inherited import PACKAGES
-from redlet.client import cluster_path, fast_path, private
+from redlet.client import cluster_path, fast_path, methods, private
 from redlet.client.compared import is_compared
 from redlet.client.connection import giving_up
 from redlet.client.errors import caused_by
@@ -319,6 +319,7 @@ def install(*_: object) -> None:
     """Covers each import of a client library that has been seen so far, and those that come later."""
     _WATCHER.install()
     cluster_path.install()
+    methods.install_in_stock_classes()
     for package in (redis, *map(sys.modules.get, PACKAGES)):
         # One that is still being imported is covered at its end, and a mock needs no cover.
         if type(package) is ModuleType and package not in _libraries and hasattr(package, "__version__"):

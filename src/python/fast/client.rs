@@ -361,21 +361,34 @@ fn run_for<'py>(
 /// Runs one command for a native method of `Client`.
 #[inline(always)]
 pub fn send<'py>(client: &Bound<'py, ClientBase>, kind: Kind, request: Request<'_, 'py>) -> Answer<'py> {
-    match run_for(client.get().fast.get(), client, Some(client), kind, request)? {
+    send_for(client.get().fast.get(), client, Some(client), kind, request)
+}
+
+/// The same for any sync client.
+#[inline(always)]
+pub fn send_for<'py>(
+    fast: &FastPath,
+    client: &Object<'py>,
+    native: Option<&Bound<'py, ClientBase>>,
+    kind: Kind,
+    request: Request<'_, 'py>,
+) -> Answer<'py> {
+    match run_for(fast, client, native, kind, request)? {
         Outcome::Done(result) => Ok(Some(result)),
         Outcome::StepAside => Ok(None),
-        Outcome::Detour(detour) => finish(client, &detour, request).map(Some),
+        Outcome::Detour(detour) => finish(fast, client, &detour, request).map(Some),
     }
 }
 
 #[cold]
 fn finish<'py>(
+    fast: &FastPath,
     client: &Object<'py>,
     detour: &Object<'py>,
     request: Request<'_, 'py>,
 ) -> PyResult<Object<'py>> {
     let [args, options] = request.packed(client.py())?;
-    call(&client.getattr(intern!(client.py(), "_finish"))?, [detour, &args, &options])
+    call(&fast.send_of(client)?, [client, detour, &args, &options])
 }
 
 /// The coroutine that a native method of an async client or pipeline returns.

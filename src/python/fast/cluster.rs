@@ -249,7 +249,7 @@ fn send_async<'py>(
         SERVED_STOCK_CLIENT.set(SERVED_STOCK_CLIENT.get() || found.is_some());
         handing_over_errors(Ok(found))
     };
-    let trip = Trip::begin(fast, &callbacks, Kind { is_async: true, is_pipeline: false })?;
+    let trip = Trip::begin(fast, &callbacks, Kind { is_async: true, ..Kind::default() })?;
     if trip.tasks_wait && way == (Way::Split { has_yielded: false }) {
         return Ok(find()?.is_none().then_some(Outcome::StepAside));
     }

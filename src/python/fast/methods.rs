@@ -39,6 +39,32 @@ pub struct Method {
 }
 
 impl<'a, 'py> Call<'a, 'py> {
+    /// # Safety
+    ///
+    /// These are what the interpreter lends to a method: `count` arguments, and one more for each of `names`,
+    /// which is a tuple or null.
+    #[inline(always)]
+    pub unsafe fn lent(
+        py: Python<'py>,
+        receiver: &'a *mut PyObject,
+        args: *const *mut PyObject,
+        count: usize,
+        names: &'a *mut PyObject,
+        method: &'static Method,
+    ) -> Self {
+        // SAFETY: `Bound` has the layout of a pointer.
+        unsafe {
+            let keyword_names =
+                (!names.is_null()).then(|| Bound::ref_from_ptr(py, names).cast_unchecked::<PyTuple>());
+            let total = count + keyword_names.map_or(0, PyTupleMethods::len);
+            let args: &[Object] =
+                if total == 0 { &[] } else { std::slice::from_raw_parts(args.cast(), total) };
+            let (receiver, (positional, keyword_values)) =
+                (Bound::ref_from_ptr(py, receiver), args.split_at(count));
+            Call { receiver, positional, keyword_names, keyword_values, method }
+        }
+    }
+
     pub fn py(&self) -> Python<'py> {
         self.receiver.py()
     }
@@ -135,6 +161,11 @@ pub fn native_methods(py: Python) -> [Vec<&'static str>; 2] {
     methods(py).each_ref().map(|methods| methods.iter().map(|method| method.name).collect())
 }
 
+pub fn shortcut_named(py: Python, name: &str) -> Option<(&'static Method, &'static Shortcut)> {
+    let method = methods(py)[0].iter().find(|method| method.name == name)?;
+    Some((method, method.shortcut.as_ref()?))
+}
+
 /// The numbers of `evalsha`.
 #[inline]
 pub fn evalsha(py: Python) -> [usize; 2] {
@@ -197,18 +228,8 @@ unsafe fn enter(
         (count_and_index as usize / INDICES as usize, count_and_index as usize % INDICES as usize);
     let run = || {
         let method = &methods(py)[index / MAX_METHODS][index % MAX_METHODS];
-        // SAFETY: the convention lends a receiver, a tuple of names or null, and one argument for each
-        // position and name. `Bound` has the layout of a pointer.
-        let (receiver, names, args) = unsafe {
-            let names =
-                (!names.is_null()).then(|| Bound::ref_from_ptr(py, &names).cast_unchecked::<PyTuple>());
-            let total = count + names.map_or(0, PyTupleMethods::len);
-            let args: &[Object] =
-                if total == 0 { &[] } else { std::slice::from_raw_parts(args.cast(), total) };
-            (Bound::ref_from_ptr(py, &receiver), names, args)
-        };
-        let (positional, keyword_values) = args.split_at(count);
-        let call = Call { receiver, positional, keyword_names: names, keyword_values, method };
+        // SAFETY: the interpreter has lent them.
+        let call = unsafe { Call::lent(py, &receiver, args, count, &names, method) };
         let _section = Section::enter(py);
         (method.native)(&call)?.map_or_else(|| call.step_aside(), Ok).map(Bound::into_ptr)
     };

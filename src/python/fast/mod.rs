@@ -20,6 +20,7 @@ mod samples;
 mod script;
 mod shapes;
 mod shortcuts;
+mod stock;
 mod tasks;
 mod trip;
 
@@ -37,6 +38,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyString, PyTuple, PyType};
 pub use script::ScriptBase;
 pub use shortcuts::signatures;
+pub use stock::StockMethod;
 pub use trip::Detour;
 
 use self::pool::Route;
@@ -77,6 +79,8 @@ struct Hooks {
     watch_error: Py<PyType>,
     no_script_error: Py<PyType>,
     score_options: [Py<PyDict>; 2],
+    dump_options: Py<PyDict>,
+    sort_options: Py<PyDict>,
     set_puts_condition_first: bool,
     parser_makes_sets: bool,
     idle_connections: Py<PyString>,
@@ -93,17 +97,20 @@ struct ClassVerdict {
     is_intact: bool,
     is_async: bool,
     is_pipeline: bool,
+    is_stock: bool,
     /// For each native method, whether redis-py's is one that it has been compared with.
     methods: Vec<bool>,
-    /// Its `_send`, if it is one of redlet's async classes.
+    /// What its shortcuts go on with: if it is async, the coroutine function; if not, what ends a detour.
     send: Py<PyAny>,
 }
 
 /// A class in which nothing that a command passes through has been replaced.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Kind {
     is_async: bool,
     is_pipeline: bool,
+    /// Whether it is not one of redlet's, and a `StockMethod` would hide nothing of it.
+    is_stock: bool,
 }
 
 impl FastPath {
@@ -113,7 +120,8 @@ impl FastPath {
         let py = object.py();
         let read = |verdict: &ClassVerdict| {
             let is_usable = verdict.is_intact && method.is_none_or(|method| verdict.methods[method]);
-            let kind = Kind { is_async: verdict.is_async, is_pipeline: verdict.is_pipeline };
+            let &ClassVerdict { is_async, is_pipeline, is_stock, .. } = verdict;
+            let kind = Kind { is_async, is_pipeline, is_stock };
             (is_usable && !self.is_closed.get(py).get()).then_some(kind)
         };
         let recall = |verdict: &ClassVerdict| (verdict.assumptions.bind(py).clone(), read(verdict));
@@ -136,12 +144,12 @@ impl FastPath {
         Ok(kind)
     }
 
-    /// The coroutine function behind the native methods of an async class.
     #[inline]
     fn send_of<'py>(&self, sender: &Object<'py>) -> PyResult<Object<'py>> {
         let (py, class) = (sender.py(), sender.get_type_ptr() as usize);
         let known = self.classes.get(py).borrow().get(&class).map(|verdict| verdict.send.bind(py).clone());
-        known.map_or_else(|| sender.get_type().getattr("_send"), Ok)
+        known
+            .map_or_else(|| call(self.hooks.review_class.bind(py), [&sender.get_type()])?.getattr("send"), Ok)
     }
 
     /// Whether a mock has been set on the instance whose attributes these are.

@@ -23,6 +23,10 @@ pub enum Shape {
     ScoreTuples,
     ScoreLists,
     StreamEntries,
+    Cursor,
+    Tuple,
+    /// For those that change a reply only when an option asks, or if it is a map.
+    Unchanged,
     Json,
     JsonNumbers,
     Samples(SampleShape),
@@ -45,6 +49,9 @@ impl Shape {
             "score_tuples" => Shape::ScoreTuples,
             "score_lists" => Shape::ScoreLists,
             "stream_entries" => Shape::StreamEntries,
+            "cursor" => Shape::Cursor,
+            "tuple" => Shape::Tuple,
+            "unchanged" => Shape::Unchanged,
             "json" => Shape::Json,
             "json_numbers" => Shape::JsonNumbers,
             _ => SampleShape::named(name).map_or(Shape::Other, Shape::Samples),
@@ -69,7 +76,12 @@ impl Shape {
         if let Shape::JsonNumbers = self {
             return json::numbers(reader, reply, options?);
         }
-        if options.is_some_and(|options| options.len() > entry(options, intern!(py, "keys")).iter().len()) {
+        let idle = |options| {
+            let has_no_groups = matches!(self, Shape::Unchanged)
+                && entry(options, intern!(py, "groups")).is_some_and(|groups| groups.is_none());
+            entry(options, intern!(py, "keys")).iter().len() + usize::from(has_no_groups)
+        };
+        if options.is_some_and(|options| options.len() > idle(options)) {
             return None;
         }
         match (self, reply) {
@@ -83,6 +95,16 @@ impl Shape {
             (Shape::Float | Shape::FloatOrNone, Reply::Double(number)) => Some(reader.float(*number)),
             (Shape::Float | Shape::FloatOrNone, Reply::Bulk(text)) => {
                 number::parse_int(text).map(|whole| reader.float(whole as f64))
+            }
+            (Shape::Unchanged, Reply::Bulk(_) | Reply::Int(_) | Reply::Array(_)) => reader.read(reply),
+            (Shape::Tuple, Reply::Array(items)) => {
+                let [key, element] = &items[..] else { return None };
+                tuple(py, [reader.read(key)?, reader.read(element)?].into_iter()).ok()
+            }
+            (Shape::Cursor, Reply::Array(items)) => {
+                let [Reply::Bulk(cursor), found] = &items[..] else { return None };
+                let cursor = reader.read(&Reply::Int(number::parse_int(cursor)?))?;
+                tuple(py, [cursor, reader.read(found)?].into_iter()).ok()
             }
             (Shape::Json, _) => json::decoded(reader, reply),
             (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),

@@ -15,7 +15,7 @@ use super::methods::{Answer, Call};
 use super::request::Request;
 use crate::python::interpreter::Object;
 
-const MAX_PARAMETERS: usize = 8;
+const MAX_PARAMETERS: usize = 10;
 
 pub type Args<'py> = SmallVec<[Object<'py>; 8]>;
 
@@ -41,7 +41,7 @@ pub struct Layout {
 
 pub struct Shortcut {
     pub method: &'static str,
-    command: Py<PyString>,
+    pub command: Py<PyString>,
     parameters: Vec<Py<PyString>>,
     required: usize,
     takes_rest: bool,
