@@ -7,24 +7,41 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
-from bench import calls, clusters, imports, modules, page, races, search, serving, storage, sweep, threads
-from bench.report import Report, standings, summary
+from bench import (
+    calls,
+    clusters,
+    imports,
+    interfaces,
+    modules,
+    page,
+    races,
+    search,
+    serving,
+    storage,
+    sweep,
+    threads,
+)
+from bench.report import Report, reports_of, standings, summary
 
 Section = Callable[[], Iterator[Report]]
 
 IN_PROCESS: dict[str, Section] = {
     "client": calls.main_job,
     "tail": calls.long_tail,
+    "drawn": calls.drawn_calls,
     "new": calls.new_client,
     "decoded": calls.decoded,
     "large": calls.large,
     "modules": modules.section,
     "search": search.section,
     "async": calls.awaited,
-    "patch": calls.patched,
     "crowds": calls.crowds,
     "threads": threads.section,
+    "patch": calls.patched,
+    "interfaces": interfaces.section,
     "imports": imports.section,
     "snapshots": storage.snapshots,
     "races": races.section,
@@ -61,7 +78,10 @@ def main() -> None:
     reports = []
     for name in names:
         start = time.perf_counter()
-        for report in SECTIONS[name]():
+        # A process of its own, or the hooks of one section's patch would slow the peers in the next.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            made = process.submit(reports_of, SECTIONS[name]).result()
+        for report in made:
             print(report, flush=True)
             reports.append(report)
         print(f"({name} took {time.perf_counter() - start:.0f} s)\n", file=sys.stderr)

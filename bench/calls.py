@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from bench import peers, rows
+from bench import drawn, peers, rows
 from bench.peers import BURNER, FAKEREDIS, REDLET
 from bench.report import Goal, Report, Score, table
 from bench.timing import Timing, measure
@@ -14,8 +15,9 @@ from bench.timing import Timing, measure
 FASTEST = "the fastest peer"
 NEAR_THE_FLOOR = 1.3
 
-EVERY_CALL = Goal("Every row through Client", FASTEST, 2)
-COMMON = Goal("Common commands (their mean)", FAKEREDIS, 100)
+NEVER_BEHIND = Goal("Every row, awaited too", FASTEST, 1)
+TWICE = Goal("Client's rows but GET", FASTEST, 2)
+PATCHED = Goal("redis-py under patch", FAKEREDIS, 50)
 EVERYDAY = [*rows.COMMON, *rows.TRANSACTIONS, *rows.SCRIPTS[:4]]
 
 
@@ -36,15 +38,17 @@ def _mean(timings: Sequence[Timing], against: str) -> float | None:
 
 def _is_below_floor(goal: Goal, timing: Timing) -> bool:
     rival = _rival(timing, goal.against)
-    return goal is not COMMON and rival is not None and rival / goal.times < timing.floor
+    return (
+        not goal.is_of_mean
+        and goal is not NEVER_BEHIND
+        and rival is not None
+        and rival / goal.times < timing.floor
+    )
 
 
 def _scores(goal: Goal, timings: Sequence[Timing]) -> Iterator[Score]:
-    if goal is COMMON:
-        yield Score(goal, "mean", _mean(timings, goal.against) or 0)
-        return
     for timing in timings:
-        if times := _times_faster(timing, goal.against):
+        if (times := _times_faster(timing, goal.against)) and (goal, timing.name) != (TWICE, "GET"):
             is_near = timing.seconds[REDLET] <= NEAR_THE_FLOOR * timing.floor
             yield Score(goal, timing.name, times, _is_below_floor(goal, timing) and is_near)
 
@@ -59,28 +63,40 @@ def _side_by_side(timings: Sequence[Timing], names: Sequence[str], goals: Sequen
     return table(["µs", *shown], zip(labels, *shown.values(), strict=True))
 
 
-def _compare(
-    title: str, field: Callable[..., list[peers.Peer]], group: list[rows.Row], *goals: Goal, **options: Any
-) -> Report:
+def _report(title: str, timings: Sequence[Timing], *goals: Goal) -> Report:
+    names = list(dict.fromkeys(name for timing in timings for name in timing.seconds))
+    scores = [score for goal in goals for score in _scores(goal, timings)]
+    return Report(title, _side_by_side(timings, sorted(names, key=peers.NAMES.index), goals), scores)
+
+
+def _measure(field: Callable[..., list[peers.Peer]], group: list[rows.Row], **options: Any) -> list[Timing]:
     with peers.real_redis() as server:
         entrants = field(server)
-        timings = [measure(row, entrants, **options) for row in group]
-    body = _side_by_side(timings, [peer.name for peer in entrants], goals)
-    return Report(title, body, [score for goal in goals for score in _scores(goal, timings)])
+        return [measure(row, entrants, **options) for row in group]
 
 
 def client(title: str, group: list[rows.Row], *goals: Goal, **options: Any) -> Report:
-    return _compare(f"Client: {title}", peers.sync_peers, group, EVERY_CALL, *goals, **options)
+    return _report(
+        f"Client: {title}", _measure(peers.sync_peers, group, **options), *goals, NEVER_BEHIND, TWICE
+    )
 
 
 def main_job() -> Iterator[Report]:
-    yield client("common commands", rows.COMMON, COMMON)
-    yield client("transactions", rows.TRANSACTIONS, Goal("Transactions", FAKEREDIS, 100))
-    yield client("scripts", rows.SCRIPTS, Goal("Scripts", FAKEREDIS, 100))
+    for name, group in (
+        ("common commands", rows.COMMON),
+        ("transactions", rows.TRANSACTIONS),
+        ("scripts", rows.SCRIPTS),
+    ):
+        report = client(name, group, Goal(name.capitalize(), FAKEREDIS, 150, is_of_mean=True))
+        yield replace(report, is_main=group is rows.COMMON)
 
 
 def long_tail() -> Iterator[Report]:
-    yield client("the long tail", rows.LONG_TAIL, Goal("The long tail", FAKEREDIS, 20))
+    yield client("the long tail", rows.LONG_TAIL, Goal("The long tail", FAKEREDIS, 100, is_of_mean=True))
+
+
+def drawn_calls() -> Iterator[Report]:
+    yield client(f"drawn from seed {drawn.SEED}", drawn.rows())
 
 
 def new_client() -> Iterator[Report]:
@@ -97,15 +113,19 @@ def large() -> Iterator[Report]:
 
 
 def awaited() -> Iterator[Report]:
-    yield _compare("AsyncClient", peers.async_peers, EVERYDAY, Goal("AsyncClient", BURNER, 2))
+    yield _report("AsyncClient", _measure(peers.async_peers, EVERYDAY + drawn.rows()), NEVER_BEHIND)
 
 
 def patched() -> Iterator[Report]:
-    goal = Goal("redis-py under patch", FAKEREDIS, 5)
-    yield _compare(goal.work, peers.patched_peers, EVERYDAY, goal)
+    """The peers go first, because the first patch leaves hooks in redis-py that slow them."""
+    judged = [*rows.COMMON, rows.TRANSACTIONS[0]]
+    group = judged + [row for row in EVERYDAY if row not in judged] + drawn.rows()
+    pairs = zip(_measure(peers.stock_peers, group), _measure(peers.patched_peers, group), strict=True)
+    timings = [replace(ours, seconds=theirs.seconds | ours.seconds) for theirs, ours in pairs]
+    yield replace(_report(PATCHED.work, timings), scores=list(_scores(PATCHED, timings[: len(judged)])))
 
 
 def crowds() -> Iterator[Report]:
     peers.allow_many_sockets()
     options = {"max_connections": 2 * rows.CROWD, "socket_timeout": None}
-    yield _compare("AsyncClient: crowds", peers.async_peers, rows.CROWDS, **options)
+    yield _report("AsyncClient: crowds", _measure(peers.async_peers, rows.CROWDS, **options), NEVER_BEHIND)

@@ -13,6 +13,7 @@ from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
+from bench import drawn
 from bench.report import Report, Standing, number, standings, summary
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -49,8 +50,7 @@ def _bar(standing: Standing, y: int) -> Iterator[str]:
     yield f'<path class="goal" d="M{_x(goal.times)} {y - 10}v20"/>'
     yield f'<circle class="lowest" cx="{_x(standing.lowest)}" cy="{y}" r="3"/>'
     yield _text(_x(MOST) + 20, y, number(standing.mean), "end")
-    share = f" {len(standing.misses)} of {len(standing.scores)}" if standing.misses else ""
-    yield _text(_x(MOST) + 30, y, verdict + share)
+    yield _text(_x(MOST) + 30, y, standing.verdict)
 
 
 def chart(all_standings: Sequence[Standing]) -> str:
@@ -84,7 +84,7 @@ def _conditions() -> str:
     packages = ", ".join(f"{'redis-py' if name == 'redis' else name} {version(name)}" for name in PACKAGES)
     return (
         f"Measured on {datetime.date.today()}: {_processor()}, {os.cpu_count()} cores, {platform.system()}.\n"
-        f"Python {platform.python_version()}, Redis {server}, {packages}.\n"
+        f"Python {platform.python_version()}, Redis {server}, {packages}. Seed {drawn.SEED}.\n"
     )
 
 
@@ -92,6 +92,7 @@ def write(reports: Sequence[Report]) -> None:
     goals, page = standings(reports), DOCS / "speed.md"
     before, rest = page.read_text(encoding="utf-8").split(START)
     picture = "![Each goal, and how redlet stands against it](images/speed.svg)\n"
-    figures = "\n".join(map(str, [_conditions(), picture, summary(goals), *reports]))
+    main = [report for report in reports if report.is_main]
+    figures = "\n".join(map(str, [_conditions(), picture, summary(goals, most_misses=1), *main]))
     page.write_text(f"{before}{START}\n\n{figures}\n{END}{rest.split(END)[1]}", encoding="utf-8")
     (DOCS / "images" / "speed.svg").write_text(chart(goals), encoding="utf-8")

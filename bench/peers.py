@@ -22,7 +22,7 @@ import redis.asyncio
 
 import redlet
 
-REDLET, FAKEREDIS, BURNER, CREDISH, REDIS = "redlet", "fakeredis", "burner-redis", "credish", "Redis"
+NAMES = REDLET, FAKEREDIS, BURNER, CREDISH, REDIS = "redlet", "fakeredis", "burner-redis", "credish", "Redis"
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,11 @@ def async_peers(server: Server | None) -> list[Peer]:
     ]
 
 
-def patched_peers(server: Server | None) -> list[Peer]:
+def stock_peers(server: Server | None) -> list[Peer]:
+    return [peer for peer in sync_peers(server) if peer.name in (REDLET, FAKEREDIS, REDIS)]
+
+
+def patched_peers(_: Server | None) -> list[Peer]:
     engine = redlet.Engine()
 
     def new(**options: Any) -> redis.Redis:
@@ -134,8 +138,4 @@ def patched_peers(server: Server | None) -> list[Peer]:
         # Nothing can listen on port 0, so a call that missed the patch would fail.
         return redis.Redis("127.0.0.1", 0, **options)
 
-    return [
-        Peer(REDLET, new, around=lambda: redlet.patch(engine)),
-        _fake(fakeredis.FakeRedis),
-        *_on(server, redis.Redis, is_async=False),
-    ]
+    return [Peer(REDLET, new, around=lambda: redlet.patch(engine))]

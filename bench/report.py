@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -13,6 +13,7 @@ class Goal:
     against: str
     times: float
     """How many times better redlet is to be."""
+    is_of_mean: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Report:
     title: str
     body: str
     scores: Sequence[Score] = ()
+    is_main: bool = False
+    """Whether the manual shows it."""
 
     def __str__(self) -> str:
         return f"### {self.title}\n\n{self.body}\n"
@@ -40,7 +43,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Standing:
-    """A goal with all its rows. It is met only if each of them is."""
+    """A goal with all its rows."""
 
     goal: Goal
     scores: Sequence[Score]
@@ -55,7 +58,20 @@ class Standing:
 
     @property
     def misses(self) -> list[Score]:
-        return [score for score in self.scores if not score.is_met]
+        """The worst first."""
+        if self.goal.is_of_mean and self.mean >= self.goal.times:
+            return []
+        return sorted((score for score in self.scores if not score.is_met), key=lambda score: score.times)
+
+    @property
+    def verdict(self) -> str:
+        if not self.misses:
+            return "met"
+        return "missed" if self.goal.is_of_mean else f"missed {len(self.misses)} of {len(self.scores)}"
+
+
+def reports_of(section: Callable[[], Iterable[Report]]) -> list[Report]:
+    return list(section())
 
 
 def standings(reports: Iterable[Report]) -> list[Standing]:
@@ -80,12 +96,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *lines])
 
 
-def summary(all_standings: Iterable[Standing]) -> Report:
-    def verdict(standing: Standing) -> str:
-        misses = "; ".join(f"{score.row} ({number(score.times)})" for score in standing.misses)
-        floored = sum(score.at_floor for score in standing.scores)
-        return f"**missed**: {misses}" if misses else f"met, {floored} at the floor" if floored else "met"
+def summary(all_standings: Iterable[Standing], most_misses: int | None = None) -> Report:
+    def line(standing: Standing) -> Sequence[str | float]:
+        goal, misses = standing.goal, standing.misses[:most_misses]
+        worst = "; ".join(f"{score.row} ({number(score.times)})" for score in misses)
+        verdict = f"**{standing.verdict}**: {worst}" if worst else standing.verdict
+        return f"{goal.work}{', mean' * goal.is_of_mean}", goal.against, goal.times, standing.mean, verdict
 
-    header = ["Times better", "than", "goal", "mean", "lowest", ""]
-    rows = [(s.goal.work, s.goal.against, s.goal.times, s.mean, s.lowest, verdict(s)) for s in all_standings]
-    return Report("Goals", table(header, rows))
+    return Report("Goals", table(["Times better", "than", "goal", "mean", ""], map(line, all_standings)))

@@ -11,6 +11,10 @@ class Row:
     statement: str
     """Run again and again, so it leaves the data as it found it, or nearly. Its last line is its result."""
     set_up: str = "pass"
+    calls: int = 1
+    """Its time is divided by this."""
+    copies: object = None
+    """What must be copied into the engine, which counts toward the floor."""
 
 
 RELEASE = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end return 0"
@@ -129,7 +133,7 @@ BIG_BOARD = IN_PARTS + "r.zadd('board', {str(m): m for m in part})"
 
 LARGE = [
     Row("GET of 1 MB", "await r.get('key')", "await r.set('key', MEGABYTE)"),
-    Row("SET of 1 MB", "await r.set('key', MEGABYTE)"),
+    Row("SET of 1 MB", "await r.set('key', MEGABYTE)", copies=NAMES["MEGABYTE"]),
     Row("LRANGE of a million", "await r.lrange('list', 0, -1)", BIG_LIST),
     Row("RPUSH, LPOP on a million", "await r.rpush('list', 'job')\nawait r.lpop('list')", BIG_LIST),
     Row("HGET in a million", "await r.hget('hash', '654321')", BIG_HASH),

@@ -30,8 +30,20 @@ def _collections(command: str, elements: Callable[[int], Iterable[object]]) -> I
     return ((command, f"key:{n}", *elements(n)) for n in range(COLLECTIONS))
 
 
+def _long(command: str, element: Callable[[int], Iterable[object]]) -> Iterator[Command]:
+    parts = itertools.product(range(400), range(0, 1000, 100))
+    for key, first in parts:
+        yield command, f"key:{key}", *(word for n in range(first, first + 100) for word in element(n))
+
+
 def _contents() -> dict[str, Iterator[Command]]:
     return {
+        "100,000 strings of 100 bytes": (("SET", f"session:{n:032}", "x" * 100) for n in range(COLLECTIONS)),
+        "400 lists of 1,000": _long("RPUSH", lambda n: [f"job:{n}"]),
+        "400 hashes of 1,000": _long("HSET", lambda n: [f"field:{n}", f"value:{n}"]),
+        "400 sets of 1,000": _long("SADD", lambda n: [f"tag:{n}"]),
+        "400 sorted sets of 1,000": _long("ZADD", lambda n: [n * 1.5, f"player:{n}"]),
+        "100 streams of 1,000": (("XADD", f"key:{n // 1000}", "*", "click", n) for n in range(COLLECTIONS)),
         "a million strings": _strings(MILLION),
         "100,000 hashes of 3": _collections(
             "HSET", lambda n: ("name", f"user{n}", "age", n % 90, "city", "Oslo")

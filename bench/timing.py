@@ -118,4 +118,5 @@ def measure(row: Row, peers: Iterable[Peer], **options: Any) -> Timing:
                 seconds.append(contenders[name].take_turn())
     loop.run_until_complete(_end_other_tasks())
     loop.close()
-    return Timing(row.name, {name: min(seconds) for name, seconds in turns.items()}, floor_of(expected))
+    best = {name: min(seconds) / row.calls for name, seconds in turns.items()}
+    return Timing(row.name, best, floor_of(row.copies or expected) / row.calls)
