@@ -111,5 +111,5 @@ fn address_of(function: &Object) -> usize {
         return 0;
     }
     // SAFETY: the object is a built-in function, and each form of its code is an address.
-    unsafe { ffi::PyCFunction_GET_FUNCTION(function.as_ptr()).PyCFunction as usize }
+    unsafe { (*(*function.as_ptr().cast::<ffi::PyCFunctionObject>()).m_ml).ml_meth.PyCFunction as usize }
 }
