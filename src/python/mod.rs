@@ -10,6 +10,7 @@ mod checkpoint;
 mod children;
 mod controls;
 mod coverage;
+mod diversion;
 mod engine;
 mod exclusive;
 mod fast;
@@ -69,6 +70,7 @@ mod _native {
         checkpoint::Checkpoint,
         children::ChildServer,
         coverage::{switch_lua_coverage, take_lua_coverage},
+        diversion::Diversion,
         fork::{disown, live_engines},
         host::Host,
         races::{Splitter, Tracer, Turn, freeze_clock_at},

@@ -160,3 +160,67 @@ def test_the_sleeps_of_one_task_run_side_by_side():
             await asyncio.wait_for(asyncio.sleep(1.5), 0.5)
 
     assert redlet.explore(task, max_pause=0).complete
+
+
+async def by_queue(r):
+    keys = asyncio.Queue()
+
+    async def fetch(key):
+        await r.get(key)
+        keys.put_nowait(key)
+
+    await asyncio.gather(fetch("a"), fetch("b"))
+    return keys.get_nowait() == "a"
+
+
+async def by_event(r):
+    event = asyncio.Event()
+
+    async def announce():
+        await r.get("a")
+        event.set()
+
+    async def look():
+        await r.get("b")
+        return event.is_set()
+
+    return (await asyncio.gather(announce(), look()))[1]
+
+
+async def by_future(r):
+    first = asyncio.get_running_loop().create_future()
+
+    async def fetch(key):
+        await r.get(key)
+        if not first.done():
+            first.set_result(key)
+
+    await asyncio.gather(fetch("a"), fetch("b"))
+    return first.result() == "a"
+
+
+async def by_done(r):
+    other = asyncio.create_task(r.get("a"))
+    await r.get("b")
+    was_done = other.done()
+    await other
+    return was_done
+
+
+@pytest.mark.parametrize("task", [by_queue, by_event, by_future, by_done])
+def test_coroutines_can_tell_which_of_them_came_first(task):
+    seen = set()
+    assert redlet.explore(task, check=lambda r, results: seen.update(results)).complete
+    assert seen == {True, False}
+
+
+def test_a_timeout_can_strike_after_the_command_has_run():
+    async def charge(r):
+        try:
+            return await asyncio.wait_for(r.incr("n"), 1)
+        except asyncio.TimeoutError:
+            return "timed out"
+
+    seen = set()
+    assert redlet.explore(charge, check=lambda r, results: seen.add((*results, r.get("n")))).complete
+    assert seen == {(1, b"1"), ("timed out", None), ("timed out", b"1")}

@@ -1,10 +1,12 @@
 """Arguments, clients, the report and replay."""
 
+import gc
 import itertools
 import pickle
 import secrets
 import time
 import uuid
+import weakref
 
 import freezegun
 import pytest
@@ -212,3 +214,11 @@ def test_an_error_in_setup_is_not_a_race():
 def test_wrong_arguments_are_refused(tasks, options, error, message):
     with pytest.raises(error, match=message):
         redlet.explore(*tasks, **options)
+
+
+def test_the_engines_of_past_runs_are_freed():
+    engines = weakref.WeakSet()
+    redlet.explore(lambda r: r.incr("n"), lambda r: r.decr("n"), setup=lambda r: engines.add(r.engine))
+    while gc.collect():
+        pass
+    assert not engines

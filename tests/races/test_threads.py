@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -201,3 +202,35 @@ def test_a_control_in_a_task_is_a_step(race):
             pass
 
     assert isinstance(race(lambda r: r.get("k"), outage).__cause__, redis.BusyLoadingError)
+
+
+def test_a_job_may_or_may_not_be_cancelled_in_time():
+    def task(r):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(r.set, "key", 1).cancel()
+
+    seen = set()
+    assert redlet.explore(task, check=lambda r, results: seen.add((*results, r.get("key")))).complete
+    assert seen == {(True, None), (False, b"1")}
+
+
+def test_an_executor_keeps_its_thread_from_job_to_job():
+    def task(r):
+        lock = r.lock("lock")  # Its token is thread-local.
+        with ThreadPoolExecutor(1, initializer=incr, initargs=[r]) as pool:
+            pool.submit(lock.acquire).result()
+            pool.submit(lock.release).result()
+
+    assert redlet.explore(task, check=lambda r: r.get("n") == b"1" and not r.exists("lock")).complete
+
+
+def test_runs_share_threads_where_they_can_but_no_thread_local_data():
+    local, threads = threading.local(), set()
+
+    def task(r):
+        assert not vars(local)
+        local.is_used = threads.add(threading.current_thread())
+        r.incr("n")
+
+    assert redlet.explore(task, task, task, every_order=True).schedules > 3
+    assert len(threads) == 3 or sys.version_info >= (3, 13)

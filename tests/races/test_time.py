@@ -1,16 +1,28 @@
 """Time as on real threads: sleeps, clocks, deadlines and the loops that wait for them."""
 
 import asyncio
+import dataclasses
 import datetime
+import queue
+import sched
+import sys
+import threading
 import time
 from time import monotonic as seconds_now
 
+import freezegun
 import pytest
+import time_machine
 
 import redlet
 from redlet.races import IncompleteSearch
 
 COUNTER = {"setup": lambda r: r.set("n", 0), "check": lambda r: r.get("n") == b"2"}
+
+
+@dataclasses.dataclass
+class Job:
+    created: float = dataclasses.field(default_factory=time.time)
 
 
 def add(r):
@@ -77,6 +89,9 @@ def test_sleeps_cost_nothing_if_nobody_minds_the_time():
         lambda: time.perf_counter_ns() / 1e9,
         lambda: datetime.datetime.now(datetime.timezone.utc).timestamp(),
         lambda: time.mktime(time.localtime()),
+        lambda kept=time.time: kept(),
+        lambda kept=datetime.datetime.now: kept(tz=datetime.timezone.utc).timestamp(),
+        lambda: Job().created,
     ],
 )
 def test_reading_a_clock_is_a_step_that_sees_sleeps(race, clock):
@@ -107,9 +122,65 @@ def test_a_report_says_to_which_moments_tasks_were_held_up():
 
 
 def test_pythons_clocks_are_put_back():
-    before = vars(datetime.datetime)["now"], time.perf_counter, seconds_now
     redlet.explore(lambda r: r.incr("n"))
-    assert (vars(datetime.datetime)["now"], time.perf_counter, seconds_now) == before
+    called = []
+    sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame))
+    try:
+        time.time(), time.sleep(0), time.gmtime(), datetime.datetime.now()
+    finally:
+        sys.setprofile(None)
+    assert called == []
+
+
+@pytest.mark.parametrize("pretend", [freezegun.freeze_time, time_machine.travel])
+def test_a_pretended_time_goes_on_with_the_runs(pretend):
+    def task(r):
+        time.sleep(86400)
+        r.set("now", datetime.datetime.now(datetime.timezone.utc).date().isoformat())
+
+    with pretend(datetime.datetime(2001, 2, 3, 12, tzinfo=datetime.timezone.utc)):
+        assert redlet.explore(task, check=lambda r: r.get("now") == b"2001-02-04").complete
+        assert time.gmtime()[:3] == (2001, 2, 3)
+    assert time.gmtime().tm_year > 2001
+
+
+def test_other_threads_keep_the_real_time():
+    asked, answers = queue.SimpleQueue(), queue.SimpleQueue()
+    outsider = threading.Thread(target=lambda: [answers.put(time.time()) for _ in iter(asked.get, None)])
+
+    def task(r):
+        time.sleep(86400)
+        r.set("now", time.time())
+
+    def check(r):
+        asked.put(True)
+        return float(r.get("now")) - answers.get() > 80000
+
+    outsider.start()
+    try:
+        assert redlet.explore(task, check=check).complete
+    finally:
+        asked.put(None)
+        outsider.join()
+
+
+def test_a_kept_sleep_takes_the_runs_time():
+    def task(r):
+        scheduler = sched.scheduler()
+        scheduler.enter(100, 1, r.get, ["key"])
+        scheduler.run()
+
+    report = redlet.explore(task, setup=lambda r: r.set("key", 1, ex=99), check=lambda r: not r.get("key"))
+    assert report.complete
+
+
+@pytest.mark.parametrize(
+    "call", [lambda: time.sleep(-1), lambda: time.sleep("1"), lambda: datetime.datetime.now(zone=None)]
+)
+def test_clocks_refuse_what_they_always_do(race, call):
+    with pytest.raises((TypeError, ValueError)) as expected:
+        call()
+    assert type(race(lambda r: call()).__cause__) is expected.type
 
 
 def test_a_subscriber_hears_a_key_expire():

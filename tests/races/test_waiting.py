@@ -322,3 +322,25 @@ def test_a_poll_may_begin_before_or_after_another_tasks_sleep():
 
     redlet.explore(first, second)
     assert outcomes == {True, False}
+
+
+def subscribe_briefly(r):
+    with r.pubsub() as subscriber:
+        subscriber.subscribe("news")
+        r.set("subscribed", 1)
+
+
+async def subscribe_briefly_in_a_coroutine(r):
+    async with r.pubsub() as subscriber:
+        await subscriber.subscribe("news")
+        await r.set("subscribed", 1)
+
+
+@pytest.mark.parametrize("task", [subscribe_briefly, subscribe_briefly_in_a_coroutine])
+def test_closing_a_subscriber_is_a_step(task):
+    def publish(r):
+        return r.get("subscribed") and r.publish("news", 1)
+
+    seen = set()
+    assert redlet.explore(task, publish, check=lambda r, results: seen.add(results[1])).complete
+    assert seen == {None, 0, 1}

@@ -1,7 +1,7 @@
 """`explore`, which runs tasks in every order of commands that can make a difference.
 
 It has three parts that know little of each other: `search` chooses orders, `scheduler` runs one, and
-`timeline` says how time may pass. `links`, `event_loop`, `python_time` and `python_threads` turn what tasks
+`timeline` says how time may pass. `links`, `event_loop` and the `python_` modules turn what tasks
 do into steps, and `holds` finds the lengths of time that only their code knows.
 """
 
@@ -15,7 +15,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from redlet.patching import patch
-from redlet.races import python_random, python_threads, python_time
+from redlet.races import python_asyncio, python_random, python_threads, python_time
 from redlet.races.actors import current_actor
 from redlet.races.checks import NotRepeatable, judge_of, serializable
 from redlet.races.holds import Failed, Holds
@@ -42,7 +42,7 @@ __all__ = [
     "step",
 ]
 
-_STAND_INS = [*python_time.STAND_INS, *python_threads.STAND_INS, *python_random.STAND_INS]
+_STAND_INS = [*python_threads.STAND_INS, *python_asyncio.STAND_INS, *python_random.STAND_INS]
 _NO_INTERLEAVING = "This needs no interleaving: it happens when the tasks run one after another."
 _ONLY_REDIS = (
     "Steps that do not conflict were tried in one order: tasks share data only through Redis and step()."
@@ -102,7 +102,7 @@ def explore(
     scenario = Scenario(tasks, setup, check, Bounds(max_steps, max_pause, faults, max_faults), options)
     replayed = None if schedule is None else Schedule.parse(schedule)
     # The patch comes first, so that it finds redis-py as it is.
-    with patch(), closing(scenario), replaced(_STAND_INS):
+    with patch(), closing(scenario), replaced(python_time.stand_ins() + _STAND_INS):
         judge = judge_of(scenario)
         if replayed is None:
             with closing(Progress()) as progress:

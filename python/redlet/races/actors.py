@@ -16,7 +16,7 @@ from redlet.races import frames
 from redlet.races.effects import NOTHING, Effect
 from redlet.races.lessons import Poll, Trait
 from redlet.races.polling import Polling
-from redlet.races.requests import Request, Sleep, Wait
+from redlet.races.requests import Look, Request, Sleep, Wait
 from redlet.races.threads import Abandoned, Worker, current_worker
 from redlet.races.timeline import Timeline, microseconds
 
@@ -60,7 +60,7 @@ class Actor:
     ) -> None:
         self.stage, self.name, self.task, self.worker, self.parent = stage, name, task, worker, parent
         self.children: list[Actor] = []
-        self.polling = Polling(name, stage.polls)
+        self.polling = Polling(name, stage.polls, stage.knows(Trait.LITERAL))
         #: A coroutine has several if it has called what only a thread can wait for.
         self.requests: list[Request] = []
         #: An event loop does not keep its tasks alive.
@@ -81,10 +81,15 @@ class Actor:
         self.has_just_released = False
         #: The sleep of a poll is no step. It delays the next request, and these are its end and its length.
         self.wakes_at = self.period = 0
+        self._children_at_sleep = 0
 
     @cached_property
     def random(self) -> Random:
         return Random(self.name)
+
+    @property
+    def has_drawn(self) -> bool:
+        return "random" in vars(self)
 
     @property
     def is_over(self) -> bool:
@@ -110,6 +115,7 @@ class Actor:
     def do_or_touch(self, request: Request) -> None:
         """For what the caller does itself on return. In a coroutine that is part of the present step."""
         if self.worker.is_loop:
+            self.stage.learn(Trait.RESUMPTIONS_MATTER)
             self.stage.touch(request.effect)
         else:
             self.do(request)
@@ -135,9 +141,19 @@ class Actor:
         self.do(Join(other, timeout))
         return other.is_over
 
-    def sleep_for(self, seconds: float, caller: FrameType) -> Sleep | None:
-        """The request for a sleep, unless it is a poll's."""
+    def sleep_for(self, seconds: float, caller: FrameType) -> list[Request]:
+        """The requests for a sleep."""
         self.worker.check_wanted()
+        has_delegated, self._children_at_sleep = (
+            len(self.children) > self._children_at_sleep,
+            len(self.children),
+        )
+        sleep = self._sleep_for(seconds, caller)
+        # A loop may leave all its asking to threads or coroutines. Then this is the step that begins a try.
+        return [*filter(None, [sleep]), *([Look(NOTHING)] if has_delegated else [])]
+
+    def _sleep_for(self, seconds: float, caller: FrameType) -> Sleep | None:
+        """None for a poll's sleep, which is no step."""
         stage, kind = self.stage, None
         is_timed = stage.knows(Trait.TIMED)
         if frames.is_lock_acquire(caller):

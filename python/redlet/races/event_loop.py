@@ -16,6 +16,7 @@ from typing import Any
 from redlet.races import frames
 from redlet.races.actors import Actor, Join, current_actor
 from redlet.races.effects import ANYTHING
+from redlet.races.python_asyncio import Future, Task
 from redlet.races.python_threads import start_job
 from redlet.races.python_time import microseconds_for
 from redlet.races.requests import Request, Timer
@@ -38,8 +39,9 @@ class EventLoop(asyncio.SelectorEventLoop):
 
     def __init__(self) -> None:
         self._turns = _Selector()
-        self._timers: dict[int, tuple[Actor, Request]] = {}
+        self._timers: dict[int, tuple[Actor, list[Request]]] = {}
         super().__init__(self._turns)
+        self.set_task_factory(lambda loop, coroutine, **options: Task(coroutine, loop=loop, **options))
 
     def serve(self, worker: Worker) -> None:
         """Runs on a worker's thread until its run is over, and then unwinds what is left."""
@@ -68,6 +70,8 @@ class EventLoop(asyncio.SelectorEventLoop):
         context.run(_running_actor.set, actor)
         create: Callable[..., asyncio.Task[Any]] = super().create_task
         actor.coroutine = task = context.run(create, coroutine, **options)
+        if isinstance(task, Task):
+            task.actor = actor
         return task
 
     def create_task(self, coro: Any, **options: Any) -> asyncio.Task[Any]:
@@ -86,6 +90,9 @@ class EventLoop(asyncio.SelectorEventLoop):
         task.add_done_callback(partial(_end, child))
         return task
 
+    def create_future(self) -> asyncio.Future[Any]:
+        return Future(loop=self) if frames.is_users(sys._getframe(1)) else super().create_future()
+
     def time(self) -> float:
         now = microseconds_for(sys._getframe(1))
         # From the run's start, so that sums of times stay exact.
@@ -97,20 +104,20 @@ class EventLoop(asyncio.SelectorEventLoop):
         actor, delay = current_actor(), round(when - self.time(), 6)
         if actor is None or actor.worker.is_abandoned or delay <= 0:
             return self.call_soon(callback, *args, context=context)
-        request: Request | None
         if getattr(callback, "__name__", "") == "_set_result_unless_cancelled":
             callers = frames.callers(sys._getframe(1))
             caller = next(each for each in callers if not frames.module_of(each).startswith("asyncio"))
-            request = actor.sleep_for(delay, caller)
+            requests = actor.sleep_for(delay, caller)
         else:
-            actor, request = actor.stage.helper(actor), Timer(delay)
+            actor, requests = actor.stage.helper(actor), [Timer(delay)]
             actor.is_timer = True
-        if request is None:
+        if not requests:
             return self.call_soon(callback, *args, context=context)
         handle = asyncio.TimerHandle(when, callback, args, self, context)
-        request.resume = lambda: self.call_soon(self._fire, handle)
-        self._timers[id(handle)] = actor, request
-        actor.post(request)
+        requests[-1].resume = lambda: self.call_soon(self._fire, handle)
+        self._timers[id(handle)] = actor, requests
+        for request in requests:
+            actor.post(request)
         return handle
 
     def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
@@ -139,8 +146,9 @@ class EventLoop(asyncio.SelectorEventLoop):
 
     def _timer_handle_cancelled(self, handle: asyncio.TimerHandle) -> None:
         if timer := self._timers.pop(id(handle), None):
-            actor, request = timer
-            actor.stage.withdraw(actor, request)
+            actor, requests = timer
+            for request in requests:
+                actor.stage.withdraw(actor, request)
 
 
 def _end(actor: Actor, task: asyncio.Task[Any]) -> None:

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from redlet.races import frames
+from redlet.races import variables
 from redlet.races.effects import READINGS
 from redlet.races.run import Run
 from redlet.races.schedules import chosen
@@ -20,8 +20,6 @@ from redlet.races.steps import HOLD, Event, is_hold
 
 # The first hold-up at a line of code is tried at this many lengths, in case only some in the middle matter.
 _FIRST_LENGTHS = 8
-# How often an order is run again to see whether a value is random.
-_REPEATS = 2
 _MOST_LENGTHS, _MOST_STEPS = 8, 40
 # Times and lengths of time that are too short to be taken for tokens, and RESP's counts of their bytes.
 _TIMES = re.compile(rb"\$\d+\r|[\d*]+:\d\d:[\d.*]+|-?\d+\.\d+(e-\d+)?|\de-\d+")
@@ -119,7 +117,7 @@ class _Trial:
         start = index - sum(is_hold(event.move) for event in events[:index])
         self._end = next((at for at in range(start, len(steps)) if steps[at].has_tries), None)
         self._attempt, self._courses = attempt, {0: course[: self._end]}
-        self._noisy, self._has_repeated = noisy, False
+        self._noisy, self._repeated = noisy, set[int]()
 
     def move(self, milliseconds: int) -> str:
         return f"{HOLD}{self._least + milliseconds}"
@@ -149,10 +147,11 @@ class _Trial:
             return False
         if not by_values or one == other:
             return True
-        for _ in range(0 if self._has_repeated else _REPEATS):
+        # A value is random if it differs when the same order is run again.
+        for length in sorted({short, long} - self._repeated):
             if not _differences(one, other) <= self._noisy:
-                self._noisy |= _differences(self._courses[0], self._run(0))
-                self._has_repeated = True
+                self._noisy |= _differences(self._courses[length], self._run(length))
+                self._repeated.add(length)
         return _differences(one, other) <= self._noisy
 
     def _run(self, milliseconds: int) -> Course:
@@ -177,8 +176,8 @@ def _course(run: Run) -> Course:
             words.append(event.reply)
         deed = event.move, event.place, *event.names, effect.changes_data
         course.append((deed, _without_times(b" ".join(words))))
-    return [*course, (None, _without_times(ascii(frames.value_of(run.results)).encode()))]
+    return [*course, (None, _without_times(ascii(variables.value_of(run.results)).encode()))]
 
 
 def _without_times(text: bytes) -> bytes:
-    return _TIMES.sub(b"*", frames.without_tokens(text))
+    return _TIMES.sub(b"*", variables.without_tokens(text))

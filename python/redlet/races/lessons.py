@@ -17,7 +17,7 @@ class Trait(Enum):
     SHARES_PYTHON = "L"
     #: What a task does before its first command matters, so its start is a step of its own.
     STARTS_MATTER = "S"
-    #: A coroutine reads the clock, so it can be held up between a command and the code that follows.
+    #: It shows when a coroutine goes on after a command: it reads the clock, is cancelled, or the like.
     RESUMPTIONS_MATTER = "R"
     #: It matters which of an executor's jobs ends first.
     JOBS_COMPETE = "J"
@@ -25,6 +25,8 @@ class Trait(Enum):
     UNEQUAL = "U"
     #: A key's name may come back in another run and mean another key.
     NAMES_VARY = "N"
+    #: What looked like a new token in each try of a loop is data, such as IDs that it works through.
+    LITERAL = "W"
 
 
 class Poll(Enum):
@@ -46,7 +48,7 @@ class Lessons(NamedTuple):
     def with_traits(self, *traits: Trait) -> Lessons:
         return self._replace(traits=self.traits.union(traits))
 
-    def with_polls(self, sites: set[int], kind: Poll) -> Lessons:
+    def with_polls(self, sites: frozenset[int], kind: Poll) -> Lessons:
         others = [(site, known) for site, known in self.polls if site not in sites]
         return self._replace(polls=frozenset([*others, *((site, kind) for site in sites)]))
 

@@ -6,6 +6,7 @@ import asyncio
 import errno
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
@@ -27,7 +28,6 @@ _DISCOVERY = ([b"CLUSTER", b"SLOTS"], [b"COMMAND"], [b"READONLY"])
 _ALL = 1 << 40
 
 _BLOCKING_CLIENT = "A coroutine used a client that is not async, and no other task ran between its commands."
-_CLOSED_SUBSCRIBER = "A subscriber was closed in the same step as its task's command before."
 
 
 class Owner(Protocol):
@@ -72,8 +72,10 @@ class Gated:
         self.link.close()
 
     def close(self) -> None:
-        if self.listens and (actor := current_actor()):
-            actor.stage.assume(_CLOSED_SUBSCRIBER, is_gap=False)
+        if self.listens and (actor := current_actor()) and not actor.is_over:
+            # This may be a finalizer, which cannot raise. The task's next request will.
+            with suppress(threads.Abandoned):
+                actor.do_or_touch(Request(LISTENING))
         self.drop()
         super().close()  # type: ignore[misc]
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from redlet.races import frames
+from redlet.races import frames, variables
 from redlet.races.effects import CLOCK, EVERYTHING, NOTHING, READINGS, Effect
 from redlet.races.lessons import Poll
 
@@ -31,7 +31,11 @@ class _Try(NamedTuple):
     sleeps: int
     #: How many times in a row it had been made in vain before.
     repeats: int = 0
-    state: frames.State | None = None
+    state: variables.State | None = None
+    #: Of its commands.
+    words: Sequence[bytes] = ()
+    #: Where the history stood when it was first made after the same sleep.
+    first_at: int = 0
 
 
 class Retry(NamedTuple):
@@ -47,15 +51,19 @@ class Retry(NamedTuple):
 class Found(NamedTuple):
     """A loop that has turned out to be a poll."""
 
-    sites: set[int]
+    sites: frozenset[int]
     kind: Poll
+    #: What was new in its last try, and has been taken for tokens.
+    tokens: frozenset[bytes]
 
 
 class Polling:
     """Watches one actor through one run."""
 
-    def __init__(self, actor: str, known: Mapping[int, Poll]) -> None:
-        self._actor, self._known = actor, known
+    def __init__(self, actor: str, known: Mapping[int, Poll], is_literal: bool) -> None:
+        self._actor, self._known, self._is_literal = actor, known, is_literal
+        #: The actors that it has started, and theirs, each with the length of the history at the time.
+        self.descendants: dict[str, int] = {}
         #: Since the actor last changed anything: each question that it has asked, and each sleep.
         self._tries: dict[Hashable, _Try] = {}
         self._sleeps: list[tuple[int, Poll | None]] = []
@@ -70,13 +78,22 @@ class Polling:
         self._sleeps.append((site, kind or self._known.get(site)))
         return self._sleeps[-1][1] is not None
 
-    def consider(self, question: Hashable, history: History) -> Retry | Found | None:
+    def consider(
+        self, question: Hashable, commands: Sequence[list[bytes]], history: History
+    ) -> Retry | Found | None:
         """Says what it means that the actor is about to ask this."""
-        self._next = _Try(0, 0)
+        words = commands[0] if len(commands) == 1 else [word for command in commands for word in command]
+        self._next = _Try(0, 0, words=words)
         last = self._tries.get(question)
-        if last is None or (reads := self._unchanged_reads(history[last.at :])) is None:
+        if last is None:
             return None
         sleeps = self._sleeps[last.sleeps :]
+        if (reads := self._unchanged_reads(history, last.first_at if sleeps else last.at)) is None:
+            return None
+        tokens = _new_tokens(last.words, words, reads)
+        if tokens and self._is_literal:
+            self._newest = len(history)
+            return None
         if sleeps and len(self._sleeps) == self._sleeps_asked:
             # It is the first question after the sleep that begins a try.
             return None
@@ -85,12 +102,13 @@ class Polling:
         kinds = [kind for _, kind in sleeps] or [self._known.get(site)]
         known = None if None in kinds else max(filter(None, kinds), key=_KINDS.index)
         enough = _REPEATS if sleeps or known else _REPEATS_WITHOUT_SLEEP
-        state = frames.state() if repeats <= _REPEATS or repeats in (enough - 1, enough) else None
-        self._next = _Try(0, 0, repeats, state)
+        state = variables.state() if repeats <= _REPEATS or repeats in (enough - 1, enough) else None
+        self._next = _Try(0, 0, repeats, state, words)
         if state and last.state and repeats >= _REPEATS:
-            kind = _kind_of(last.state, state, reads)
+            tokens |= _new_tokens(last.state.masked, state.masked, reads)
+            kind = Poll.COUNTING if tokens and self._is_literal else _kind_of(last.state, state, reads)
             if known is None and (repeats >= enough or kind is Poll.PURE):
-                return Found({site for site, _ in sleeps} or {site}, kind)
+                return Found(frozenset([site for site, _ in sleeps] or [site]), kind, tokens)
         return known and Retry(known, reads, repeats, 0 if sleeps else _ROUND_TRIP)
 
     def repeats(self, question: Hashable) -> bool:
@@ -102,20 +120,26 @@ class Polling:
             self._tries.clear()
             self._sleeps.clear()
         else:
-            if question not in self._tries:
+            sleeps, last, coming = len(self._sleeps), self._tries.get(question), self._next
+            if last is None:
                 self._newest = at
-            self._tries[question] = _Try(at, len(self._sleeps), *self._next[2:])
+            first_at = last.first_at if last and last.sleeps == sleeps else at
+            self._tries[question] = _Try(at, sleeps, coming.repeats, coming.state, coming.words, first_at)
         self._sleeps_asked = len(self._sleeps)
 
-    def _unchanged_reads(self, history: History) -> frozenset[Hashable] | None:
-        """What the actor has read in these steps, unless another has changed any of it since."""
+    def _unchanged_reads(self, history: History, start: int) -> frozenset[Hashable] | None:
+        """What a try has read, also on threads that it started, unless any of it has changed since."""
         reads = NOTHING.observes
-        for actor, effect in history:
-            if actor == self._actor:
+        helpers = {name for name, at in self.descendants.items() if at > start}
+        for actor, effect in history[start:]:
+            if actor == self._actor or actor in helpers:
+                if actor in helpers and effect.changes_data:
+                    return None
                 reads |= effect.observes
             elif disturbs(effect, reads):
                 return None
-        return reads
+        # An actor's name stands for its end.
+        return reads - helpers
 
 
 def disturbs(effect: Effect, reads: frozenset[Hashable]) -> bool:
@@ -123,10 +147,21 @@ def disturbs(effect: Effect, reads: frozenset[Hashable]) -> bool:
     return EVERYTHING in effect.alters or not (effect.alters & reads) <= {READINGS}
 
 
-def _kind_of(before: frames.State, now: frames.State, reads: frozenset[Hashable]) -> Poll:
+def _reads_time(reads: frozenset[Hashable]) -> bool:
+    return CLOCK in reads or READINGS in reads
+
+
+def _new_tokens(
+    before: Sequence[bytes], now: Sequence[bytes], reads: frozenset[Hashable]
+) -> frozenset[bytes]:
+    changed = [word for word in now if word not in before]
+    return frozenset(variables.tokens_in(changed, with_times=not _reads_time(reads)))
+
+
+def _kind_of(before: variables.State, now: variables.State, reads: frozenset[Hashable]) -> Poll:
     if before.values != now.values:
         return Poll.COUNTING
-    return Poll.BOUNDED if now.has_more or CLOCK in reads or READINGS in reads else Poll.PURE
+    return Poll.BOUNDED if now.has_more or _reads_time(reads) else Poll.PURE
 
 
 def _site(name: str) -> int:

@@ -10,7 +10,7 @@ import asyncio
 import contextvars
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, _base
 from contextlib import suppress
 from functools import partial, wraps
@@ -25,7 +25,7 @@ from redlet.races.effects import NOTHING, Effect
 from redlet.races.lessons import Trait
 from redlet.races.replacing import StandIn
 from redlet.races.requests import Look, Request, Wait
-from redlet.races.threads import unscheduled
+from redlet.races.threads import Worker, unscheduled
 
 # The attributes in which a thread keeps its actor, and an executor its jobs.
 _ACTOR, _JOBS = "_redlet_actor", "_redlet_jobs"
@@ -157,7 +157,7 @@ def _is_set(actor: Actor, real: Any, event: Any) -> bool:
     return bool(real(event))
 
 
-# Executors. Each job has a thread of its own, which is far fewer steps than a pool's queue would take.
+# Executors. Each job is an actor of its own, which is far fewer steps than a pool's queue would take.
 
 
 class Job(Future[Any]):
@@ -172,6 +172,22 @@ class Job(Future[Any]):
         timeout = self._wait(timeout)
         with unscheduled():
             return super().exception(timeout)
+
+    def cancel(self) -> bool:
+        self._look(Effect.writing)
+        return super().cancel()
+
+    def running(self) -> bool:
+        self._look(Effect.reading)
+        return super().running()
+
+    def done(self) -> bool:
+        self._look(Effect.reading)
+        return super().done()
+
+    def _look(self, effect: Callable[[Hashable], Effect]) -> None:
+        if (actor := current_actor()) and not actor.worker.is_abandoned:
+            actor.do_or_touch(Look(effect(actor.stage.name_of(vars(self._condition)["_lock"]))))
 
     def _wait(self, timeout: float | None) -> float:
         """Returns the time left to wait, which is none."""
@@ -203,10 +219,16 @@ def start_job(actor: Actor, executor: ThreadPoolExecutor | None, call: Callable[
         stage.learn(Trait.JOBS_COMPETE)
     effect = _ENDING_A_JOB if executor and stage.knows(Trait.JOBS_COMPETE) else NOTHING
 
+    is_new_thread = len(earlier) < room
+
+    def free_worker() -> Worker | None:
+        return next((each.actor.worker for each in earlier if each.actor.worker.has_thread_to_pass_on), None)
+
     def work() -> None:
         if job.set_running_or_notify_cancel():
             try:
-                _initialize(executor)
+                if is_new_thread:
+                    _initialize(executor)
                 result = call()
             except BaseException as error:
                 if job.actor.is_killed or job.actor.worker.is_abandoned:
@@ -219,6 +241,9 @@ def start_job(actor: Actor, executor: ThreadPoolExecutor | None, call: Callable[
     stage.touch(effect)
     has_room = Wait(lambda: sum(not each.actor.is_over for each in earlier) < room, None)
     job.actor = _spawn(actor, partial(contextvars.Context().run, work), has_room)
+    job.actor.worker.passes_thread_on = effect is _ENDING_A_JOB
+    if not is_new_thread and stage.knows(Trait.JOBS_COMPETE):
+        job.actor.worker.find_predecessor = free_worker
     jobs.append(job)
     return job
 

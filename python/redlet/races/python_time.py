@@ -24,13 +24,13 @@ current_timeline: ContextVar[Timeline | None] = ContextVar("redlet_timeline", de
 
 _READING = Effect.writing(READINGS)
 # freezegun's class hides the real one, which is its base.
-_DATETIME = next(each for each in reversed(datetime.datetime.__mro__) if "utcnow" in vars(each))
+_DATETIME: type[datetime.datetime] = next(
+    each for each in reversed(datetime.datetime.__mro__) if "utcnow" in vars(each)
+)
 
 
 def read_clock(actor: Actor) -> None:
     actor.stage.learn(Trait.TIMED)
-    if actor.worker.is_loop:
-        actor.stage.learn(Trait.RESUMPTIONS_MATTER)
     actor.do_or_touch(Look(_READING))
 
 
@@ -54,7 +54,7 @@ def _sleep(real: Callable[[float], None]) -> Callable[[float], None]:
         if not seconds > 0 or not (actor or timeline):
             real(seconds)
         elif actor:
-            if request := actor.sleep_for(seconds, sys._getframe(1)):
+            for request in actor.sleep_for(seconds, sys._getframe(1)):
                 actor.do(request)
         elif timeline:
             timeline.move(Tick(timeline.after(seconds), 0))
@@ -103,8 +103,25 @@ def _utcnow(real: Any) -> Any:
     return classmethod(utcnow)
 
 
+def _frozen_now(real: Callable[[], datetime.datetime]) -> Callable[[], datetime.datetime]:
+    def now() -> datetime.datetime:
+        if (moment := microseconds_for(sys._getframe(2))) is None:
+            return real()
+        return _DATETIME(1970, 1, 1) + datetime.timedelta(microseconds=moment)
+
+    return now
+
+
+def stand_ins() -> list[StandIn]:
+    """While freezegun is on, its `datetime` and `date` have a clock of their own."""
+    freezegun = sys.modules.get("freezegun.api")
+    if freezegun and freezegun.freeze_factories:
+        return [*_STAND_INS, StandIn(freezegun, "get_current_time", _frozen_now)]
+    return _STAND_INS
+
+
 _CLOCKS = "time", "monotonic", "perf_counter", "clock_gettime"
-STAND_INS = [
+_STAND_INS = [
     StandIn(time, "sleep", _sleep),
     *(StandIn(time, name, partial(_clock, in_nanoseconds=False)) for name in _CLOCKS),
     *(StandIn(time, f"{name}_ns", partial(_clock, in_nanoseconds=True)) for name in _CLOCKS),

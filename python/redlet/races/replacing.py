@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
-import gc
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from functools import cache
+from types import BuiltinFunctionType, ClassMethodDescriptorType, FunctionType, ModuleType
 from typing import Any, NamedTuple
+
+from redlet._native import Diversion
 
 
 class StandIn(NamedTuple):
@@ -22,29 +23,40 @@ class StandIn(NamedTuple):
 _mutex = threading.Lock()
 _searches = 0
 _replaced: list[tuple[Any, str, Any, Any]] = []
+_diverted: list[Diversion] = []
 #: By a module's name: how many globals it had when it was looked through, and those that were copies.
 _copies: dict[str, tuple[int, list[str]]] = {}
 
 
-def _put(owner: Any, name: str, value: Any) -> None:
-    if isinstance(owner, ModuleType):
-        vars(owner)[name] = value
-        return
+@cache
+def _diversion(owner: Any, name: str) -> Diversion | None:
     try:
-        setattr(owner, name, value)
-    except TypeError:
-        # A class that is written in C, as datetime is, takes attributes only through its real dictionary.
-        gc.get_referents(vars(owner))[0][name] = value
-        ctypes.pythonapi.PyType_Modified(ctypes.py_object(owner))
+        return Diversion(getattr(owner, name))
+    except ValueError:
+        return None
+
+
+def _install(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+    """A function that is written in C is diverted, which also reaches every copy of it that has been kept."""
+    real = vars(owner)[name]
+    is_native = type(real) is ClassMethodDescriptorType or (
+        type(real) is BuiltinFunctionType and real.__self__ is owner and real.__name__ == name
+    )
+    if is_native and (diversion := _diversion(owner, name)):
+        _diverted.append(diversion)
+        diversion.start(make(diversion.original))
+    else:
+        # A module's functions do not become methods of a class that keeps them.
+        _replace(owner, name, staticmethod(make(real)) if isinstance(owner, ModuleType) else make(real))
 
 
 def _replace(owner: Any, name: str, stand_in: Any) -> None:
     _replaced.append((owner, name, vars(owner)[name], stand_in))
-    _put(owner, name, stand_in)
+    setattr(owner, name, stand_in)
 
 
 def _replace_copies(stand_ins: Mapping[int, Any]) -> None:
-    """`from time import sleep` has made copies, under any name."""
+    """For the clocks that could not be diverted, such as freezegun's, which modules have imported by name."""
     for title, module in list(sys.modules.items()):
         if type(module) is not ModuleType or title.startswith(("freezegun", "redlet.")):
             continue
@@ -73,15 +85,16 @@ def replaced(stand_ins: Iterable[StandIn]) -> Iterator[None]:
             if _searches == 1:
                 for owner, name, make in stand_ins:
                     if name in vars(owner):
-                        made = make(vars(owner)[name])
-                        # A module's functions are written in C, and do not become methods of a class.
-                        _replace(owner, name, staticmethod(made) if isinstance(owner, ModuleType) else made)
-                _replace_copies({id(real): stand_in for _, _, real, stand_in in _replaced})
+                        _install(owner, name, make)
+                if clocks := {id(real): stand_in for _, _, real, stand_in in _replaced if _is_of_time(real)}:
+                    _replace_copies(clocks)
         yield
     finally:
         with _mutex:
             _searches -= 1
+            while not _searches and _diverted:
+                _diverted.pop().stop()
             while not _searches and _replaced:
                 owner, name, real, stand_in = _replaced.pop()
                 if vars(owner).get(name) is stand_in:
-                    _put(owner, name, real)
+                    setattr(owner, name, real)

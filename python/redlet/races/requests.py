@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Protocol
 
 from redlet.races.effects import ANYTHING, LISTENING, NOTHING, Effect
-from redlet.races.frames import users_place, without_tokens
+from redlet.races.frames import users_place
 from redlet.races.polling import Retry
 from redlet.races.steps import Event
+from redlet.races.variables import without_tokens
 
 
 class Connection(Protocol):
@@ -33,6 +34,8 @@ class Request:
 
     #: Equal for two requests that ask the same. None unless asking again and again could be polling.
     question: Hashable = None
+    #: With the tokens that the question leaves out.
+    commands: Sequence[list[bytes]] = ()
     #: Whether it is no part of a try at all, and so does not end a poll either.
     is_aside = True
     #: What it touches beside what the engine traces.

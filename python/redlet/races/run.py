@@ -70,6 +70,7 @@ class Run:
             scenario.runs < 2,
             self._one_by_one,
             scenario.spares,
+            scenario.tokens,
         )
         faults = Faults(scenario.faults, bounds.max_faults, engine.timeline, tracer, engine.group)
         self.scheduler = engine.scheduler = Scheduler(rules, self._chooser, engine.timeline, tracer, faults)

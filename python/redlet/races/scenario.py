@@ -100,6 +100,7 @@ class Scenario:
         self.lessons = Lessons().with_traits(*traits)
         #: How many runs have reached their end.
         self.runs = 0
+        self.tokens: dict[frozenset[int], frozenset[bytes]] = {}
         self.entrance, self.spares = Entrance(), spare_threads()
 
     @functools.cached_property

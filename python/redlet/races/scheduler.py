@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from redlet.races import frames, stalls
+from redlet.races import stalls, variables
 from redlet.races.actors import Actor
 from redlet.races.effects import ANYTHING, CLOCK, NOTHING, READINGS, Effect
 from redlet.races.faults import Faults
@@ -60,6 +60,8 @@ class Rules(NamedTuple):
     #: If given, only these tasks run, each after the end of the one before.
     one_by_one: Sequence[int] | None
     spares: SpareThreads
+    #: The tokens of each loop that has seemed to be a poll, by its sites.
+    tokens: dict[frozenset[int], frozenset[bytes]]
 
 
 class _Dues(NamedTuple):
@@ -202,6 +204,9 @@ class Scheduler:
         self.name_of(child, name)
         parent.children.append(child)
         parent.reading_history = None
+        ancestor: Actor | None = parent
+        while ancestor:
+            ancestor.polling.descendants[name], ancestor = len(self._history), ancestor.parent
         return child
 
     def admit(self, actor: Actor, request: Request) -> None:
@@ -226,6 +231,9 @@ class Scheduler:
         if request not in actor.requests:
             return
         actor.requests.remove(request)
+        if isinstance(request, Send):
+            # It could also have been cancelled once its command had run, before the reply was read.
+            self.learn(Trait.RESUMPTIONS_MATTER)
         if request.made_at < len(self.events):
             if not isinstance(request, Timer) or self._is_ready(request):
                 self._order_with_all()
@@ -343,7 +351,7 @@ class Scheduler:
 
     def _compare_beginnings(self, actor: Actor, request: Request) -> None:
         """Equal tasks may each have taken something of their own, such as a number, as they began."""
-        beginning = frames.state().values, isinstance(request, Send) and request.question
+        beginning = variables.state().values, isinstance(request, Send) and request.question
         if self._beginnings.setdefault(self._rules.kinds[actor.task], beginning) != beginning:
             self.learn(Trait.UNEQUAL)
 
@@ -507,9 +515,9 @@ class Scheduler:
     # Polls.
 
     def _consider_poll(self, actor: Actor, request: Request) -> None:
-        verdict = actor.polling.consider(request.question, self._history)
+        verdict = actor.polling.consider(request.question, request.commands, self._history)
         if isinstance(verdict, Found):
-            self.stop = self.stop or Learnt(self._rules.lessons.with_polls(*verdict))
+            self.stop = self.stop or Learnt(self._lessons_with(verdict, actor))
         elif verdict and verdict.kind is Poll.PURE:
             request.retry, request.is_parked = verdict, True
             self.assume(_PURE, is_gap=False)
@@ -522,6 +530,17 @@ class Scheduler:
                 self.assume(_HURRIED, is_gap=True)
                 wait = microseconds(wait / 1e6 * _GROWTH ** min(excess, _GROWING_TRIES))
             request.not_before = now + wait
+
+    def _lessons_with(self, poll: Found, actor: Actor) -> Lessons:
+        """A loop with tokens must be found twice, to see that they are new in each run."""
+        lessons, earlier = self._rules.lessons, self._rules.tokens.get(poll.sites)
+        if poll.tokens and not (actor.has_drawn or self.knows(Trait.LITERAL)):
+            self._rules.tokens[poll.sites] = poll.tokens
+            if earlier is None:
+                return lessons
+            if earlier & poll.tokens:
+                return lessons.with_traits(Trait.LITERAL)
+        return lessons.with_polls(poll.sites, poll.kind)
 
     def _unpark(self, request: Request) -> None:
         """The poll tries again when the sleep that it would now be in is over."""

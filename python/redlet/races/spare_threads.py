@@ -30,7 +30,7 @@ class SpareThread:
     def wipe(self) -> None:
         """Removes what a job has left on this thread, which is the caller's."""
         for key in self._state.keys() - self._own_keys:
-            if str(key).startswith("_thread._local."):
+            if str(key).startswith(("thread.local.", "_thread._local.")):
                 del self._state[key]
         if sys.getprofile() is not self._profile:
             sys.setprofile(self._profile)

@@ -93,7 +93,8 @@ class Worker:
         self._crew, self._body = crew, body
         self.turn, self._end = Turn(), Turn()
         self._spare: SpareThread | None = None
-        self._has_ended = False
+        #: Whether its body has returned, and whether it has also given way.
+        self._is_done = self._has_ended = False
         self._refusals = 0
         self._context = contextvars.copy_context()
         self.ident: int | None = None
@@ -103,6 +104,9 @@ class Worker:
         #: Whether any wait of its will end without another actor, as that for a new thread to begin does.
         self.is_unscheduled = False
         self.find_actor: Callable[[], Any] = lambda: None
+        #: An executor's job leaves its thread as it is, for a later job to take over.
+        self.passes_thread_on = False
+        self.find_predecessor: Callable[[], Worker | None] | None = None
 
     @property
     def is_abandoned(self) -> bool:
@@ -132,9 +136,15 @@ class Worker:
     def turn_to_give(self) -> Turn:
         if self.thread is not None:
             return self.turn
-        self._spare = spare = self._crew.spares.take()
+        if self.find_predecessor and (predecessor := self.find_predecessor()):
+            self._spare, predecessor._spare, predecessor.thread = predecessor._spare, None, None
+        self._spare = spare = self._spare or self._crew.spares.take()
         self.thread, spare.job = spare.thread, partial(self._context.run, self._live)
         return spare.call
+
+    @property
+    def has_thread_to_pass_on(self) -> bool:
+        return self._spare is not None and self._is_done
 
     @property
     def is_alive(self) -> bool:
@@ -198,8 +208,11 @@ class Worker:
         except BaseException as error:
             self._crew.error = error
         _here.worker = None
-        if self._spare:
+        if self._spare and self.passes_thread_on:
+            self._spare.is_clean = False
+        elif self._spare:
             self._spare.wipe()
+        self._is_done = True
         following = self._crew.give_way(self)
         self._has_ended = True
         self._end.give()

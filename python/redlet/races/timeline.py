@@ -55,7 +55,8 @@ class Timeline:
         self, engines: Sequence[_native.Engine], start: int, max_pause: float, is_lone: bool
     ) -> None:
         """A lone task has no thread or coroutine beside it, and is held up only for its own timeouts."""
-        self._clock, self.start, self.is_lone = _native.Clock(engines[0]), start, is_lone
+        # Not its `Clock`, through which the collector could not see that the engine refers back to this.
+        self._engine, self.start, self.is_lone = engines[0], start, is_lone
         for engine in engines:
             _native.freeze_clock_at(engine, start)
         self.now = 0
@@ -121,7 +122,7 @@ class Timeline:
     def hold(self, milliseconds: int, room: Room) -> int:
         """Returns the microseconds for which there was room."""
         length = min(milliseconds, room.milliseconds) * 1000
-        self._clock._advance(length)
+        _native.Clock(self._engine)._advance(length)
         if room.is_free:
             self.now += length
         else:
@@ -129,7 +130,7 @@ class Timeline:
         return length
 
     def move(self, tick: Tick) -> None:
-        self._clock._advance(tick.to - self.now)
+        _native.Clock(self._engine)._advance(tick.to - self.now)
         self.now, self._pause_left = tick.to, self._pause_left - tick.cost
 
     def ignore(self, seconds: float = 0, due: int | None = None) -> bool:
