@@ -1,5 +1,6 @@
 """Eight threads sell a limited stock: unguarded, which oversells as on Redis, then by WATCH and by script."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -56,7 +57,10 @@ def sell_by_script() -> bool:
 
 
 def sell_out(sell: Callable[[], bool]) -> int:
+    opening = threading.Barrier(SELLERS)
+
     def seller(_: int) -> int:
+        opening.wait()
         return sum(iter(sell, False))
 
     r.mset({"stock": STOCK, "sold": 0})
@@ -71,6 +75,7 @@ def sell_out(sell: Callable[[], bool]) -> int:
 
 
 if __name__ == "__main__":
-    assert sell_out(sell_unguarded) > STOCK
+    # A race is a matter of chance, so it has a few tries.
+    assert any(sell_out(sell_unguarded) > STOCK for _ in range(10))
     assert sell_out(sell_by_watch) == STOCK
     assert sell_out(sell_by_script) == STOCK
