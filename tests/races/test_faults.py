@@ -140,3 +140,12 @@ def test_a_sentinel_is_answered():
 def test_wrong_bounds_are_refused_before_anything_runs(options, message):
     with pytest.raises(ValueError, match=message):
         redlet.explore(lambda r: pytest.fail("it ran"), setup=lambda r: pytest.fail("it ran"), **options)
+
+
+@pytest.mark.parametrize("options", [{"max_pause": 4}, {"max_pause": 0, "faults": ["expire"]}])
+def test_a_key_can_expire_while_a_task_that_never_uses_it_is_left(options):
+    tasks = [lambda r: r.get("other"), lambda r: r.set("key", 1, ex=3)]
+    for order in tasks, tasks[::-1]:
+        seen = set()
+        redlet.explore(*order, check=lambda r, seen=seen: seen.add(r.get("key")), **options)
+        assert seen == {b"1", None}

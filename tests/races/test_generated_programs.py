@@ -10,12 +10,14 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 import redis
 
 import redlet
 from redlet.races import IncompleteSearch
+from redlet.races.search import Search
 
 PROGRAMS = int(os.environ.get("RACE_PROGRAMS", "12"))
 # Seconds: sleeps are 2 and 3 units long, a key lives for 4, and tasks are held up for 1.5.
@@ -98,7 +100,13 @@ def outcome(r, results):
 def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
     """None if the search was cut short."""
     seen = set()
-    with warnings.catch_warnings():
+
+    def begin_again(*args):
+        # Until a loop is known to be a poll, its sleeps hold others up beyond the bounds.
+        seen.clear()
+        return Search(*args)
+
+    with warnings.catch_warnings(), mock.patch.object(redlet.races, "Search", begin_again):
         warnings.simplefilter("ignore", IncompleteSearch)
         report = redlet.explore(
             *tasks,

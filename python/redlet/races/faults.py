@@ -52,6 +52,10 @@ class Faults:
     def are_left(self) -> bool:
         return self._left > 0
 
+    @property
+    def may_expire(self) -> bool:
+        return self.are_left and "expire" in self._kinds
+
     def spend(self) -> None:
         self._left -= 1
 

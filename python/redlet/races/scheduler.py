@@ -18,6 +18,7 @@ from redlet.races.steps import (
     CRASH,
     EXPIRE,
     LOST_REPLY,
+    NO_TASK,
     TIME,
     Chooser,
     Event,
@@ -272,6 +273,9 @@ class Scheduler:
                 break
             unfinished = self._unfinished()
             if not (unfinished or self._faults.pending):
+                if self._could_key_expire():
+                    # It could, had another actor been the last to end.
+                    self._order_with_all()
                 self._kill(list(self.actors.values()))
                 self._has_ended = True
             elif len(self.events) >= self._rules.max_steps:
@@ -583,6 +587,11 @@ class Scheduler:
             return _Dues(alarms, expiry, expiry)
         timeout = timeline.of_timeout(timeout)
         return _Dues([*alarms, Alarm(timeout)], expiry, min(timeout, expiry or timeout))
+
+    def _could_key_expire(self) -> bool:
+        if not self._is_timed or (expiry := self._dues().expiry) is None:
+            return False
+        return self._faults.may_expire or self.timeline.next_tick([], expiry, {NO_TASK}) is not None
 
     def _note_passing_deadline(self) -> None:
         count = len(self._tracer.expiries()) + len(self._blocked)
