@@ -208,7 +208,8 @@ def test_an_asyncio_delete_comes_after_waiting_tasks_and_keeps_its_own_error():
             await asyncio.gather(*(r.set("a", 1) for _ in range(3)))
             with watching_the_wire() as sends:
                 assert await asyncio.gather(r.delete("a"), r.get("a")) == [1, b"1"]
-            assert sends == []
+            # Before 8.0, tasks that wait run while redis-py checks a hiredis connection, so it sends.
+            assert len(sends) == (2 if redis.utils.HIREDIS_AVAILABLE and redis.VERSION < (8,) else 0)
 
             async def count():
                 return [await r.incr("{a}count") for _ in range(5)]
