@@ -176,6 +176,12 @@ impl Accumulator {
         }
     }
 
+    /// After a deletion, a rule's may still say that it has samples. A mean or variance of none has no value.
+    pub fn has_value(&self) -> bool {
+        self.has_samples
+            && !matches!(self.state, State::Mean { count: 0.0, .. } | State::Moments { count: 0, .. })
+    }
+
     pub fn value(&self) -> f64 {
         match (self.state, self.aggregator) {
             (State::Extremes { min, .. }, Min) => min,

@@ -48,7 +48,7 @@ impl Rule {
         let mut closed = None;
         match self.open {
             None => {
-                (self.open, self.accumulator.has_samples) = (Some(bucket.time()), false);
+                self.open = Some(bucket.time());
                 if let Some(weighted) = self.accumulator.weighted() {
                     weighted.edges = edges;
                 }
@@ -60,7 +60,7 @@ impl Rule {
                 if let Some(weighted) = self.accumulator.weighted().filter(|_| !sample.value.is_nan()) {
                     weighted.lead_out(sample);
                 }
-                closed = self.latest().filter(|_| self.accumulator.has_samples);
+                closed = self.latest().filter(|_| self.accumulator.has_value());
                 self.accumulator.begin(edges);
                 self.open = Some(bucket.time());
             }
@@ -106,11 +106,8 @@ impl Rule {
         }
         let time = destination.and_then(Series::last_stored).map_or(0, |last| last.time);
         let bucket = Bucket { start: time.into(), duration: self.buckets.duration.into() };
-        let bucket = Some(bucket).filter(|bucket| source.kept(bucket.times()).next().is_some());
-        self.open = bucket.map(Bucket::time);
-        if let Some(bucket) = bucket {
-            self.accumulator.state = self.accumulate(source, bucket).state;
-        }
+        self.open = source.kept(bucket.times()).next().map(|_| time);
+        self.accumulator.state = self.accumulate(source, bucket).state;
         Some(Edit::Delete(time..=time))
     }
 

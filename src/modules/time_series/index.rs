@@ -25,6 +25,7 @@ struct Tables {
 
 #[derive(Clone, Default)]
 struct Entry {
+    /// Those that have a series of this name.
     dbs: SmallVec<[usize; 1]>,
     labels: Vec<Label>,
 }
@@ -61,15 +62,33 @@ impl Index {
         self.0.entries.get(key).is_some_and(|entry| entry.dbs.contains(&db))
     }
 
+    /// The name loses its labels in other databases too.
     pub fn remove(&mut self, db: usize, key: &[u8]) {
         if self.has(db, key) {
-            self.forget(key);
+            self.leave(db, key);
+            self.unlabel(key);
+        }
+    }
+
+    fn leave(&mut self, db: usize, key: &[u8]) {
+        if let Some(entry) = Arc::make_mut(&mut self.0).entries.get_mut(key) {
+            entry.dbs.retain(|other| *other != db);
         }
     }
 
     fn forget(&mut self, key: &[u8]) {
+        self.unlabel(key);
+        Arc::make_mut(&mut self.0).entries.remove(key);
+    }
+
+    fn unlabel(&mut self, key: &[u8]) {
         let Tables { entries, postings } = Arc::make_mut(&mut self.0);
-        for posting in posting_names(&entries.remove(key).unwrap_or_default().labels) {
+        let Some(entry) = entries.get_mut(key) else { return };
+        let labels = std::mem::take(&mut entry.labels);
+        if entry.dbs.is_empty() {
+            entries.remove(key);
+        }
+        for posting in posting_names(&labels) {
             if postings.get_mut(&posting).is_some_and(|keys| keys.remove(key).is_some() && keys.is_empty()) {
                 postings.remove(&posting);
             }
@@ -93,11 +112,15 @@ impl Index {
     /// The keys that pass all the matchers, in order.
     pub fn find(&self, matchers: &[Matcher]) -> Vec<Bytes> {
         let passes = |entry: &Entry| matchers.iter().all(|matcher| matcher.passes(&entry.labels));
-        let candidates = self.candidates(matchers);
-        let mut keys: Vec<_> =
-            candidates.filter(|key| self.0.entries.get(key).is_some_and(passes)).cloned().collect();
-        keys.sort_unstable_by(|a, b| (**a).cmp(b));
-        keys.dedup();
+        let mut keys: Vec<_> = self.candidates(matchers).cloned().collect();
+        // The candidates of a lone matcher are those that pass it.
+        if matchers.len() > 1 {
+            keys.retain(|key| self.0.entries.get(key).is_some_and(passes));
+        }
+        if !keys.is_sorted_by(|a, b| **a < **b) {
+            keys.sort_unstable_by(|a, b| (**a).cmp(b));
+            keys.dedup();
+        }
         keys
     }
 
@@ -112,7 +135,7 @@ impl Index {
 
     fn replace(&mut self, cx: &mut Context, key: &[u8], relink: fn(&mut Context, &[u8])) {
         if links::peek(cx, key).is_some() {
-            self.forget(key);
+            self.unlabel(key);
         }
         self.adopt(cx, key, relink);
     }
@@ -134,8 +157,9 @@ impl Index {
     }
 
     fn rebuild(&mut self, cx: &mut Context) {
-        let known: Vec<_> = self.0.entries.entries().iter().map(|entry| entry.0.clone()).collect();
-        known.iter().for_each(|key| self.remove(cx.db, key));
+        let known = self.0.entries.entries().iter().filter(|(_, entry)| entry.dbs.contains(&cx.db));
+        let known: Vec<_> = known.map(|entry| entry.0.clone()).collect();
+        known.iter().for_each(|key| self.forget(key));
         let entries = cx.keyspace().table().entries().iter();
         let found =
             entries.filter(|(_, entry)| Series::of(&entry.value).is_some()).map(|entry| entry.0.clone());
@@ -161,8 +185,11 @@ impl ChangeReader for Index {
                 // A slot's keys lose their links as they do in Redis, which migrates them as payloads.
                 Some("restore") if cx.state.member.is_some() => self.replace(cx, key, links::detach),
                 Some("restore") => self.replace(cx, key, links::detach_if_renamed),
-                Some("move_to") => self.adopt(cx, key, |_, _| ()),
-                _ if self.has(*db, key) && links::peek(cx, key).is_none() => self.remove(*db, key),
+                Some("move_from") if self.has(*db, key) => self.leave(*db, key),
+                Some("move_to") if links::peek(cx, key).is_some() => self.add(*db, key, &[]),
+                _ if self.0.entries.get(key).is_none() || links::peek(cx, key).is_some() => {}
+                _ if self.has(*db, key) => self.remove(*db, key),
+                Some("del" | "expired" | "evicted") => self.unlabel(key),
                 _ => {}
             },
             Change::Flushed { .. } => *self = Index::default(),

@@ -71,17 +71,21 @@ impl Query {
         self.aggregation.as_ref().map_or(1, |aggregation| aggregation.aggregators.len())
     }
 
+    /// Whether it asks for the open bucket of the series' source, and reaches far enough to have it.
+    pub fn seeks_latest(&self, series: &Series) -> bool {
+        self.latest && series.source.is_some() && *self.times.end() > series.last_time()
+    }
+
     /// The rows one after another, each as `width` samples of one time. `latest` is the open bucket of the
-    /// series' source, and `generated` counts the elements that this command has made up for empty buckets.
+    /// series' source, if it seeks that, and `generated` counts the elements that this command has made up for empty buckets.
     pub fn run(&self, series: &Series, latest: Option<Sample>, generated: &mut u64) -> Result<Vec<Sample>> {
         let times = series.horizon().max(*self.times.start())..=*self.times.end();
-        let seeks_latest = self.latest && series.source.is_some() && *times.end() > series.last_time();
-        let latest = latest.filter(|latest| seeks_latest && times.contains(&latest.time));
+        let latest = latest.filter(|latest| times.contains(&latest.time));
         // Going backwards, these stages of Redis's take a latest sample that is not there for the end. What
         // fills the ends then fills the whole range, and goes on with the samples after all.
         let is_sensitive =
             self.only_times.is_some() || (self.aggregation.is_some() && self.only_values.is_none());
-        let seems_empty = self.backwards && seeks_latest && latest.is_none() && is_sensitive;
+        let seems_empty = self.backwards && self.seeks_latest(series) && latest.is_none() && is_sensitive;
         if seems_empty && !self.aggregation.as_ref().is_some_and(Aggregation::fills_ends) {
             return Ok(Vec::new());
         }
@@ -156,6 +160,15 @@ impl Walk<'_> {
         let fills_ends = self.aggregation.fills_ends();
         let (from, to) =
             (buckets.holding(*self.query.times.start()), buckets.holding(*self.query.times.end()));
+        // Redis finds nothing if it has to begin or end by filling a bucket that starts before time zero.
+        let fills_before_zero = match samples.peek() {
+            None => from.start < 0,
+            Some(_) if seems_empty => from.start < 0 && to.start >= 0,
+            Some(_) => self.query.backwards && to.start < 0,
+        };
+        if fills_ends && fills_before_zero {
+            return Ok(());
+        }
         let (first, last) = self.ordered((from.clamped(), to.clamped()));
         let mut previous: Option<Bucket> = None;
         while let Some(sample) = samples.peek().filter(|_| self.room() > 0) {
@@ -174,9 +187,12 @@ impl Walk<'_> {
             }
             previous = Some(bucket);
         }
-        if fills_ends {
+        if fills_ends && !(seems_empty && previous.is_some()) {
             // Redis goes on from the time that the last row shows, even if that is its bucket's end.
             let shown = self.rows.last().filter(|_| previous.is_some()).map(|row| buckets.holding(row.time));
+            if to.start < 0 && shown.is_some_and(|shown| shown != to) {
+                self.rows.clear();
+            }
             self.fill(shown.map_or(first, |shown| shown.clamped().plus(step)), last)?;
         }
         Ok(())
@@ -200,11 +216,11 @@ impl Walk<'_> {
         let is_within = |sample: &Sample| {
             if backwards { sample.time >= *times.start() } else { sample.time <= *times.end() }
         };
-        while let Some(run @ [.., last]) = samples.take(is_within) {
+        while let Some(run) = samples.take(is_within) {
             for accumulator in &mut self.accumulators {
                 accumulator.add_all(run);
             }
-            time = last.time;
+            time = run.iter().rfind(|sample| !sample.value.is_nan()).map_or(time, |last| last.time);
         }
         if self.is_weighted
             && let Some(next) = samples.peek().or_else(|| self.beyond(time, backwards)[0])

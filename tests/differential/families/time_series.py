@@ -85,7 +85,9 @@ def samples(draw, key, count):
 def rule(draw):
     # While the open bucket has only NaN, Redis shows uninitialised memory as its average.
     aggregators = [name for name in AGGREGATOR if name.lower() != "avg" or not has_nan(draw)]
-    return some(draw, [1, "AGGREGATION", aggregators, DURATION], [0.3, [0, 3, 104]])
+    words = some(draw, [1, "AGGREGATION", aggregators, DURATION], [0.3, [0, 3, 104]])
+    draw.notes["weighted rule"] = draw.notes.get("weighted rule") or "twa" in words
+    return words
 
 
 def fill(draw, key):
@@ -170,14 +172,31 @@ def replaces_another_type(words):
     return sum(key.startswith("series") for key in words[1:3]) == 1
 
 
+def is_misnamed(words):
+    """A series with labels, which `replaces_another_type` would not know by its name."""
+    return "LABELS" in map(str.upper, words[2:]) and not words[1].startswith(("series", "rollup"))
+
+
 def restored(draw, words):
-    """Redis's label index goes wrong when RESTORE replaces a key with a series, or a series with anything."""
+    """Redis's label index goes wrong when RESTORE replaces a key with a series, or a series with anything.
+
+    A key that then has another type than its name says would slip past `replaces_another_type`.
+    """
     is_series = any(word.startswith(("series", PAYLOAD_START)) for word in words)
-    return [*[["DEL", *words[1:2]]] * is_series, words]
+    is_stray = any(word.startswith(PAYLOAD_START) for word in words) != "".join(words[1:2]).startswith(
+        "series"
+    )
+    deleted = [["DEL", *words[1:2]]]
+    return [*deleted * is_series, words, *deleted * is_stray]
 
 
-def without_splits(_draw, words):
-    """Redis loses samples when it splits a chunk that has only one, as a deletion may leave it."""
+def deletion(draw, words):
+    """Redis loses samples when it splits a chunk that has only one, as a deletion may leave it.
+
+    It also gives nonsense for a weighted average whose open bucket a deletion enters and does not empty.
+    """
+    if draw.notes.get("weighted rule") and words[3:] and words[1] not in ROLLUP:
+        words = [*words[:3], "+", *words[4:]]
     return [*(["TS.ALTER", key, "CHUNK_SIZE", 4096] for key in [*words[1:2], *ROLLUP]), words]
 
 
@@ -193,7 +212,7 @@ def has_endless_gaps(words):
 KEY_PREFIXES = {"ts": "series"}
 COMMANDS = {
     "ts.create": lambda draw: [draw.key("ts"), *options(draw)],
-    "ts.alter": lambda draw: [draw.key("ts"), *options(draw, chunk_sizes=[4096, 8192])],
+    "ts.alter": lambda draw: [draw.key("ts"), *options(draw, chunk_sizes=[4096, 4800])],
     "ts.add": addition,
     "ts.madd": lambda draw: samples(draw, lambda: draw.key("ts"), draw.choice([1, 3, 10])),
     "ts.incrby": increase,
@@ -210,22 +229,29 @@ COMMANDS = {
     "ts.mrange": several_ranges,
     "ts.mrevrange": several_ranges,
 }
-SURROUND = {"ts.createrule": with_new_destination, "restore": restored, "ts.del": without_splits}
+SURROUND = {"ts.createrule": with_new_destination, "restore": restored, "ts.del": deletion}
 FILL = {"ts": fill}
 READERS = {"TSDB-TYPE": [["TS.INFO", "DEBUG"], ["TS.RANGE", "-", "+", "LATEST"]]}
 RULES = {"a series' description": {"ts.info": described}}
 REFUSED = {
     # These would read the clock.
-    "ts.add ts.madd": lambda w: "*" in w,
-    "ts.incrby ts.decrby": lambda w: not any_between(after(w, "TIMESTAMP")[:1], 0, 2**63 - 1),
-    # Redis reads past the last word when the keyword is out of place.
+    "ts.add ts.madd": lambda w: "*" in w or is_misnamed(w),
+    "ts.incrby ts.decrby": lambda w: (
+        is_misnamed(w) or not any_between(after(w, "TIMESTAMP")[:1], 0, 2**63 - 1)
+    ),
+    # Redis reads past the last word when the keyword is out of place, and overflows in huge buckets.
     "ts.createrule": lambda w: (
-        "AGGREGATION" in [*w[:3], *w[4:]] or any(k.startswith("series") for k in w[2:3])
+        "AGGREGATION" in [*w[:3], *w[4:]]
+        or any(k.startswith("series") for k in w[2:3])
+        or any_between(w[5:], 2**62, 2**63)
     ),
     # Redis forgets the labels of a series that replaces another type, and keeps those of one so replaced.
     "rename": replaces_another_type,
+    "ts.create": is_misnamed,
     "copy": lambda w: "REPLACE" in map(str.upper, w) and replaces_another_type(w),
     # A smaller size would have Redis split a chunk that may have only one sample.
-    "ts.alter": lambda w: any_between(after(w, "CHUNK_SIZE"), 1, 4095),
+    "ts.alter": lambda w: any(
+        any_between(after(w, "CHUNK_SIZE"), *sizes) for sizes in [(1, 4095), (4801, 2**20)]
+    ),
     "ts.range ts.revrange ts.mrange ts.mrevrange": is_out_of_bounds,
 }

@@ -105,6 +105,7 @@ pub fn pop(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let path = args.optional_path()?;
     let index = args.optional().and_then(number::parse_int).unwrap_or(-1);
     if format != Format::Text && Path::is_legacy(path) {
+        cx.changed_quietly(key);
         return Err(Error::fixed("Legacy paths are supported only with FORMAT STRINGS"));
     }
     let popped = write(cx, key, Event::module("json.arrpop"), |edit| {

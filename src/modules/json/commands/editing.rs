@@ -126,7 +126,7 @@ pub fn order(one: &[Key], other: &[Key]) -> Ordering {
     fn rank(key: &Key) -> Rank<'_> {
         match key {
             Key::Index(index) => Rank::Number(Reverse(*index)),
-            Key::Name(name) => name.as_str().parse().map(Reverse).map_or(Rank::Name(name), Rank::Number),
+            Key::Name(name) => key.index().map(Reverse).map_or(Rank::Name(name), Rank::Number),
         }
     }
     one.iter().map(rank).cmp(other.iter().map(rank))

@@ -5,7 +5,7 @@ use super::replies::expanded;
 use super::{EXPECTED_STRING, JsonArgs, parse_operand};
 use crate::engine::{Context, Event};
 use crate::modules::json::path::Path;
-use crate::modules::json::value::{Array, Json, Key};
+use crate::modules::json::value::{Array, Json, Key, Lane};
 use crate::modules::json::{print, print_all};
 use crate::protocol::{Args, Error, Protocol, Reply, Result};
 
@@ -67,11 +67,7 @@ impl Operation {
                 (&Json::Int(a), &Json::Int(b)) => Json::Int(
                     (self.on_integers)(a.into(), b.into()).and_then(|n| n.try_into().ok()).ok_or(OVERFLOW)?,
                 ),
-                _ => Json::Float(
-                    Some(self.float(number, operand)?)
-                        .filter(|result| result.is_finite())
-                        .ok_or(NOT_A_NUMBER)?,
-                ),
+                _ => Json::Float(self.float(number, operand).ok_or(NOT_A_NUMBER)?),
             };
             Ok(number.clone())
         };
@@ -91,10 +87,9 @@ impl Operation {
         let result = match number.as_integer().zip(operand.as_integer()) {
             Some((a, b)) => (self.on_integers)(a, b).and_then(Json::integer).ok_or(OVERFLOW)?,
             _ => {
-                let exact = self.float(&number, operand)?;
-                if exact.is_infinite() {
-                    return Err(if operand.as_integer().is_some() { OVERFLOW } else { NOT_A_NUMBER });
-                }
+                let is_wide = matches!(array.lane(), Some(Lane::F32 | Lane::F64));
+                let exact =
+                    self.float(&number, operand).ok_or(if is_wide { OVERFLOW } else { NOT_A_NUMBER })?;
                 let rounded = array.lane().filter(|lane| lane.is_float()).map(|lane| lane.round(exact));
                 Json::Float(rounded.filter(|rounded| rounded.is_finite()).unwrap_or(exact))
             }
@@ -106,9 +101,9 @@ impl Operation {
         Ok(result)
     }
 
-    fn float(&self, number: &Json, operand: &Json) -> Result<f64> {
+    fn float(&self, number: &Json, operand: &Json) -> Option<f64> {
         let result = number.as_f64().zip(operand.as_f64()).map(|(a, b)| (self.on_floats)(a, b));
-        result.filter(|result| !result.is_nan()).ok_or(NOT_A_NUMBER)
+        result.filter(|result| result.is_finite())
     }
 }
 

@@ -136,11 +136,12 @@ impl Target {
 }
 
 fn replace(root: &mut Json, location: &[Key], value: Json) -> Result<()> {
-    let Some((&Key::Index(index), parent)) = location.split_last() else {
-        return root.edit(location, |old| Ok(std::mem::replace(old, value))).map(drop);
-    };
+    let (parent, last) = location.split_at(location.len().saturating_sub(1));
     root.edit(parent, |parent| {
-        let array = parent.as_array_mut().filter(|array| index < array.len()).ok_or(Json::NO_SUCH_PATH)?;
+        let (Some(array), [key]) = (parent.as_array_mut(), last) else {
+            return parent.edit(last, |old| Ok(std::mem::replace(old, value))).map(drop);
+        };
+        let index = key.index().filter(|&index| index < array.len()).ok_or(Json::NO_SUCH_PATH)?;
         array.check_room()?;
         array.set(index, value);
         Ok(())

@@ -6,6 +6,8 @@ mod packed;
 mod recent;
 mod text;
 
+use std::borrow::Cow;
+
 use triomphe::Arc;
 
 pub use self::array::Array;
@@ -39,6 +41,24 @@ const _: () = assert!(size_of::<Json>() == 16, "the memory of every document dep
 pub enum Key {
     Name(Text),
     Index(usize),
+}
+
+/// A write can turn an array into an object, or the reverse, after a way into it was found. Redis then takes
+/// an index for a name, and a name for an index.
+impl Key {
+    pub fn index(&self) -> Option<usize> {
+        match self {
+            Key::Index(index) => Some(*index),
+            Key::Name(name) => name.as_str().parse().ok(),
+        }
+    }
+
+    fn name(&self) -> Cow<'_, Text> {
+        match self {
+            Key::Index(index) => Cow::Owned(itoa::Buffer::new().format(*index).into()),
+            Key::Name(name) => Cow::Borrowed(name),
+        }
+    }
 }
 
 impl Json {
@@ -132,9 +152,9 @@ impl Json {
     pub fn edit<T>(&mut self, location: &[Key], change: impl FnOnce(&mut Json) -> Result<T>) -> Result<T> {
         let Some((key, rest)) = location.split_first() else { return change(self) };
         let inner = |child: &mut Json| child.edit(rest, change);
-        match (self, key) {
-            (Json::Object(object), Key::Name(name)) => Arc::make_mut(object).edit(name, inner),
-            (Json::Array(array), &Key::Index(index)) => Arc::make_mut(array).edit(index, inner),
+        match self {
+            Json::Object(object) => Arc::make_mut(object).edit(&key.name(), inner),
+            Json::Array(array) => key.index().and_then(|index| Arc::make_mut(array).edit(index, inner)),
             _ => None,
         }
         .unwrap_or(Err(Json::NO_SUCH_PATH))
@@ -174,14 +194,25 @@ impl From<u64> for Json {
     }
 }
 
+// Records are full of these, so they are shared.
+thread_local! {
+    static EMPTY_ARRAY: Arc<Array> = Arc::new(Array::take(&mut Vec::new(), 0));
+    static EMPTY_OBJECT: Arc<Object> = Arc::new(Object::empty());
+}
+
 impl From<Array> for Json {
     fn from(array: Array) -> Json {
-        Json::Array(Arc::new(array))
+        let is_blank = array.as_mixed().is_some_and(<[Json]>::is_empty);
+        Json::Array(if is_blank { EMPTY_ARRAY.with(Arc::clone) } else { Arc::new(array) })
     }
 }
 
 impl From<Object> for Json {
     fn from(object: Object) -> Json {
-        Json::Object(Arc::new(object))
+        Json::Object(if object.values().is_empty() {
+            EMPTY_OBJECT.with(Arc::clone)
+        } else {
+            Arc::new(object)
+        })
     }
 }

@@ -52,6 +52,13 @@ impl<'a> Estimates<'a> {
         Gap { before: self.before[at] + left.1 / 2.0, left, right: self.centroid(at + 1) }
     }
 
+    /// Unlike `quantile`, it never goes below the smallest value.
+    pub fn at_rank(&self, rank: i64) -> f64 {
+        let quantile = rank as f64 / self.weight();
+        let is_first = self.digest.merged().len() > 1 && quantile * self.weight() < 1.0;
+        if is_first { self.digest.min } else { self.quantile(quantile) }
+    }
+
     pub fn quantile(&self, quantile: f64) -> f64 {
         let (&TDigest { min, max, .. }, total) = (self.digest, self.weight());
         let last = match self.digest.merged() {

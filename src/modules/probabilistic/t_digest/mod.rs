@@ -219,7 +219,7 @@ fn by_rank<const REVERSE: bool>(cx: &mut Context, mut args: Args) -> Result<Repl
     let estimates = if estimated { Some(Estimates::of(compressed(cx, key)?)) } else { None };
     Ok(Reply::array(ranks.into_iter().map(|rank| match &estimates {
         Some(estimates) if (1..total).contains(&rank) => {
-            estimates.quantile(if REVERSE { total - 1 - rank } else { rank } as f64 / total as f64)
+            estimates.at_rank(if REVERSE { total - 1 - rank } else { rank })
         }
         _ if total == 0 => f64::NAN,
         _ if rank == 0 => first,

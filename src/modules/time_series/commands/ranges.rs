@@ -130,7 +130,8 @@ fn parse_times(mut option: Args) -> Result<Vec<u64>> {
 
 /// Runs a query on a series that has been looked up.
 pub fn run(cx: &mut Context, key: &[u8], query: &Query, generated: &mut u64) -> Result<Vec<Sample>> {
-    let latest = query.latest.then(|| links::latest(cx, key)).flatten();
+    let seeks_latest = links::peek(cx, key).is_some_and(|series| query.seeks_latest(series));
+    let latest = seeks_latest.then(|| links::latest(cx, key)).flatten();
     query.run(found(Ok(links::peek(cx, key)))?, latest, generated)
 }
 
