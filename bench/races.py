@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+import fakeredis
 import redis
 
 import redlet
@@ -104,6 +105,21 @@ def table(port: int | None) -> str:
     return "\n".join(lines)
 
 
+def on_fakeredis(r: Any, times: int) -> int:
+    for _ in range(times * 6):
+        r.incr("n")
+    return times
+
+
+def beside_fakeredis() -> str:
+    """The tasks are not the same function, so that there are schedules enough to outweigh the start."""
+    tasks = [lambda r: add_twice(r) for _ in range(3)]
+    ours = best(lambda: redlet.explore(*tasks).schedules)
+    theirs = best(on_fakeredis, fakeredis.FakeRedis(), ours[0])
+    schedule, commands = (seconds / count * 1e6 for count, seconds in (ours, theirs))
+    return f"A schedule of six `INCR`s takes {schedule:.0f} µs, and those six on fakeredis {commands:.0f} µs."
+
+
 def section() -> Iterator[Report]:
     with real_redis() as server:
-        yield Report("Finding races", table(server.port if server else None))
+        yield Report("Finding races", f"{table(server.port if server else None)}\n\n{beside_fakeredis()}")

@@ -224,3 +224,14 @@ def test_a_timeout_can_strike_after_the_command_has_run():
     seen = set()
     assert redlet.explore(charge, check=lambda r, results: seen.add((*results, r.get("n")))).complete
     assert seen == {(1, b"1"), ("timed out", None), ("timed out", b"1")}
+
+
+def test_a_coroutine_can_be_cancelled_at_each_stage():
+    async def task(r):
+        writer = asyncio.create_task(r.incr("n"))
+        await r.get("other")
+        return writer.cancel()
+
+    seen = set()
+    assert redlet.explore(task, check=lambda r, results: seen.add((*results, r.get("n")))).complete
+    assert seen == {(True, None), (True, b"1"), (False, b"1")}

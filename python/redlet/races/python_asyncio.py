@@ -30,6 +30,11 @@ class Task(asyncio.Task[Any]):
             actor.do_or_touch(Look(Effect.reading(actor.stage.name_of(self.actor))))
         return super().done()
 
+    def cancel(self, msg: Any = None) -> bool:
+        if self.actor and (actor := current_actor()) and actor.worker.is_loop:
+            actor.do_or_touch(Look(Effect.writing(actor.stage.name_of(self.actor))))
+        return super().cancel(msg)
+
 
 def _as_use(real: Callable[..., Any]) -> Callable[..., Any]:
     """A use that has to wait is seen by `stalls.waits_on_python`."""
