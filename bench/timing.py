@@ -76,14 +76,14 @@ def best_of(rounds: int, action: Callable[[], object], before: Callable[[], obje
     return min(timeit.repeat(action, before, number=1, repeat=rounds))
 
 
-def floor_of(result: object) -> float:
+def floor_of(result: object, work: str = "loads(data)") -> float:
     """Marshal builds objects in C from their bytes, and its second format shares none of them."""
 
     def seconds(value: object) -> float:
         data = marshal.dumps(value, 2)
         times = 1 + 100_000 // (100 + len(data))
-        names = {"loads": marshal.loads, "data": data, "gc": gc}
-        return min(timeit.repeat("loads(data)", "gc.enable()", number=times, globals=names)) / times
+        names = {**vars(marshal), "value": value, "data": data, "gc": gc}
+        return min(timeit.repeat(work, "gc.enable()", number=times, globals=names)) / times
 
     return seconds(result) - seconds(None)
 
@@ -119,4 +119,8 @@ def measure(row: Row, peers: Iterable[Peer], **options: Any) -> Timing:
     loop.run_until_complete(_end_other_tasks())
     loop.close()
     best = {name: min(seconds) / row.calls for name, seconds in turns.items()}
-    return Timing(row.name, best, floor_of(row.copies or expected) / row.calls)
+    floor = floor_of(row.copies or expected)
+    if row.copies:
+        # To read many small objects takes less than to build them.
+        floor = min(floor, floor_of(row.copies, "dumps(value, 2)"))
+    return Timing(row.name, best, floor / row.calls)

@@ -1,4 +1,4 @@
-"""A damaged payload or header of a filter, sketch or series is refused, or gives a value that can be used."""
+"""A damaged payload, header, document or path is refused, or gives a value that can be used."""
 
 import random
 from contextlib import suppress
@@ -15,6 +15,11 @@ SAMPLES = " ".join(f"k {n * n} {n / 7}" for n in range(12))
 SERIES_USES = (
     "TS.INFO k DEBUG; TS.ADD k 5 1; TS.INCRBY k 1; TS.DEL k 3 50; TS.REVRANGE k - + AGGREGATION twa 9"
 )
+DOCUMENT = (
+    r'{"a":[1,300],"b":[0.5,1e30],"c":[{"a":"é\n\u0001"},[],null,true],"d":-7,"e":18446744073709551615}'
+)
+PATHS = ["$..[?(@.a>1&&(@.b=~'^x+'||$.d<=-7e0))].a", "$.c[0:3:2]['a',\"b\"]", ".c[-1,0].*", "c[0].a"]
+BSON = b"\x1d\0\0\0\x03d\0\x0e\0\0\0\x02a\0\x02\0\0\0x\0\0\x10n\0\x01\0\0\0\0"
 # What makes a value, and what uses it.
 VALUES = {
     "bloom": ("BF.INSERT k CAPACITY 2 ITEMS a b c", "BF.MADD k a x y z w v; BF.INFO k; BF.DEBUG k"),
@@ -25,6 +30,10 @@ VALUES = {
         f"TDIGEST.CREATE k COMPRESSION 5; TDIGEST.ADD k {NUMBERS}",
         "TDIGEST.QUANTILE k 0 0.1 0.5 1; TDIGEST.RANK k 0 3 28; TDIGEST.BYREVRANK k 1; TDIGEST.ADD k 1; "
         "TDIGEST.TRIMMED_MEAN k 0.1 0.9; TDIGEST.MERGE k 1 k",
+    ),
+    "document": (
+        f"JSON.SET k $ {DOCUMENT}",
+        "JSON.GET k $..*; JSON.NUMINCRBY k $..* 1; JSON.ARRAPPEND k $..* 0.5; JSON.RESP k; JSON.CLEAR k $.*",
     ),
     "compressed series": (f"TS.CREATE k CHUNK_SIZE 48 LABELS a b; TS.MADD {SAMPLES}", SERIES_USES),
     "plain series": (f"TS.CREATE k CHUNK_SIZE 48 UNCOMPRESSED; TS.MADD {SAMPLES}", SERIES_USES),
@@ -69,3 +78,26 @@ def test_damaged_headers(name, family):
         "refused",
         "used",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "form"), [(DOCUMENT.encode(), "JSON"), (BSON, "BSON")], ids=["JSON", "BSON"]
+)
+def test_damaged_documents(text, form):
+    call, draw = made("document"), random.Random(1)
+    texts = (damaged(draw, text) for _ in range(ROUNDS // 8))
+    outcomes = {outcome(call, "document", "JSON.SET", "k", "$", each, "FORMAT", form) for each in texts}
+    assert outcomes == {"refused", "used"}
+
+
+def test_a_damaged_path_changes_nothing_if_it_is_refused():
+    call, draw, refusals = made("document"), random.Random(1), 0
+    whole = call("JSON.GET", "k")
+    for _ in range(ROUNDS // 4):
+        call("JSON.SET", "k", "$", whole)
+        try:
+            call("JSON.SET", "k", damaged(draw, draw.choice(PATHS).encode()), "[1]")
+        except redis.ResponseError:
+            refusals += 1
+            assert call("JSON.GET", "k") == whole
+    assert 0 < refusals < ROUNDS // 4

@@ -119,7 +119,7 @@ impl Accumulator {
             (State::Last(_), state) => *state = old.state,
             (State::Weighted(before), State::Weighted(weighted)) => {
                 weighted.edges = edges;
-                if old.has_samples {
+                if old.has_samples && !before.previous.value.is_nan() {
                     weighted.lead_in(before.previous);
                 }
             }
