@@ -30,7 +30,7 @@ Line = tuple[str, float, float]
 
 
 def _milliseconds(action: Callable[[], object], rounds: int = 7) -> float:
-    """The least processor time, which counts every thread of numpy's."""
+    """The least processor time."""
 
     def once() -> float:
         start = time.process_time()

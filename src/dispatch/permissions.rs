@@ -101,6 +101,18 @@ pub fn may_use_key(cx: &Context, key: &[u8], flags: u32) -> bool {
     user(cx).is_some_and(|user| selectors(user).any(|selector| allows_key(selector, key, flags)))
 }
 
+/// Whether `cx`'s client has one pattern that lets it read every key that starts so.
+pub fn may_read_prefix(cx: &Context, prefix: &[u8]) -> bool {
+    let covers = |pattern: &[u8]| {
+        let escapes = pattern.iter().rev().skip(1).take_while(|&&byte| byte == b'\\').count();
+        pattern.ends_with(b"*") && escapes % 2 == 0 && (pattern == b"*" || glob::matches(pattern, prefix))
+    };
+    let allows = |selector: &Selector| {
+        selector.all_keys || selector.keys.iter().any(|rule| rule.read && covers(&rule.pattern))
+    };
+    user(cx).is_some_and(|user| selectors(user).any(allows))
+}
+
 fn selectors(user: &User) -> impl Iterator<Item = &Selector> {
     [&user.root].into_iter().chain(&user.selectors)
 }

@@ -3,6 +3,7 @@
 //! Notifications, watches, tracking, blocked clients and the race finder hear of a change at once. Any other
 //! [`ChangeReader`] hears of it when the command is over, so that it never sees half of one.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,6 +72,11 @@ impl Change {
 pub trait ChangeReader: Send {
     /// The change's database is selected. What this writes joins the stream behind the rest.
     fn read(&mut self, cx: &mut Context, change: &Change);
+
+    /// If it need hear only of renames and of keys that start so. [`Changes::forget_prefixes`] says when they change.
+    fn prefixes(&self) -> Option<Vec<Bytes>> {
+        None
+    }
 }
 
 /// It is locked only by one who holds the engine.
@@ -81,6 +87,8 @@ pub struct Changes {
     readers: Vec<SharedReader>,
     /// Stays empty while there is no reader.
     unread: VecDeque<Change>,
+    /// What [`ChangeReader::prefixes`] gives for all readers together, once they have been asked.
+    prefixes: OnceCell<Option<Vec<Bytes>>>,
     /// The keys that the running command has added empty.
     pub(super) created: Vec<(usize, Bytes)>,
 }
@@ -88,17 +96,25 @@ pub struct Changes {
 impl Changes {
     pub fn add_reader(&mut self, reader: SharedReader) {
         self.readers.push(reader);
+        self.forget_prefixes();
     }
 
     pub fn remove_reader(&mut self, reader: &SharedReader) {
         self.readers.retain(|own| !Arc::ptr_eq(own, reader));
+        self.forget_prefixes();
+    }
+
+    pub fn forget_prefixes(&mut self) {
+        self.prefixes.take();
     }
 
     #[inline(always)]
-    fn push(&mut self, change: impl FnOnce() -> Change) {
-        if !self.readers.is_empty() {
-            self.enqueue(change);
-        }
+    fn is_wanted(&self, key: &[u8], event: Option<Event>) -> bool {
+        !self.readers.is_empty()
+            && self.prefixes.get().and_then(Option::as_ref).is_none_or(|prefixes| {
+                prefixes.iter().any(|prefix| key.starts_with(prefix))
+                    || event.is_some_and(|event| event.name().starts_with("rename_"))
+            })
     }
 
     #[cold]
@@ -188,7 +204,9 @@ impl Context<'_> {
             }
             Cause::Expired | Cause::Evicted => self.tell_clients(key, None),
         }
-        self.state.changes.push(move || Change::Key { db, key: key.into(), cause });
+        if self.state.changes.is_wanted(key, event) {
+            self.state.changes.enqueue(move || Change::Key { db, key: key.into(), cause });
+        }
     }
 
     #[inline]
@@ -260,7 +278,9 @@ impl Context<'_> {
             self.state.trip_watches(db, &key);
             self.in_db(db, |cx| cx.wake(&key));
         }
-        self.state.changes.push(|| change);
+        if !self.state.changes.readers.is_empty() {
+            self.state.changes.enqueue(|| change);
+        }
     }
 
     /// Removes the collections that `get_or_create` added and the command left empty, and tells readers.
@@ -298,5 +318,9 @@ impl Context<'_> {
                 self.in_db(change.db(), |cx| reader.lock().read(cx, &change));
             }
         }
+        self.state.changes.prefixes.get_or_init(|| {
+            let each: Option<Vec<_>> = readers.iter().map(|reader| reader.lock().prefixes()).collect();
+            each.map(|each| each.concat())
+        });
     }
 }

@@ -51,12 +51,17 @@ impl State {
     }
 
     pub fn used_memory(&self) -> usize {
-        STARTUP_MEMORY + self.dataset_memory()
+        STARTUP_MEMORY + self.dataset_memory() + self.modules.memory()
     }
 
     #[inline]
     pub fn is_over_maxmemory(&self) -> bool {
-        self.config.maxmemory > 0 && self.used_memory() as i64 > self.config.maxmemory
+        self.exceeds_maxmemory_with(0)
+    }
+
+    #[inline]
+    pub fn exceeds_maxmemory_with(&self, more: usize) -> bool {
+        self.config.maxmemory > 0 && (self.used_memory() + more) as i64 > self.config.maxmemory
     }
 }
 
@@ -159,6 +164,8 @@ impl Context<'_> {
             let (key, _) = cx.keyspace_mut().remove(slot);
             cx.key_changed(&key, Cause::Evicted, []);
         });
+        // What an index held for the key is freed too.
+        self.deliver_changes();
         true
     }
 

@@ -69,6 +69,7 @@ impl Context<'_> {
         self.forget_time();
         self.state.last_tick = self.rough_now();
         self.expire_due_everywhere();
+        self.tick_modules();
     }
 
     /// How long a caller that waits for a reply or a push may sleep before it must call `dispatch::tick`.

@@ -19,6 +19,14 @@ pub trait ModuleState: ChangeReader + Handlers + Clone + Default + 'static {
     /// The version of the encoding that `save` writes.
     const VERSION: u16;
 
+    /// In bytes, which count toward maxmemory. It is asked before every command while there is such a limit.
+    fn memory(&self) -> usize {
+        0
+    }
+
+    /// Periodic work. A node of a topology has none, so the module's commands must also do what falls due.
+    fn tick(&mut self, _: &mut Context) {}
+
     /// If this writes nothing, the file has no trace of the module.
     fn save(&self, out: &mut ModuleWriter);
     /// Nothing in `input` is to be trusted, and `version` may be any.
@@ -42,6 +50,8 @@ pub trait Handlers {
 /// A [`ModuleState`] of any module.
 trait Kept: ChangeReader + Handlers {
     fn copy(&self) -> Shared;
+    fn memory(&self) -> usize;
+    fn tick(&mut self, cx: &mut Context);
     fn save(&self, format: Format) -> [Option<ModuleData>; 2];
     fn load(&mut self, part: &ModuleData) -> rdb::Result<()>;
 }
@@ -51,6 +61,14 @@ type Shared = Arc<Mutex<dyn Kept>>;
 impl<S: ModuleState> Kept for S {
     fn copy(&self) -> Shared {
         Arc::new(Mutex::new(self.clone()))
+    }
+
+    fn memory(&self) -> usize {
+        ModuleState::memory(self)
+    }
+
+    fn tick(&mut self, cx: &mut Context) {
+        ModuleState::tick(self, cx);
     }
 
     fn save(&self, format: Format) -> [Option<ModuleData>; 2] {
@@ -97,7 +115,25 @@ impl Clone for ModuleStates {
     }
 }
 
+impl ModuleStates {
+    /// Without that of a state that is at work.
+    pub(super) fn memory(&self) -> usize {
+        self.0.iter().filter_map(|(_, state)| state.try_lock()).map(|state| state.memory()).sum()
+    }
+}
+
 impl Context<'_> {
+    pub(super) fn tick_modules(&mut self) {
+        if self.state.member.is_some() || self.state.modules.0.is_empty() {
+            return;
+        }
+        self.deliver_changes();
+        for (_, state) in self.state.modules.0.clone() {
+            state.try_lock().into_iter().for_each(|mut state| state.tick(self));
+        }
+        self.deliver_changes();
+    }
+
     /// Runs the handler of a command with its module's state, which has by then read every change.
     pub fn run_in_module<S: ModuleState>(&mut self, command: &str, args: Args) -> Result<Reply> {
         if let Some(member) = self.state.member.as_ref().filter(|member| member.spans_shards) {

@@ -24,6 +24,10 @@ def caller(client):
     return lambda line, *more: call(*line.split(), *more)
 
 
+def paired(words):
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
 def keys(call, query="*"):
     return sorted(call("FT.SEARCH ix", query, "NOCONTENT", "LIMIT", 0, 1000, "DIALECT", 2)[1:])
 
@@ -49,6 +53,8 @@ def call(engine):
     [
         ("RENAME d1 d2", [b"d2"]),
         ("RENAME d1 other", []),
+        ("RENAME d1 other, RENAME other d3", [b"d3"]),
+        ("FT.DROPINDEX ix, SET a b, FT.CREATE ix PREFIX 1 e SCHEMA t TEXT, HSET e1 t pear", [b"e1"]),
         ("MOVE d1 1, SELECT 1, DEL d1", []),
         ("SWAPDB 0 1", []),
         ("SWAPDB 0 1, SWAPDB 1 0", [b"d1"]),
@@ -87,7 +93,7 @@ def test_a_temporary_index_goes_with_its_documents_once_idle(call, engine):
         engine.clock.advance(9)
         assert call("FT.SEARCH brief pear LIMIT 0 0") == [1]
     engine.clock.advance(10)
-    assert (call("FT._LIST"), keys(call)) == ([b"ix"], [b"d2"])
+    assert (call("EXISTS d1"), call("FT._LIST"), keys(call)) == (0, [b"ix"], [b"d2"])
 
 
 def test_a_cursor_passes_over_what_has_gone_and_ends_when_idle(call, engine):
@@ -110,8 +116,52 @@ def test_old_versions_count_in_scores_until_a_collection(call, engine):
         call("HSET d1 n 1")
     assert score() < fresh
     engine.clock.advance(30)
-    call("HSET d1 n 1")
     assert (score(), keys(call, "@n:[1 1] @c:{x} pea*")) == (fresh, [b"d1"])
+    collected = paired(paired(call("FT.INFO ix"))[b"gc_stats"])
+    assert (collected[b"total_cycles"], float(collected[b"bytes_collected"]) > 0) == (b"1", True)
+
+
+def test_an_index_counts_toward_maxmemory_and_eviction_frees_it(engine):
+    r = redlet.Client(engine=engine)
+    for n in range(100):
+        r.hset(f"d{n}", "v", bytes(4000))
+    before = r.info("memory")["used_memory"]
+    r.execute_command("FT.CREATE ix SCHEMA v VECTOR FLAT 6 TYPE FLOAT32 DIM 1000 DISTANCE_METRIC L2")
+    assert r.info("memory")["used_memory"] - before > 400_000
+    r.config_set("maxmemory-policy", "allkeys-random", "maxmemory", before)
+    assert 30 < r.dbsize() < 60
+
+
+@pytest.fixture(scope="module")
+def large():
+    """Sorting all of it, or measuring it, takes many times 1 ms."""
+    engine = redlet.Engine()
+    call = caller(redlet.Client(engine=engine))
+    call("FT.CREATE ix SCHEMA t TEXT v VECTOR FLAT 6 TYPE FLOAT64 DIM 15 DISTANCE_METRIC L2")
+    call("EVAL", "for n = 1, 100000 do redis.call('hset', n, 't', 'pear', 'v', ARGV[1]) end", 0, bytes(120))
+    return engine
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "FT.SEARCH ix pear SORTBY t RETURN 0",
+        "FT.SEARCH ix *=>[KNN\t100000@v$v] RETURN 0",
+        "FT.AGGREGATE ix * GROUPBY 1 @t",
+    ],
+)
+def test_a_query_that_runs_out_of_time_warns_or_fails(large, command):
+    call = caller(redlet.Client(engine=large, protocol=3))
+
+    def outcome(policy, milliseconds):
+        call("CONFIG SET search-on-timeout", policy)
+        return call(*command.split(" "), *options, milliseconds)
+
+    options = ["DIALECT", 2, "PARAMS", 2, "v", bytes(120), "TIMEOUT"]
+    assert outcome("fail", 0)[b"warning"] == []
+    assert outcome("return", 1)[b"warning"] == [b"Timeout limit was reached"]
+    with pytest.raises(redis.ResponseError, match="SEARCH_TIMEOUT"):
+        outcome("fail", 1)
 
 
 def test_a_file_carries_definitions_aliases_synonyms_dictionaries_and_suggestions(engine, tmp_path):
@@ -174,9 +224,26 @@ def test_a_hybrid_query_with_cursors_gives_each_side_unmerged(call):
     assert read == [[[1, [b"__key", b"d1"]], 0], [[1, [b"__key", b"d2"]], 0]]
 
 
-def test_a_profile_has_the_results_and_the_time(call):
-    results, (_, [[label, time]], *_) = call("FT.PROFILE ix SEARCH LIMITED QUERY pear NOCONTENT")
-    assert (results, label, float(time) > 0) == ([1, b"d1"], b"Total profile time", True)
+def test_a_profile_counts_what_each_iterator_and_processor_gave(call):
+    def outline(part):
+        part = paired(part)
+        children = [outline(child) for child in part.get(b"Child iterators", [])]
+        return (
+            part[b"Type"],
+            part.get(b"Number of reading operations", part.get(b"Results processed")),
+            *children,
+        )
+
+    reply = call("FT.PROFILE ix AGGREGATE QUERY pear|plum LOAD 1 n FILTER @n>1 GROUPBY 1 @n")
+    [profile] = map(paired, paired(reply[1])[b"Shards"])
+    assert reply[0] == [1, [b"n", b"2"]]
+    assert outline(profile[b"Iterators profile"]) == (b"UNION", 2, (b"TEXT", 1), (b"TEXT", 1))
+    assert list(map(outline, profile[b"Result processors profile"])) == [
+        (b"Index", 2),
+        (b"Threadsafe-Loader", 2),
+        (b"Filter - Predicate >", 1),
+        (b"Grouper", 1),
+    ]
 
 
 @pytest.mark.parametrize(

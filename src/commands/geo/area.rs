@@ -33,11 +33,16 @@ impl Area {
     /// The members inside: cell by cell, and by score within each.
     pub fn search<'a>(&self, set: &'a SortedSet) -> impl Iterator<Item = Found<'a>> {
         let rank = |bound: f64| set.partition_point(|score| score < bound);
-        let candidates = self.cells().into_iter().map(Cell::scores);
-        let candidates = candidates.flat_map(move |scores| set.range(rank(scores.start)..rank(scores.end)));
+        let candidates =
+            self.scores().flat_map(move |scores| set.range(rank(scores.start)..rank(scores.end)));
         candidates.filter_map(|(member, score)| {
             Some(Found { member, score, metres: self.distance_if_inside(Point::of_score(score))? })
         })
+    }
+
+    /// Those of each cell to look in.
+    pub fn scores(&self) -> impl Iterator<Item = std::ops::Range<f64>> + use<> {
+        self.cells().into_iter().map(Cell::scores)
     }
 
     fn distance_if_inside(&self, point: Point) -> Option<f64> {

@@ -7,6 +7,7 @@ mod search;
 
 pub use search::*;
 
+pub use self::area::{Area, Shape};
 pub use self::point::{EARTH_RADIUS, Point};
 use super::sorted_sets::{AddOptions, add_all};
 use crate::engine::Context;

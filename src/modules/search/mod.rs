@@ -5,9 +5,11 @@
 
 mod arguments;
 mod commands;
+mod deadline;
 mod index;
 mod matching;
 mod pipeline;
+mod profile;
 mod query;
 mod schema;
 mod settings;

@@ -1,6 +1,7 @@
 //! The module's settings, under CONFIG's names and FT.CONFIG's older ones.
 
 use super::arguments::{Flaw, SearchArgs, error, unsupported};
+use super::deadline::OnTimeout;
 use super::matching::Scorer;
 use crate::dispatch::table::prelude::*;
 use crate::engine::Context;
@@ -31,6 +32,14 @@ const MIN_PHONETIC_LENGTH: Setting =
     Setting::new("search-min-phonetic-term-len", Kind::Int(1, i64::MAX), "3");
 const MIN_PREFIX: Setting = Setting::new("search-min-prefix", Kind::Int(1, i64::MAX), "2");
 const MIN_STEM_LENGTH: Setting = Setting::new("search-min-stem-len", Kind::Int(2, MAX_32), "4");
+const COLLECTION_THRESHOLD: Setting =
+    Setting::new("search-fork-gc-clean-threshold", Kind::Int(1, i64::MAX), "100");
+const COLLECTION_INTERVAL: Setting =
+    Setting::new("search-fork-gc-run-interval", Kind::Int(1, i64::MAX), "30");
+const ON_OOM: Setting = Setting::new("search-on-oom", Kind::Choice("return, fail, ignore"), "return");
+const ON_TIMEOUT: Setting =
+    Setting::new("search-on-timeout", Kind::Choice("return, fail, return-strict"), "return");
+const TIMEOUT: Setting = Setting::new("search-timeout", Kind::Int(1, i64::MAX), "500");
 const WORKERS: Setting = Setting::new("search-workers", Kind::Int(0, 16), "2");
 
 pub const ALL: &[Setting] = &[
@@ -56,9 +65,9 @@ pub const ALL: &[Setting] = &[
     Setting::inert("search-disk-buffer-percentage", Kind::Int(0, 100), "20"),
     Setting::inert("search-enable-unstable-features", Kind::Bool, "no"),
     Setting::inert("search-ext-load", FIXED, ""),
-    Setting::inert("search-fork-gc-clean-threshold", Kind::Int(1, i64::MAX), "100"),
+    COLLECTION_THRESHOLD,
     Setting::inert("search-fork-gc-retry-interval", Kind::Int(1, i64::MAX), "5"),
-    Setting::inert("search-fork-gc-run-interval", Kind::Int(1, i64::MAX), "30"),
+    COLLECTION_INTERVAL,
     Setting::inert("search-fork-gc-sleep-before-exit", Kind::Int(0, i64::MAX), "0"),
     Setting::inert("search-friso-ini", FIXED, ""),
     Setting::inert("search-gc-scan-size", FIXED, "100"),
@@ -76,12 +85,12 @@ pub const ALL: &[Setting] = &[
     Setting::inert("search-multi-text-slop", FIXED, "100"),
     Setting::inert("search-no-gc", FIXED, "no"),
     Setting::inert("search-no-mem-pools", FIXED, "no"),
-    Setting::inert("search-on-oom", Kind::Choice("return, fail, ignore"), "return"),
-    Setting::inert("search-on-timeout", Kind::Choice("return, fail, return-strict"), "return"),
+    ON_OOM,
+    ON_TIMEOUT,
     Setting::inert("search-partial-indexed-docs", FIXED, "no"),
     Setting::inert("search-raw-docid-encoding", FIXED, "no"),
     Setting::inert("search-tiered-hnsw-buffer-limit", FIXED, "1024"),
-    Setting::inert("search-timeout", Kind::Int(1, i64::MAX), "500"),
+    TIMEOUT,
     Setting::inert("search-union-iterator-heap", Kind::Int(1, i64::MAX), "20"),
     Setting::inert("search-vss-max-resize", Kind::Int(0, MAX_32), "0"),
     WORKERS,
@@ -118,13 +127,32 @@ pub struct Settings {
     pub cursor_limit: usize,
     pub cursor_max_idle: i64,
     pub has_workers: bool,
+    pub timeout: u64,
+    pub on_timeout: OnTimeout,
+}
+
+fn size(cx: &Context, setting: &Setting) -> usize {
+    number::parse_int(setting.value(&cx.state.config)).unwrap_or_default() as usize
+}
+
+/// In milliseconds.
+pub fn collection_interval(cx: &Context) -> i64 {
+    (size(cx, &COLLECTION_INTERVAL) as i64).saturating_mul(1000)
+}
+
+/// How many documents must have gone.
+pub fn collection_threshold(cx: &Context) -> usize {
+    size(cx, &COLLECTION_THRESHOLD)
+}
+
+/// "return", "fail" or "ignore"
+pub fn on_out_of_memory<'a>(cx: &'a Context) -> &'a [u8] {
+    ON_OOM.value(&cx.state.config)
 }
 
 impl Settings {
     pub fn of(cx: &Context) -> Settings {
-        let size = |setting: &Setting| {
-            number::parse_int(setting.value(&cx.state.config)).unwrap_or_default() as usize
-        };
+        let size = |setting| size(cx, setting);
         Settings {
             dialect: size(&DIALECT) as u8,
             scorer: Scorer::named(SCORER.value(&cx.state.config)).unwrap_or(Scorer::Standard),
@@ -138,6 +166,12 @@ impl Settings {
             cursor_limit: size(&CURSOR_LIMIT),
             cursor_max_idle: size(&CURSOR_MAX_IDLE) as i64,
             has_workers: size(&WORKERS) > 0,
+            timeout: size(&TIMEOUT) as u64,
+            on_timeout: match ON_TIMEOUT.value(&cx.state.config) {
+                b"fail" => OnTimeout::Fail,
+                b"return-strict" => OnTimeout::ReturnNothing,
+                _ => OnTimeout::Return,
+            },
         }
     }
 }

@@ -7,9 +7,10 @@ use super::arguments::error;
 use super::commands::Cursor;
 use super::index::Index;
 use super::schema::Schema;
-use super::settings::Settings;
+use super::settings::{self, Settings};
 use super::source::Source;
-use crate::engine::{Cause, Change, ChangeReader, Context, Event};
+use crate::dispatch::permissions::may_read_prefix;
+use crate::engine::{Cause, Change, ChangeReader, Context, Event, ModuleState, State};
 use crate::protocol::{Bytes, Error, Result, text};
 
 #[derive(Clone, Default)]
@@ -31,6 +32,8 @@ pub struct Entry {
     pub dialects: [bool; 4],
     /// Unknown until the first use of an index that came from a file.
     used_at: Option<i64>,
+    /// When it was last asked whether a collection is worth while.
+    reviewed_at: Option<i64>,
 }
 
 fn not_found(name: &[u8]) -> Error {
@@ -39,8 +42,15 @@ fn not_found(name: &[u8]) -> Error {
 
 impl Entry {
     pub fn new(schema: Schema, now: Option<i64>) -> Entry {
-        let index = Arc::new(Index::new(schema, now.unwrap_or_default()));
-        Entry { index, cursors: BTreeMap::new(), uses: 0, dialects: [false; 4], used_at: now }
+        let index = Arc::new(Index::new(schema));
+        Entry {
+            index,
+            cursors: BTreeMap::new(),
+            uses: 0,
+            dialects: [false; 4],
+            used_at: now,
+            reviewed_at: now,
+        }
     }
 
     /// Indexes every key that it covers.
@@ -61,26 +71,40 @@ impl Entry {
         let index = &self.index;
         let source = cx.peek(key).filter(|_| index.schema.covers(key));
         let source = source.and_then(|value| Source::of(value, index.schema.on_json));
-        let renamed = renamed.filter(|old| index.documents.id_of(old).is_some());
-        if source.is_none() && renamed.is_none() && index.documents.id_of(key).is_none() {
+        let is_known = |key: &Bytes| index.documents.id_of(key).is_some();
+        if source.is_none() && !renamed.is_some_and(is_known) && !is_known(key) {
             return false;
         }
+        let admits =
+            |key: &Bytes| index.schema.covers(key) && source.is_some_and(|source| index.admits(key, source));
+        let keeps_its_place = renamed.filter(|old| admits(old) && admits(key));
+        self.collect_if_due(cx);
         let index = Arc::make_mut(&mut self.index);
-        match renamed {
-            Some(old) if source.is_some_and(|source| index.admits(key, source)) => {
+        match keeps_its_place {
+            // Redis does not read it again, even if it was left out before.
+            Some(old) => {
                 index.remove(key);
                 index.documents.rename(old, key);
             }
-            _ => {
+            None => {
                 renamed.inspect(|old| index.remove(old));
                 index.update(key, source, &Settings::of(cx));
             }
         }
-        let now = cx.rough_now();
-        if index.is_due_for_collection(now) {
-            index.collect(now);
-        }
         true
+    }
+
+    fn collect_if_due(&mut self, cx: &Context) {
+        let now = cx.rough_now();
+        let is_time = now - *self.reviewed_at.get_or_insert(now) >= settings::collection_interval(cx);
+        if is_time {
+            self.reviewed_at = Some(now);
+        }
+        if is_time && self.index.documents.removed() >= settings::collection_threshold(cx)
+            || self.index.is_mostly_removed()
+        {
+            Arc::make_mut(&mut self.index).collect();
+        }
     }
 }
 
@@ -90,7 +114,18 @@ impl Search {
         self.indexes.get_key_value(name).map(|(name, _)| name).or_else(|| self.aliases.get(name)).cloned()
     }
 
+    /// An index all of whose keys the client may read.
     pub fn find(&mut self, cx: &mut Context, name: &[u8]) -> Result<&mut Entry> {
+        let entry = self.find_any(cx, name)?;
+        match entry.index.schema.prefixes.iter().all(|prefix| may_read_prefix(cx, prefix)) {
+            true => Ok(entry),
+            false => {
+                Err(Error::fixed("NOPERM User does not have the required permissions to query the index"))
+            }
+        }
+    }
+
+    pub fn find_any(&mut self, cx: &mut Context, name: &[u8]) -> Result<&mut Entry> {
         self.expire(cx);
         self.resolve(name).and_then(|name| self.indexes.get_mut(&name)).ok_or_else(|| not_found(name))
     }
@@ -113,6 +148,22 @@ impl Search {
         self.indexes.values().map(|entry| entry.cursors.len()).sum()
     }
 
+    /// Whether a query must answer with nothing, for lack of memory.
+    pub fn is_out_of_memory(&self, cx: &Context) -> Result<bool> {
+        // The engine cannot measure a state that is at work. A cluster's coordinator holds the keys of all shards.
+        let is_out = cx.state.exceeds_maxmemory_with(self.memory()) && cx.client != State::OWN_CLIENT;
+        match is_out.then(|| settings::on_out_of_memory(cx)) {
+            Some(b"fail") => Err(error!("SEARCH_OOM Not enough memory available to execute the query")),
+            policy => Ok(policy == Some(b"return")),
+        }
+    }
+
+    /// What Redis does on timers.
+    pub fn tidy(&mut self, cx: &mut Context) {
+        self.expire(cx);
+        self.entries_mut().for_each(|entry| entry.collect_if_due(cx));
+    }
+
     /// Drops idle cursors, and TEMPORARY indexes with their documents.
     pub fn expire(&mut self, cx: &mut Context) {
         let mut lapsed = Vec::new();
@@ -129,6 +180,7 @@ impl Search {
 
     pub fn drop_index(&mut self, cx: &mut Context, name: &Bytes, with_documents: bool) {
         self.aliases.retain(|_, index| index != name);
+        cx.state.changes.forget_prefixes();
         let Some(entry) = self.indexes.remove(name).filter(|_| with_documents) else { return };
         for document in entry.index.documents.iter() {
             if cx.remove(&document.key).is_some() {
@@ -138,9 +190,8 @@ impl Search {
     }
 
     fn rebuild(&mut self, cx: &mut Context) {
-        let now = cx.rough_now();
         for entry in self.indexes.values_mut() {
-            let mut index = Index::new(entry.index.schema.clone(), now);
+            let mut index = Index::new(entry.index.schema.clone());
             index.synonyms = entry.index.synonyms.clone();
             entry.index = Arc::new(index);
             entry.scan(cx);
@@ -149,6 +200,10 @@ impl Search {
 }
 
 impl ChangeReader for Search {
+    fn prefixes(&self) -> Option<Vec<Bytes>> {
+        Some(self.indexes.values().flat_map(|entry| entry.index.schema.prefixes.clone()).collect())
+    }
+
     /// As in Redis, an index knows keys by name alone, whichever database they are written in.
     fn read(&mut self, cx: &mut Context, change: &Change) {
         match change {
@@ -161,7 +216,10 @@ impl ChangeReader for Search {
                 let renamed = self.renamed.take();
                 // Redis's module hears only of what has an event.
                 let is_unheard = matches!(cause, Cause::Written(None) | Cause::Bookkeeping);
-                for (name, entry) in &mut self.indexes {
+                let concerned = self.indexes.iter_mut();
+                for (name, entry) in
+                    concerned.filter(|(_, entry)| renamed.is_some() || entry.index.schema.covers(key))
+                {
                     let is_kept = || {
                         cx.peek(key)
                             .is_some_and(|value| Source::of(value, entry.index.schema.on_json).is_some())
@@ -174,7 +232,10 @@ impl ChangeReader for Search {
                     }
                 }
             }
-            Change::Flushed { .. } => *self = Search::default(),
+            Change::Flushed { .. } => {
+                *self = Search::default();
+                cx.state.changes.forget_prefixes();
+            }
             Change::Replaced { db: 0 }
             | Change::Swapped { first: 0, .. }
             | Change::Swapped { second: 0, .. } => self.rebuild(cx),

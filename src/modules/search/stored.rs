@@ -8,7 +8,7 @@ use super::schema::{Algorithm, ELEMENTS, Field, FieldKind, Keeps, METRICS, Schem
 use super::source::Path;
 use super::state::Entry;
 use super::text::Language;
-use crate::engine::ModuleState;
+use crate::engine::{Context, ModuleState};
 use crate::protocol::Bytes;
 use crate::rdb::{Fault, ModuleId, ModuleReader, ModuleWriter, Result, ensure};
 
@@ -94,6 +94,14 @@ fn load_optional(input: &mut ModuleReader) -> Result<Option<Bytes>> {
 impl ModuleState for Search {
     const NAME: &str = "ft_index0";
     const VERSION: u16 = 26;
+
+    fn memory(&self) -> usize {
+        self.indexes.values().map(|entry| entry.index.documents.size).sum()
+    }
+
+    fn tick(&mut self, cx: &mut Context) {
+        self.tidy(cx);
+    }
 
     fn save(&self, out: &mut ModuleWriter) {
         if self.indexes.is_empty() {

@@ -5,9 +5,9 @@ import re
 
 from differential.wire import Many
 
-# Sizes and times, which are each server's own.
+# Sizes, times and background work, which are each server's own.
 UNREPEATABLE = re.compile(
-    r"\+(.*_mb|.*_time|.*_avg|total_indexing_time|memory|number_of_uses|num_records|total_inverted_index_blocks|flat_buffer_size|marked_deleted|direct_hnsw_insertions)"
+    r"\+(.*_mb|.*_time|.*_avg|total_indexing_time|memory|cleaning|number_of_uses|num_records|total_inverted_index_blocks|flat_buffer_size|marked_deleted|direct_hnsw_insertions)"
 )
 # The order of a sum decides its last bits.
 TOLERANCE = 1e-11
@@ -42,6 +42,9 @@ def same(want, got):
     # An unknown name after an operator is an error on both, but redlet names it.
     if str(want).startswith("-SEARCH_EXPR Missing (or badly"):
         return str(got).startswith("-SEARCH_EXPR ")
+    # Redis has a second type for a string that it has loaded.
+    if str(want).startswith("-SEARCH_PARSE_ARGS Invalid type (4)"):
+        return want.replace("(4)", "(2)") == got
     # After a wildcard, Redis leaves the field's name out.
     if re.fullmatch(r"-SEARCH_SYNTAX (Unknown|Expected a \w+) field at offset \d+", str(want)):
         return str(got).startswith(want + " near ")

@@ -70,6 +70,7 @@ class Queries:
                     f"{one} {other}",
                     f"{one}|{other}",
                     f"({one})|({other})",
+                    f"{one}|{other}|{self.clause(modern, depth - 1)}",
                     f"({one}) ({other})",
                     f"-({one})",
                     f"{one} ~({other})",
@@ -89,9 +90,13 @@ class Queries:
             f"@n{pick(['==', '!=', '>', '<='])}{pick([low, '$k'])}",
             pick(["ismissing(@e)", "ismissing(@d)", "ismissing(@m)", '@e:""', '@d:{""}']),
             f"@s:[{pick(['WITHIN', 'CONTAINS', 'INTERSECTS', 'DISJOINT'])} $shape]",
-            f"@v:[VECTOR_RANGE {pick([0.3, 2, 3000])} $v]",
+            f"@v:[VECTOR_RANGE {pick([0.3, 2, 3000])} $v]" + self.thorough("=>{$EPSILON:1e9}"),
         ]
         return pick(forms + modern_forms * modern)
+
+    def thorough(self, epsilon):
+        """Redis's graph misses some of a range unless it is told to look far beyond."""
+        return epsilon if self.data.algorithm == "HNSW" else ""
 
     def query(self, dialect):
         query = self.clause(dialect > 1, self.pick([0, 1, 2])) if self.rng.random() < 0.9 else "*"
@@ -126,6 +131,7 @@ class Queries:
         scorers = [name for name in SCORERS if "SORTBY" not in words or name.startswith(("BM25STD", "D"))]
         words += self.some(f"SCORER {pick(scorers)}", chance=0.4)
         words += self.some(
+            "EXPLAINSCORE",
             "VERBATIM",
             "NOSTOPWORDS",
             f"SLOP {pick([0, 2])}",
@@ -236,7 +242,8 @@ class Queries:
             pick([self.words(True, 1), f"@c:{{{self.tag(True)}}}|fox"]),
             *some("SCORER TFIDF", "YIELD_SCORE_AS text"),
         ]
-        words += ["VSIM", "@v", "$v", *pick(["", "KNN 2 K 3", "KNN 2 K 30", "RANGE 2 RADIUS 2"]).split()]
+        within = self.thorough("RANGE 4 RADIUS 2 EPSILON 1e9") or "RANGE 2 RADIUS 2"
+        words += ["VSIM", "@v", "$v", *pick(["", "KNN 2 K 3", "KNN 2 K 30", within]).split()]
         words += some("FILTER @m:[1,10]", "YIELD_SCORE_AS near")
         words += pick(
             [

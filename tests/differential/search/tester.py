@@ -31,7 +31,8 @@ def case(seed, kinds):
     """The commands that set a case up, and its queries with their kinds."""
     data = Data(random.Random(seed))
     # A hash that outgrows its listpack has its fields in no set order.
-    setup = [["FLUSHALL"], ["CONFIG", "SET", "hash-max-listpack-value", 1000], *data.commands()]
+    settings = ["hash-max-listpack-value", 1000, "search-timeout", 60_000]
+    setup = [["FLUSHALL"], ["CONFIG", "SET", *settings], *data.commands()]
     queries = Queries(data)
     drawn = data.rng.choices(kinds, [KINDS[kind] for kind in kinds], k=QUERIES_PER_CASE)
     return list(map(spell, setup)), [(kind, spell(getattr(queries, kind)())) for kind in drawn]

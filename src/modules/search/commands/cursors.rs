@@ -4,6 +4,7 @@ use super::request::CursorOptions;
 use super::results::Layout;
 use crate::engine::Context;
 use crate::modules::search::arguments::error;
+use crate::modules::search::deadline::Deadline;
 use crate::modules::search::pipeline::Pipeline;
 use crate::modules::search::settings::Settings;
 use crate::modules::search::state::Entry;
@@ -20,9 +21,15 @@ pub struct Cursor {
 
 impl Entry {
     /// Keeps a cursor and gives its first rows.
-    pub fn start_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<Reply> {
+    pub fn start_cursor(
+        &mut self,
+        cx: &mut Context,
+        cursor: Cursor,
+        settings: &Settings,
+        deadline: &Deadline,
+    ) -> Result<Reply> {
         let id = self.free_cursor_id(cx, settings)?;
-        self.read_cursor(cx, id, cursor)
+        self.read_cursor(cx, id, cursor, deadline)
     }
 
     pub fn add_cursor(&mut self, cx: &mut Context, cursor: Cursor, settings: &Settings) -> Result<i64> {
@@ -46,8 +53,14 @@ impl Entry {
         Ok(ids.find(|id| !self.cursors.contains_key(id)).unwrap_or_default())
     }
 
-    fn read_cursor(&mut self, cx: &mut Context, id: i64, mut cursor: Cursor) -> Result<Reply> {
-        let chunk = cursor.pipeline.read(cx, &self.index, cursor.options.read_size)?;
+    fn read_cursor(
+        &mut self,
+        cx: &mut Context,
+        id: i64,
+        mut cursor: Cursor,
+        deadline: &Deadline,
+    ) -> Result<Reply> {
+        let chunk = cursor.pipeline.read(cx, &self.index, cursor.options.read_size, deadline, None)?;
         let id = if chunk.is_last { 0 } else { id };
         let results = cursor.layout.reply(chunk, &cursor.pipeline, &self.index.schema, cx.protocol());
         if id != 0 {
@@ -81,7 +94,7 @@ pub fn read(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
     let (entry, mut cursor) = found.ok_or_else(|| error!("Cursor not found, id: {id}"))?;
     cursor.options.read_size =
         count.filter(|&count| count != 0).map_or(cursor.options.read_size, |count| count as usize);
-    with_stack(|| entry.read_cursor(cx, id, cursor))
+    with_stack(|| entry.read_cursor(cx, id, cursor, &Deadline::default()))
 }
 
 /// FT.CURSOR DEL index id

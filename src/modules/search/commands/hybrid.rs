@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::cursors::Cursor;
 use super::request::Request;
-use super::results::{CUT_SHORT, Layout, fields};
+use super::results::{CUT_SHORT, Layout, OUT_OF_MEMORY, fields};
 use crate::engine::Context;
 use crate::modules::facts;
 use crate::modules::search::arguments::{Flaw, SearchArgs, error};
+use crate::modules::search::deadline::{Deadline, TIMED_OUT};
 use crate::modules::search::index::{DocId, Document, Index};
 use crate::modules::search::matching::{Hit, Query, Wanted};
 use crate::modules::search::pipeline::{Pipeline, Plan, Row, Step, Value, loaded_fields};
+use crate::modules::search::profile::{Profile, milliseconds};
 use crate::modules::search::query::{Kind, Node, Reach, VectorQuery};
 use crate::modules::search::schema::{Metric, Schema};
 use crate::modules::search::settings::Settings;
@@ -41,10 +43,10 @@ enum Fusion {
     },
 }
 
-/// What the two queries found, best first, and which had a pattern cut short.
+/// What the two queries found, best first, and what cut either short.
 struct Found {
     lists: [Vec<(DocId, f64)>; 2],
-    cut_short: Option<&'static str>,
+    warnings: Vec<Reply>,
 }
 
 struct Hybrid<'a> {
@@ -59,15 +61,36 @@ struct Hybrid<'a> {
 }
 
 /// FT.HYBRID index SEARCH query ... VSIM field vector ... [COMBINE ...] [step ...]
-pub fn hybrid(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
+pub fn hybrid(search: &mut Search, cx: &mut Context, args: Args) -> Result<Reply> {
+    run(search, cx, args, None)
+}
+
+fn reply(total: usize, results: Reply, warnings: Vec<Reply>, time: Duration) -> Reply {
+    facts([
+        ("total_results", total.into()),
+        ("results", results),
+        ("warnings", warnings.into()),
+        ("execution_time", milliseconds(time)),
+    ])
+}
+
+pub fn run(
+    search: &mut Search,
+    cx: &mut Context,
+    mut args: Args,
+    mut profile: Option<&mut Profile>,
+) -> Result<Reply> {
+    if search.is_out_of_memory(cx)? {
+        return Ok(reply(0, Reply::EMPTY, vec![Reply::status(OUT_OF_MEMORY)], Duration::ZERO));
+    }
     let (entry, settings, started) = (search.open(cx, args.next()?)?, Settings::of(cx), Instant::now());
     let index = &entry.index.clone();
     with_stack(|| {
         let mut hybrid = Hybrid::parse(args, &settings)?;
         let form = hybrid.request.json_form(&index.schema, cx.protocol())?;
-        let found = hybrid.find(index, &settings)?;
+        let mut found = hybrid.find(index, &settings, profile.as_deref_mut())?;
         entry.dialects[usize::from(hybrid.request.dialect) - 1] = true;
-        let cut_short = found.cut_short.map(|part| Reply::status(format!("{CUT_SHORT} ({part})")));
+        let mut warnings = std::mem::take(&mut found.warnings);
         if let Some(options) = hybrid.request.cursor {
             let mut parts = Vec::new();
             for (side, label) in ["SEARCH", "VSIM"].into_iter().enumerate() {
@@ -77,25 +100,21 @@ pub fn hybrid(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<R
                 let cursor = Cursor { pipeline, layout, options, expires_at: 0 };
                 parts.push((label, Reply::from(entry.add_cursor(cx, cursor, &settings)?)));
             }
-            return Ok(facts(parts.into_iter().chain([("warnings", Reply::array(cut_short))])));
+            return Ok(facts(parts.into_iter().chain([("warnings", warnings.into())])));
         }
         let mut plan = Plan::new(&index.schema, form, false);
         plan.columns.always_loads = true;
         let rows = hybrid.plan(found, index, &mut plan)?;
         let total = rows.len();
         let mut pipeline = plan.start(rows);
-        let chunk = pipeline.read(cx, index, usize::MAX)?;
+        profile.iter_mut().for_each(|profile| profile.processed("Hybrid Merger", total));
+        let chunk = pipeline.read(cx, index, usize::MAX, &Deadline::default(), profile)?;
         let columns = Layout::new(Default::default(), None).columns(&pipeline.columns, &index.schema);
         let is_narrowed =
             hybrid.request.steps.0.iter().any(|step| matches!(step, Step::Filter(_) | Step::Group { .. }));
-        let warnings = chunk.error.map(|error| Reply::status(error.text()));
-
-        Ok(facts([
-            ("total_results", if is_narrowed { chunk.total } else { total }.into()),
-            ("results", Reply::array(chunk.rows.iter().map(|row| fields(row, &columns, form)))),
-            ("warnings", Reply::array(warnings.into_iter().chain(cut_short))),
-            ("execution_time", (started.elapsed().as_secs_f64() * 1000.0).into()),
-        ]))
+        warnings.splice(..0, chunk.error.map(|error| Reply::status(error.text())));
+        let results = Reply::array(chunk.rows.iter().map(|row| fields(row, &columns, form)));
+        Ok(reply(if is_narrowed { chunk.total } else { total }, results, warnings, started.elapsed()))
     })
 }
 
@@ -238,15 +257,34 @@ impl<'a> Hybrid<'a> {
         Ok([request.prepare(words, index)?, request.prepare(vectors, index)?])
     }
 
-    fn find(&mut self, index: &Index, settings: &Settings) -> Result<Found> {
+    fn find(
+        &mut self,
+        index: &Index,
+        settings: &Settings,
+        mut profile: Option<&mut Profile>,
+    ) -> Result<Found> {
         let window = self.window.unwrap_or(20);
         let ([words, vectors], scoring) = (self.queries(index, window)?, self.request.scoring(settings)?);
-        let words = words.run(
-            index,
-            settings,
-            Wanted { scoring: Some(&scoring), terms: false, best: Some(window) },
-        )?;
-        let vectors = vectors.run(index, settings, Wanted::default())?;
+        profile.iter_mut().for_each(|profile| profile.parsing = profile.lap());
+        let mut warnings = Vec::new();
+        // Redis runs them side by side, so each has the whole time.
+        let mut run = |label, query: Query, wanted| {
+            let deadline = self.request.deadline(settings);
+            let mut own = profile.as_ref().map(|profile| Profile::new(profile.is_limited));
+            let matches = query.run(index, settings, wanted, &deadline, own.as_mut())?;
+            let warning =
+                deadline.has_passed().then_some(TIMED_OUT).or(matches.is_cut_short.then_some(CUT_SHORT));
+            warnings.extend(warning.map(|warning| Reply::status(format!("{warning} ({label})"))));
+            if let Some((profile, mut own)) = profile.as_mut().zip(own) {
+                own.warnings.extend(warning.map(Reply::status));
+                profile.sides.push((label, own.reply()));
+                profile.lap();
+            }
+            deadline.check().map(|()| matches)
+        };
+        let words =
+            run("SEARCH", words, Wanted { scoring: Some(&scoring), terms: false, best: Some(window) })?;
+        let vectors = run("VSIM", vectors, Wanted::default())?;
         let metric = index
             .schema
             .field(self.similarity.field)
@@ -271,8 +309,7 @@ impl<'a> Hybrid<'a> {
             words.hits.iter().map(|(hit, _)| (hit.id, hit.score)).collect(),
             nearest.into_iter().take(window).map(|(id, distance)| (id, likeness(distance))).collect(),
         ];
-        let cut_short = words.is_cut_short.then_some("SEARCH").or(vectors.is_cut_short.then_some("VSIM"));
-        Ok(Found { lists, cut_short })
+        Ok(Found { lists, warnings })
     }
 
     /// Each document with its merged score, and its text's and vector's scores if it has them.

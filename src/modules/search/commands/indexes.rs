@@ -38,6 +38,7 @@ pub fn create(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<R
         entry.scan(cx);
     }
     search.indexes.insert(name.into(), entry);
+    cx.state.changes.forget_prefixes();
     done(cx)
 }
 
@@ -81,7 +82,8 @@ pub fn drop_index(search: &mut Search, cx: &mut Context, mut args: Args) -> Resu
     let command = args.name();
     let name = args.optional().ok_or_else(|| Error::arity(&command.to_uppercase()))?;
     check_arity(&args, args.remaining() <= 1)?;
-    let is_temporary = match search.find(cx, name) {
+    let find = if command.ends_with("ifx") { Search::find_any } else { Search::find };
+    let is_temporary = match find(search, cx, name) {
         Err(_) if command.ends_with("ifx") => return Ok(Reply::OK),
         found => found?.index.schema.lifetime.is_some(),
     };
@@ -142,7 +144,7 @@ pub fn update_alias(search: &mut Search, cx: &mut Context, mut args: Args) -> Re
 pub fn delete_alias(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
     let alias = args.next()?;
     check_arity(&args, args.remaining() == 0)?;
-    match search.find(cx, alias) {
+    match search.find_any(cx, alias) {
         Err(_) if args.name().ends_with("ifx") => Ok(Reply::OK),
         Err(_) => Err(Error::fixed("Alias does not exist")),
         Ok(_) => search.aliases.remove(alias).ok_or(NOT_AN_ALIAS).and_then(|_| done(cx)),

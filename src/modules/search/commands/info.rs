@@ -5,7 +5,7 @@ use crate::engine::Context;
 use crate::modules::facts;
 use crate::modules::search::Search;
 use crate::modules::search::arguments::name_of;
-use crate::modules::search::index::{Document, Entries, Failures, Index, Posting};
+use crate::modules::search::index::{Collections, Document, Entries, Failures, Index, Posting};
 use crate::modules::search::pipeline::Value;
 use crate::modules::search::schema::{Algorithm, ELEMENTS, Field, FieldKind, METRICS, Schema, VectorField};
 use crate::modules::search::settings::Settings;
@@ -42,10 +42,7 @@ pub fn info(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
         ("cleaning", 0.into()),
     ]);
     if schema.lifetime.is_none() {
-        let labels = "bytes_collected total_ms_run total_cycles average_cycle_time_ms last_run_time_ms \
-                      gc_numeric_trees_missed gc_blocks_denied";
-        let idle = |label: &'static str| (label, if label.starts_with("average") { f64::NAN } else { 0.0 });
-        info.push(("gc_stats", facts(labels.split(' ').map(idle))));
+        info.push(("gc_stats", collections(&index.collections)));
     }
     let counts = [cursors, cursors, Settings::of(cx).cursor_limit, entry.cursors.len()].map(Reply::from);
     info.push((
@@ -64,6 +61,20 @@ pub fn info(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Rep
         ),
     ]);
     Ok(facts(info))
+}
+
+fn collections(collections: &Collections) -> Reply {
+    let (count, total) = (collections.count as f64, collections.time.as_millis() as f64);
+    facts([
+        ("bytes_collected", collections.bytes as f64),
+        ("total_ms_run", total),
+        ("total_cycles", count),
+        ("average_cycle_time_ms", if count == 0.0 { f64::NAN } else { total / count }),
+        ("last_run_time_ms", collections.last_time.as_millis() as f64),
+        // These count races between a collection and writes, which cannot happen here.
+        ("gc_numeric_trees_missed", 0.0),
+        ("gc_blocks_denied", 0.0),
+    ])
 }
 
 fn flags(flags: impl IntoIterator<Item = (&'static str, bool)>) -> impl Iterator<Item = Reply> {
@@ -196,8 +207,7 @@ fn sizes(index: &Index) -> Facts {
                 (records, lists) = (records + all.values().map(Vec::len).sum::<usize>(), lists + all.len());
                 tags += all.keys().map(|tag| tag.len()).sum::<usize>();
             }
-            Entries::Numbers(numbers) => records += numbers.len(),
-            Entries::Places(places) => records += places.len(),
+            Entries::Numbers(numbers) | Entries::Places(numbers) => records += numbers.len(),
             Entries::Shapes(all) => shapes += all.iter().map(|(_, shape)| shape.size()).sum::<usize>(),
             Entries::Vectors(all) => (records, vectors) = (records + all.len(), vectors + all.size()),
         }

@@ -67,7 +67,7 @@ rows! { "search" for Search;
 }
 
 /// A simple string, which cannot hold a line break.
-fn status(text: impl AsRef<[u8]>) -> Reply {
+pub fn status(text: impl AsRef<[u8]>) -> Reply {
     let escaped = text.as_ref().iter().flat_map(|byte| match byte {
         b'\r' => b"\\r",
         b'\n' => b"\\n",

@@ -2,25 +2,26 @@
 
 use super::cursors::Cursor;
 use super::request::Request;
-use super::results::Layout;
+use super::results::{Layout, out_of_memory};
 use crate::engine::Context;
 use crate::modules::search::arguments::{error, unsupported};
 use crate::modules::search::index::Index;
-use crate::modules::search::matching::{Matches, Query, Wanted};
-use crate::modules::search::pipeline::{Pipeline, Plan, Row, Slot, Value};
+use crate::modules::search::matching::{Matches, Query, Scoring, Wanted};
+use crate::modules::search::pipeline::{Plan, Row, Slot, Step, Value};
+use crate::modules::search::profile::Profile;
 use crate::modules::search::query::Kind;
 use crate::modules::search::settings::Settings;
 use crate::modules::search::{Search, with_stack};
 use crate::protocol::{Args, Bytes, Reply, Result, text};
 
 /// FT.SEARCH index query [option ...]
-pub fn search(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
-    with_stack(|| run(search, cx, args.next()?, args, true))
+pub fn search(search: &mut Search, cx: &mut Context, args: Args) -> Result<Reply> {
+    with_stack(|| run(search, cx, args, true, None))
 }
 
 /// FT.AGGREGATE index query [option | step ...]
-pub fn aggregate(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<Reply> {
-    with_stack(|| run(search, cx, args.next()?, args, false))
+pub fn aggregate(search: &mut Search, cx: &mut Context, args: Args) -> Result<Reply> {
+    with_stack(|| run(search, cx, args, false, None))
 }
 
 /// FT.EXPLAIN index query [option ...]
@@ -44,30 +45,58 @@ fn explanation(search: &mut Search, cx: &mut Context, mut args: Args) -> Result<
     })
 }
 
-fn run(search: &mut Search, cx: &mut Context, name: &[u8], args: Args, is_search: bool) -> Result<Reply> {
+pub fn run(
+    search: &mut Search,
+    cx: &mut Context,
+    mut args: Args,
+    is_search: bool,
+    mut profile: Option<&mut Profile>,
+) -> Result<Reply> {
+    let name = args.next()?;
+    if search.is_out_of_memory(cx)? {
+        let has_cursor = args.rest().iter().any(|word| word.eq_ignore_ascii_case(b"WITHCURSOR"));
+        let reply = out_of_memory(cx.protocol());
+        return Ok(if has_cursor { vec![reply, 0.into()].into() } else { reply });
+    }
     let (entry, settings) = (search.open(cx, name)?, Settings::of(cx));
     let index = &*entry.index;
     let mut request = Request::parse(args, is_search, &index.schema, &settings)?;
+    let deadline = request.deadline(&settings);
     request.markings.check(&index.schema)?;
     let form = request.json_form(&index.schema, cx.protocol())?;
-    request.scoring(&settings)?;
+    let scoring = request.scoring(&settings)?;
     let query = request.query(index)?;
     check_distance_names(&query, index)?;
+    profile.iter_mut().for_each(|profile| profile.parsing = profile.lap());
     entry.dialects[usize::from(request.dialect) - 1] = true;
     let on_worker = settings.has_workers && !cx.in_script && !cx.in_transaction;
-    let plan = Plan::new(&index.schema, form, on_worker);
-    let start = if is_search { start_search } else { start_aggregation };
-    let (mut pipeline, layout) = start(&mut request, &query, index, &settings, plan)?;
+    let mut plan = Plan::new(&index.schema, form, on_worker);
+    let distances = Vec::from_iter(query.distance_names().map(|name| (name, plan.columns.computed(name))));
+    let score = request.adds_scores.then(|| plan.columns.computed(b"__score"));
+    let (wanted, mut layout) = match is_search {
+        true => plan_search(&mut request, &query, &scoring, &mut plan)?,
+        false => plan_aggregation(&request, &scoring, &mut plan)?,
+    };
+    let matches = query.run(index, &settings, wanted, &deadline, profile.as_deref_mut())?;
+    layout.total = is_search.then(|| request.total(matches.total));
+    layout.is_cut_short = matches.is_cut_short;
+    let mut pipeline = plan.start(rows(matches, &distances, score));
     let Some(options) = request.cursor else {
         let most = if is_search { settings.max_search_results } else { settings.max_aggregate_results };
-        let mut chunk = pipeline.read(cx, index, most)?;
+        let mut chunk = pipeline.read(cx, index, most, &deadline, profile.as_deref_mut())?;
         chunk.rows.iter_mut().for_each(|row| request.markings.apply(row, &pipeline.columns, &index.schema));
+        if let Some(profile) = profile {
+            profile.warnings.extend(layout.warning(&chunk));
+            if request.markings.are_wanted() {
+                profile.processed("Highlighter", chunk.rows.len());
+            }
+        }
         return Ok(layout.reply(chunk, &pipeline, &index.schema, cx.protocol()));
     };
     if request.markings.are_wanted() {
         return Err(unsupported("HIGHLIGHT or SUMMARIZE with a cursor"));
     }
-    entry.start_cursor(cx, Cursor { pipeline, layout, options, expires_at: 0 }, &settings)
+    entry.start_cursor(cx, Cursor { pipeline, layout, options, expires_at: 0 }, &settings, &deadline)
 }
 
 fn check_distance_names(query: &Query, index: &Index) -> Result<()> {
@@ -83,61 +112,46 @@ fn check_distance_names(query: &Query, index: &Index) -> Result<()> {
     Ok(())
 }
 
-fn start_search(
+fn plan_search<'s>(
     request: &mut Request,
     query: &Query,
-    index: &Index,
-    settings: &Settings,
-    mut plan: Plan,
-) -> Result<(Pipeline, Layout)> {
-    let distances = distance_columns(query, &mut plan);
+    scoring: &'s Scoring,
+    plan: &mut Plan,
+) -> Result<(Wanted<'s>, Layout)> {
     let arrangement = request.steps.arrangement();
     let (offset, count) = (arrangement.offset, *arrangement.count.get_or_insert(Plan::DEFAULT_COUNT));
     let (end, is_sorted) = (offset.saturating_add(count), !arrangement.keys.is_empty());
-    request.steps.0.iter().try_for_each(|step| plan.add(step))?;
+    let has_text = query.root.nodes().any(|node| matches!(node.kind, Kind::Word(_) | Kind::Pattern(_)));
+    let is_ranked = !is_sorted && count > 0 && (has_text || !request.stops_early());
+    // Ranking alone gives the first page.
+    let is_needed = |step: &&Step| {
+        !(is_ranked && offset == 0 && request.steps.0.len() == 1 && matches!(step, Step::Arrange(_)))
+    };
+    request.steps.0.iter().filter(is_needed).try_for_each(|step| plan.add(step))?;
     let mut layout = Layout::new(request.shown, plan.sort_key);
     match &request.returned {
         _ if request.shown.no_fields || count == 0 => {}
         Some(fields) => layout.only = Some(plan.load(fields)),
         None => plan.load_all(),
     }
-    let has_text = query.root.nodes().any(|node| matches!(node.kind, Kind::Word(_) | Kind::Pattern(_)));
-    let is_ranked = !is_sorted && count > 0 && (has_text || !request.stops_early());
-    let scoring = request.scoring(settings)?;
     let wanted = Wanted {
-        scoring: (is_ranked || request.shown.scores).then_some(&scoring),
+        scoring: (is_ranked || request.shown.scores).then_some(scoring),
         terms: request.markings.are_wanted(),
         best: if count == 0 { Some(0) } else { is_ranked.then_some(end) },
     };
-    let matches = query.run(index, settings, wanted)?;
-    let stops_early = request.stops_early() && count > 0;
-    layout.total =
-        Some(if stops_early { matches.total.saturating_sub(offset).min(count) } else { matches.total });
-    layout.is_cut_short = matches.is_cut_short;
-    Ok((plan.start(rows(matches, &distances, None)), layout))
+    Ok((wanted, layout))
 }
 
-fn start_aggregation(
-    request: &mut Request,
-    query: &Query,
-    index: &Index,
-    settings: &Settings,
-    mut plan: Plan,
-) -> Result<(Pipeline, Layout)> {
-    let distances = distance_columns(query, &mut plan);
-    let score = request.adds_scores.then(|| plan.columns.computed(b"__score"));
+fn plan_aggregation<'s>(
+    request: &Request,
+    scoring: &'s Scoring,
+    plan: &mut Plan,
+) -> Result<(Wanted<'s>, Layout)> {
     plan.counts_all = request.counts == Some(true);
     request.steps.0.iter().try_for_each(|step| plan.add(step))?;
-    let scoring = request.scoring(settings)?;
     let is_scored = request.adds_scores || request.shown.scores;
-    let wanted = Wanted { scoring: is_scored.then_some(&scoring), terms: plan.needs_terms, best: None };
-    let matches = query.run(index, settings, wanted)?;
-    let layout = Layout { is_cut_short: matches.is_cut_short, ..Layout::new(request.shown, plan.sort_key) };
-    Ok((plan.start(rows(matches, &distances, score)), layout))
-}
-
-fn distance_columns<'q>(query: &'q Query, plan: &mut Plan) -> Vec<(&'q Bytes, Slot)> {
-    query.distance_names().map(|name| (name, plan.columns.computed(name))).collect()
+    let wanted = Wanted { scoring: is_scored.then_some(scoring), terms: plan.needs_terms, best: None };
+    Ok((wanted, Layout::new(request.shown, plan.sort_key)))
 }
 
 fn rows(matches: Matches, distances: &[(&Bytes, Slot)], score: Option<Slot>) -> Vec<Row> {

@@ -3,6 +3,7 @@
 use super::highlighting::Markings;
 use crate::commands::geo::Point;
 use crate::modules::search::arguments::{Blame, SearchArgs, error, named, unknown_argument};
+use crate::modules::search::deadline::{Deadline, OnTimeout};
 use crate::modules::search::index::{Circle, Index};
 use crate::modules::search::matching::{Query, Scorer, Scoring};
 use crate::modules::search::pipeline::{Loaded, Steps, loaded_fields};
@@ -30,6 +31,9 @@ pub struct Request<'a> {
     pub counts: Option<bool>,
     pub adds_scores: bool,
     pub scorer: Option<&'a [u8]>,
+    /// It needs neither scores nor marks.
+    is_plain: bool,
+    timeout: Option<u64>,
     explains_scores: bool,
     expands_json: bool,
     tanh_factor: Option<u64>,
@@ -88,7 +92,18 @@ impl<'a> Request<'a> {
         if request.explains_scores && !request.shown.scores {
             return Err(error!("SEARCH_PARSE_ARGS EXPLAINSCORE must be accompanied with WITHSCORES"));
         }
+        let is_ranked = is_search && request.steps.arrangement().keys.is_empty();
+        request.is_plain =
+            !(is_ranked || request.shown.scores || request.adds_scores || request.markings.are_wanted());
         Ok(request)
+    }
+
+    /// From now. A cursor that ran out of time would go on where it stopped, so it need not stop.
+    pub fn deadline(&self, settings: &Settings) -> Deadline {
+        match self.cursor.is_some() && settings.on_timeout != OnTimeout::Fail {
+            true => Deadline::default(),
+            false => Deadline::after(self.timeout.unwrap_or(settings.timeout), settings.on_timeout),
+        }
     }
 
     /// Those that FT.HYBRID has too.
@@ -97,10 +112,11 @@ impl<'a> Request<'a> {
         match option {
             b"LIMIT" => self.limit(args, settings)?,
             b"PARAMS" => self.add_parameters(args.counted().of("PARAMS")?)?,
-            // No query is cut short here.
             b"TIMEOUT" if args.remaining() == 0 => return Err(complaint("Need argument for TIMEOUT")),
             b"TIMEOUT" => {
-                _ = args.size().map_err(|_| complaint("TIMEOUT requires a non negative integer"))?
+                self.timeout = Some(
+                    args.size().map_err(|_| complaint("TIMEOUT requires a non negative integer"))? as u64,
+                )
             }
             b"DIALECT" => self.dialect = dialect(args)?,
             b"FORMAT" => {
@@ -254,6 +270,15 @@ impl<'a> Request<'a> {
         !self.counts.unwrap_or(self.dialect < 4)
     }
 
+    /// What FT.SEARCH reports for so many matches.
+    pub fn total(&mut self, matches: usize) -> usize {
+        let (stops_early, page) = (self.stops_early(), self.steps.arrangement());
+        match page.count.filter(|&count| stops_early && count > 0) {
+            Some(count) => matches.saturating_sub(page.offset).min(count),
+            None => matches,
+        }
+    }
+
     pub fn json_form(&self, schema: &Schema, protocol: Protocol) -> Result<JsonForm> {
         match self.expands_json {
             true if protocol == Protocol::Resp2 => {
@@ -302,7 +327,7 @@ impl<'a> Request<'a> {
 
     pub fn prepare(&mut self, root: Node, index: &Index) -> Result<Query> {
         let schema = &index.schema;
-        root.check(schema, self.slop.is_some() || self.in_order)?;
+        let is_plain = root.check(schema, self.slop.is_some() || self.in_order, self.is_plain)?;
         let mut root = self.filters.drain(..).fold(root, Node::filtered);
         root.normalise_tags(index);
         let expands = |name: &[u8]| {
@@ -312,7 +337,7 @@ impl<'a> Request<'a> {
         Expansion { index, language: self.language(schema)?, stems, sounds, synonyms }.apply(&mut root)?;
         let listed = schema.text_mask(|field, _| self.in_fields.contains(&&*field.name));
         let fields = if self.in_fields.is_empty() { ALL_FIELDS } else { listed };
-        Ok(Query { root, fields, slop: self.slop, in_order: self.in_order, dialect: self.dialect })
+        Ok(Query { root, fields, slop: self.slop, in_order: self.in_order, dialect: self.dialect, is_plain })
     }
 }
 

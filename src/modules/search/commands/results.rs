@@ -2,12 +2,14 @@
 
 use super::request::Shown;
 use crate::modules::facts;
+use crate::modules::search::deadline::TIMED_OUT;
 use crate::modules::search::pipeline::{Chunk, Columns, Pipeline, Row, Slot, Value};
 use crate::modules::search::schema::Schema;
 use crate::modules::search::source::JsonForm;
 use crate::protocol::{Protocol, Reply, number};
 
 pub const CUT_SHORT: &str = "Max prefix expansions limit was reached";
+pub const OUT_OF_MEMORY: &str = "Coordinator failed to execute the query due to insufficient memory";
 
 #[derive(Clone)]
 pub struct Layout {
@@ -29,19 +31,14 @@ impl Layout {
         let expands = pipeline.form == JsonForm::Expanded;
         let columns = self.columns(&pipeline.columns, schema);
         let results = chunk.rows.iter().map(|row| self.parts(row, &columns, pipeline.form));
-        if protocol == Protocol::Resp2 {
-            let total = Reply::from(self.total.unwrap_or(chunk.early_total));
-            return Reply::array([total].into_iter().chain(results.flatten().map(|(_, part)| part)));
-        }
-        let results = results.map(|parts| facts(parts.chain([("values", Reply::EMPTY)])));
-        let warning = chunk.error.map(|error| Reply::status(error.text()));
-        facts([
-            ("attributes", Reply::EMPTY),
-            ("format", Reply::status(if expands { "EXPAND" } else { "STRING" })),
-            ("results", Reply::array(results)),
-            ("total_results", self.total.unwrap_or(chunk.total).into()),
-            ("warning", Reply::array(warning.or(self.is_cut_short.then(|| Reply::status(CUT_SHORT))))),
-        ])
+        let total =
+            self.total.unwrap_or(if protocol == Protocol::Resp2 { chunk.early_total } else { chunk.total });
+        framed(results, total, self.warning(&chunk), expands, protocol)
+    }
+
+    pub fn warning(&self, chunk: &Chunk) -> Option<Reply> {
+        let cut_short = chunk.has_timed_out.then_some(TIMED_OUT).or(self.is_cut_short.then_some(CUT_SHORT));
+        chunk.error.as_ref().map(|error| Reply::status(error.text())).or(cut_short.map(Reply::status))
     }
 
     pub fn columns(&self, columns: &Columns, schema: &Schema) -> Vec<(Reply, Slot)> {
@@ -79,6 +76,29 @@ impl Layout {
             other => Some([b"$", &**other.as_text()?].concat()),
         }
     }
+}
+
+fn framed(
+    results: impl Iterator<Item = impl Iterator<Item = (&'static str, Reply)>>,
+    total: usize,
+    warning: Option<Reply>,
+    expands: bool,
+    protocol: Protocol,
+) -> Reply {
+    if protocol == Protocol::Resp2 {
+        return Reply::array([total.into()].into_iter().chain(results.flatten().map(|(_, part)| part)));
+    }
+    facts([
+        ("attributes", Reply::EMPTY),
+        ("format", Reply::status(if expands { "EXPAND" } else { "STRING" })),
+        ("results", Reply::array(results.map(|parts| facts(parts.chain([("values", Reply::EMPTY)]))))),
+        ("total_results", total.into()),
+        ("warning", Reply::array(warning)),
+    ])
+}
+
+pub fn out_of_memory(protocol: Protocol) -> Reply {
+    framed(std::iter::empty::<std::iter::Empty<_>>(), 0, Some(Reply::status(OUT_OF_MEMORY)), false, protocol)
 }
 
 pub fn fields(row: &Row, columns: &[(Reply, Slot)], form: JsonForm) -> Reply {

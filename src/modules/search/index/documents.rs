@@ -18,6 +18,8 @@ pub struct Document {
     pub sortables: Vec<Option<Value>>,
     /// For each indexed TEXT field, the position before its first word.
     pub text_starts: SmallVec<[u32; 4]>,
+    /// About how many bytes of the index it takes.
+    pub size: usize,
 }
 
 /// What scorers need, kept apart so that scoring touches little memory.
@@ -37,6 +39,9 @@ pub struct Documents {
     statistics: Vec<Statistics>,
     total_length: u64,
     pub ever_added: u64,
+    /// The sizes of those that are there, and of those that were removed and await a collection.
+    pub size: usize,
+    pub removed_size: usize,
 }
 
 impl Documents {
@@ -81,6 +86,7 @@ impl Documents {
 
     pub(super) fn add(&mut self, document: Document, statistics: Statistics) {
         self.ids.insert(document.key.clone(), self.next_id());
+        self.size += document.size;
         self.documents.push(Some(Arc::new(document)));
         self.statistics.push(statistics);
         self.total_length += u64::from(statistics.length);
@@ -89,7 +95,8 @@ impl Documents {
 
     pub(super) fn remove(&mut self, key: &[u8]) -> Option<DocId> {
         let id = self.ids.remove(key)?;
-        self.documents[id as usize - 1] = None;
+        let size = self.documents[id as usize - 1].take().map_or(0, |document| document.size);
+        (self.size, self.removed_size) = (self.size - size, self.removed_size + size);
         self.statistics[id as usize - 1].is_live = false;
         self.total_length -= u64::from(self.statistics(id).length);
         Some(id)
@@ -111,6 +118,7 @@ impl Documents {
             kept += DocId::from(statistics.is_live);
             new_ids.push(if statistics.is_live { kept } else { 0 });
         }
+        self.removed_size = 0;
         self.documents.retain(Option::is_some);
         self.statistics.retain(|statistics| statistics.is_live);
         self.ids.values_mut().for_each(|id| *id = new_ids[*id as usize]);

@@ -7,14 +7,16 @@ mod contents;
 mod documents;
 mod places;
 mod shapes;
+mod sketches;
 mod terms;
 mod vectors;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use documents::{DocId, Document, Documents, Statistics};
-pub use places::{Circle, Numbers, Places, parse_point};
+pub use places::{Circle, Numbers, parse_point};
 pub use shapes::{RELATIONS, Relation, Shape};
 pub use terms::{Posting, Postings, Terms};
 pub use vectors::Vectors;
@@ -27,9 +29,6 @@ use super::source::{JsonForm, Path, Source};
 use super::text::{Language, lowercase, tags};
 use crate::protocol::{Bytes, Error, Result};
 
-/// Redis's defaults: it collects every 30 s, if 100 documents have gone.
-const COLLECTION_INTERVAL: i64 = 30_000;
-const WORTH_COLLECTING: usize = 100;
 /// With the clock stopped, this keeps memory in step with the documents.
 const ALWAYS_WORTH_COLLECTING: usize = 10_000;
 
@@ -43,7 +42,15 @@ pub struct Index {
     /// The groups that each word is in.
     pub synonyms: BTreeMap<Bytes, Vec<Bytes>>,
     pub failures: Failures,
-    collected_at: i64,
+    pub collections: Collections,
+}
+
+#[derive(Clone, Default)]
+pub struct Collections {
+    pub count: usize,
+    pub bytes: usize,
+    pub time: Duration,
+    pub last_time: Duration,
 }
 
 #[derive(Clone)]
@@ -60,7 +67,7 @@ pub enum Entries {
     Text,
     Tags(BTreeMap<Bytes, Vec<DocId>>),
     Numbers(Numbers),
-    Places(Places),
+    Places(Numbers),
     Shapes(Vec<(DocId, Arc<Shape>)>),
     Vectors(Box<Vectors>),
 }
@@ -73,7 +80,7 @@ pub struct Failures {
 }
 
 impl Index {
-    pub fn new(schema: Schema, now: i64) -> Index {
+    pub fn new(schema: Schema) -> Index {
         let mut index = Index {
             schema: Schema::default(),
             documents: Documents::default(),
@@ -81,7 +88,7 @@ impl Index {
             fields: Vec::new(),
             synonyms: BTreeMap::new(),
             failures: Failures::default(),
-            collected_at: now,
+            collections: Collections::default(),
         };
         index.extend(schema);
         index
@@ -167,11 +174,14 @@ impl Index {
             match contents {
                 None if field.indexes_missing => index.missing.push(id),
                 Some(contents) if field.indexed && bad_shape.is_none() => {
+                    document.size += index.size_of(&contents);
                     bad_shape = index.add(id, field, contents).err().map(|error| (place, error));
                 }
                 _ => {}
             }
         }
+        document.size +=
+            writer.size + size_of::<Document>() + key.len() + size_of_val(&document.sortables[..]);
         let (length, top_frequency) = writer.finish();
         let score = score.unwrap_or(self.schema.score) as f32;
         self.documents.add(document, Statistics { length, top_frequency, score, is_live: true });
@@ -181,15 +191,13 @@ impl Index {
         }
     }
 
-    pub fn is_due_for_collection(&self, now: i64) -> bool {
-        let removed = self.documents.removed();
-        removed >= WORTH_COLLECTING && now - self.collected_at >= COLLECTION_INTERVAL
-            || removed >= ALWAYS_WORTH_COLLECTING.max(self.documents.len())
+    pub fn is_mostly_removed(&self) -> bool {
+        self.documents.removed() >= ALWAYS_WORTH_COLLECTING.max(self.documents.len())
     }
 
     /// Forgets removed documents, and numbers the others from 1 in the same order.
-    pub fn collect(&mut self, now: i64) {
-        self.collected_at = now;
+    pub fn collect(&mut self) {
+        let (started, bytes) = (Instant::now(), self.documents.removed_size);
         let new_ids = self.documents.compact();
         let renumber = |id: &mut DocId| {
             *id = new_ids[*id as usize];
@@ -204,12 +212,18 @@ impl Index {
                     ids.retain_mut(renumber);
                     !ids.is_empty()
                 }),
-                Entries::Numbers(numbers) => numbers.renumber(&renumber),
-                Entries::Places(places) => places.renumber(&renumber),
+                Entries::Numbers(numbers) | Entries::Places(numbers) => numbers.renumber(&renumber),
                 Entries::Shapes(shapes) => shapes.retain_mut(|(id, _)| renumber(id)),
                 Entries::Vectors(vectors) => vectors.renumber(&renumber),
             }
         }
+        let (before, last_time) = (&self.collections, started.elapsed());
+        self.collections = Collections {
+            count: before.count + 1,
+            bytes: before.bytes + bytes,
+            time: before.time + last_time,
+            last_time,
+        };
     }
 }
 
@@ -223,11 +237,22 @@ impl FieldIndex {
             FieldKind::Text(_) => Entries::Text,
             FieldKind::Tag { .. } => Entries::Tags(BTreeMap::new()),
             FieldKind::Numeric => Entries::Numbers(Numbers::default()),
-            FieldKind::Geo => Entries::Places(Places::default()),
+            FieldKind::Geo => Entries::Places(Numbers::default()),
             FieldKind::Shape { .. } => Entries::Shapes(Vec::new()),
             FieldKind::Vector(options) => Entries::Vectors(Box::new(Vectors::new(options.clone()))),
         };
         FieldIndex { entries, missing: Vec::new(), failures: Failures::default() }
+    }
+
+    /// About how many bytes it takes to add these, apart from the terms of a text.
+    fn size_of(&self, contents: &Contents) -> usize {
+        match (&self.entries, contents) {
+            (Entries::Text, _) => 0,
+            (Entries::Vectors(index), Contents::Vectors(vectors)) => vectors.len() * index.size_of_one(),
+            (_, Contents::Numbers(numbers)) => numbers.len() * size_of::<(f64, DocId)>(),
+            (_, Contents::Points(points)) => points.len() * size_of::<(f64, DocId)>(),
+            _ => contents.words().iter().map(|value| size_of::<DocId>() + value.len()).sum(),
+        }
     }
 
     fn add(&mut self, id: DocId, field: &Field, contents: Contents) -> Result<()> {
@@ -247,10 +272,10 @@ impl FieldIndex {
                 }
             }
             (Entries::Numbers(index), _, Contents::Numbers(numbers)) => {
-                numbers.into_iter().for_each(|number| index.add(number, id, ()));
+                numbers.into_iter().for_each(|number| index.add(number, id));
             }
             (Entries::Places(index), _, Contents::Points(points)) => {
-                points.into_iter().for_each(|point| index.add_point(point, id));
+                points.into_iter().for_each(|point| index.add(point.score(), id));
             }
             (Entries::Shapes(index), &FieldKind::Shape { flat }, Contents::Words(values)) => {
                 for written in values {

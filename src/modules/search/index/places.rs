@@ -1,21 +1,21 @@
-//! NUMERIC and GEO fields: documents in the order of a number, which for a point is its latitude.
+//! NUMERIC and GEO fields: documents in the order of a number, which for a point is its geohash.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use super::DocId;
-use crate::commands::geo::{EARTH_RADIUS, Point};
+use crate::commands::geo::{Area, Point, Shape};
 use crate::modules::search::arguments::error;
 use crate::modules::search::text::is_space;
 use crate::protocol::{Result, number};
 
-/// Each entry has a number, as bits that sort like it, a document, and something more.
 #[derive(Clone, Default)]
-pub struct Ordered<T>(BTreeMap<(u64, DocId, T), ()>);
-
-pub type Numbers = Ordered<()>;
-/// The something more is the point's geohash.
-pub type Places = Ordered<u64>;
+pub struct Numbers {
+    /// Each number, as bits that sort like it, with its document.
+    entries: BTreeSet<(u64, DocId)>,
+    /// Those that have any, in order.
+    documents: Vec<DocId>,
+}
 
 pub struct Circle {
     pub centre: Point,
@@ -29,54 +29,62 @@ pub(super) fn sortable_bits(number: f64) -> u64 {
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
 }
 
-impl<T: Ord + Copy + Default> Ordered<T> {
+fn number_of(bits: u64) -> f64 {
+    f64::from_bits(if bits >> 63 == 0 { !bits } else { bits ^ 1 << 63 })
+}
+
+impl Numbers {
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
-    pub(super) fn add(&mut self, number: f64, id: DocId, more: T) {
-        self.0.insert((sortable_bits(number), id, more), ());
+    pub fn documents(&self) -> usize {
+        self.documents.len()
     }
 
-    pub fn between(&self, (min, max): (Bound<f64>, Bound<f64>)) -> impl Iterator<Item = (DocId, T)> {
+    pub(super) fn add(&mut self, number: f64, id: DocId) {
+        if self.documents.last() != Some(&id) {
+            self.documents.push(id);
+        }
+        self.entries.insert((sortable_bits(number), id));
+    }
+
+    pub fn between(&self, (min, max): (Bound<f64>, Bound<f64>)) -> impl Iterator<Item = (f64, DocId)> {
         let bits = |end: Bound<f64>, open: f64, inward: i64| match end {
             Included(number) => sortable_bits(number),
             Excluded(number) => sortable_bits(number).wrapping_add_signed(inward),
             Unbounded => sortable_bits(open),
         };
         let (first, last) = (bits(min, f64::NEG_INFINITY, 1), bits(max, f64::INFINITY, -1));
-        let entries = self.0.range((first, 0, T::default())..).map(|(entry, ())| *entry);
-        entries.take_while(move |entry| entry.0 <= last).map(|(_, id, more)| (id, more))
+        self.entries
+            .range((first, 0)..)
+            .take_while(move |entry| entry.0 <= last)
+            .map(|&(bits, id)| (number_of(bits), id))
     }
 
     /// Whether the range reaches between the least number and the greatest.
     pub fn spans(&self, min: f64, max: f64) -> bool {
-        let ends = self.0.first_key_value().zip(self.0.last_key_value());
-        ends.is_some_and(|((least, ()), (most, ()))| {
-            least.0 <= sortable_bits(max) && sortable_bits(min) <= most.0
+        let ends = self.entries.first().zip(self.entries.last());
+        ends.is_some_and(|(least, most)| least.0 <= sortable_bits(max) && sortable_bits(min) <= most.0)
+    }
+
+    /// The documents in a circle, cell by cell as Redis reads them, which SLOP and the older scorers can tell.
+    pub fn within(&self, circle: &Circle) -> impl Iterator<Item = Vec<DocId>> {
+        let (centre, metres) = (circle.centre, circle.radius * circle.unit.unwrap_or_default().1);
+        let cells = Area { centre, shape: Shape::Circle { radius: metres }, unit: 1.0 }.scores();
+        cells.filter(|cell| self.spans(cell.start, cell.end)).map(move |cell| {
+            let points = self.between((Included(cell.start), Included(cell.end)));
+            points
+                .filter(|(hash, _)| centre.distance(Point::of_score(*hash)) <= metres)
+                .map(|(_, id)| id)
+                .collect()
         })
     }
 
     pub(super) fn renumber(&mut self, renumber: &impl Fn(&mut DocId) -> bool) {
-        let entries = std::mem::take(&mut self.0).into_keys();
-        self.0 = entries
-            .filter_map(|(bits, mut id, more)| renumber(&mut id).then_some(((bits, id, more), ())))
-            .collect();
-    }
-}
-
-impl Places {
-    pub(super) fn add_point(&mut self, point: Point, id: DocId) {
-        self.add(point.latitude, id, point.score() as u64);
-    }
-
-    pub fn within(&self, circle: &Circle) -> impl Iterator<Item = DocId> {
-        let metres = circle.radius * circle.unit.unwrap_or_default().1;
-        // A geohash moves a point by less than this margin.
-        let reach = (metres / EARTH_RADIUS).to_degrees() + 1e-5;
-        let band = (Included(circle.centre.latitude - reach), Included(circle.centre.latitude + reach));
-        let is_inside = move |hash: u64| circle.centre.distance(Point::of_score(hash as f64)) <= metres;
-        self.between(band).filter(move |(_, hash)| is_inside(*hash)).map(|(id, _)| id)
+        self.documents.retain_mut(renumber);
+        let entries = std::mem::take(&mut self.entries).into_iter();
+        self.entries = entries.filter_map(|(bits, mut id)| renumber(&mut id).then_some((bits, id))).collect();
     }
 }
 

@@ -105,6 +105,7 @@ impl Terms {
             position: 0,
             length: 0,
             top_frequency: 0,
+            size: 0,
         }
     }
 
@@ -135,6 +136,8 @@ pub struct Writer<'a> {
     position: u32,
     length: u32,
     top_frequency: u32,
+    /// The bytes that it has added.
+    pub size: usize,
 }
 
 impl Writer<'_> {
@@ -192,6 +195,7 @@ impl Writer<'_> {
         };
         if self.schema.keeps.positions {
             postings.positions.push(self.position);
+            self.size += size_of::<u32>();
         }
         let mut posting = Posting { id: self.id, frequency, fields, end: postings.positions.len() as u32 };
         if let Some(earlier) = postings.list.pop_if(|last| last.id == self.id) {
@@ -200,6 +204,8 @@ impl Writer<'_> {
                 posting.fields =
                     masks.number(masks.masks[earlier.fields as usize] | masks.masks[fields as usize]);
             }
+        } else {
+            self.size += size_of::<Posting>();
         }
         self.top_frequency = self.top_frequency.max(posting.frequency);
         postings.list.push(posting);

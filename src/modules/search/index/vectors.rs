@@ -7,7 +7,9 @@ use half::{bf16, f16};
 use smallvec::SmallVec;
 
 use super::DocId;
+use super::sketches::{Sketch, Sketches};
 use crate::modules::neighbours::{Graph, Node, distance};
+use crate::modules::search::deadline::Deadline;
 use crate::modules::search::schema::{Algorithm, Element, Metric, VectorField};
 
 /// From half of this on, each new vector brings two into the graph, so no one write builds it all.
@@ -20,6 +22,7 @@ const MIN_SEARCHING_EFFORT: usize = 200;
 pub struct Vectors {
     options: VectorField,
     elements: Elements,
+    sketches: Sketches,
     /// The document that each slot belongs to, or 0.
     owners: Vec<DocId>,
     slots: HashMap<DocId, SmallVec<[Node; 2]>>,
@@ -37,6 +40,17 @@ enum Elements {
     Whole(Vec<i16>),
 }
 
+/// Replaces or appends one of the equal runs that `all` consists of.
+pub(super) fn put<T>(all: &mut Vec<T>, slot: Node, run: Vec<T>) {
+    let start = slot as usize * run.len();
+    all.splice(start..all.len().min(start + run.len()), run);
+}
+
+fn normalise(numbers: &mut [f64]) {
+    let length = numbers.iter().map(|number| number * number).sum::<f64>().sqrt();
+    numbers.iter_mut().for_each(|number| *number /= length);
+}
+
 impl Elements {
     fn decode(options: &VectorField, bytes: &[u8]) -> Elements {
         let pairs = || bytes.as_chunks().0.iter().copied();
@@ -46,8 +60,7 @@ impl Elements {
             Element::Float64 => {
                 let mut numbers = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes));
                 if options.metric == Metric::Cosine {
-                    let length = numbers.iter().map(|number| number * number).sum::<f64>().sqrt();
-                    numbers.iter_mut().for_each(|number| *number /= length);
+                    normalise(&mut numbers);
                 }
                 return Elements::Double(numbers);
             }
@@ -73,14 +86,26 @@ impl Elements {
         Elements::Single(numbers)
     }
 
-    fn put(&mut self, start: usize, vector: Elements) {
-        fn put<T>(all: &mut Vec<T>, start: usize, vector: Vec<T>) {
-            all.splice(start..all.len().min(start + vector.len()), vector);
+    /// Of a single vector.
+    fn sketch(&self, metric: Metric) -> Option<Sketch> {
+        match self {
+            Elements::Single(numbers) => Sketch::of(&Vec::from_iter(numbers.iter().copied().map(f64::from))),
+            Elements::Double(numbers) => Sketch::of(numbers),
+            Elements::Whole(numbers) => {
+                let mut numbers = Vec::from_iter(numbers.iter().copied().map(f64::from));
+                if metric == Metric::Cosine {
+                    normalise(&mut numbers);
+                }
+                Sketch::of(&numbers)
+            }
         }
+    }
+
+    fn put(&mut self, slot: Node, vector: Elements) {
         match (self, vector) {
-            (Elements::Single(all), Elements::Single(vector)) => put(all, start, vector),
-            (Elements::Double(all), Elements::Double(vector)) => put(all, start, vector),
-            (Elements::Whole(all), Elements::Whole(vector)) => put(all, start, vector),
+            (Elements::Single(all), Elements::Single(vector)) => put(all, slot, vector),
+            (Elements::Double(all), Elements::Double(vector)) => put(all, slot, vector),
+            (Elements::Whole(all), Elements::Whole(vector)) => put(all, slot, vector),
             _ => unreachable!("a field has one type of element"),
         }
     }
@@ -130,6 +155,7 @@ impl Vectors {
     pub(super) fn new(options: VectorField) -> Vectors {
         Vectors {
             elements: Elements::decode(&options, &[]),
+            sketches: Sketches::default(),
             owners: Vec::new(),
             slots: HashMap::default(),
             free: Vec::new(),
@@ -145,7 +171,11 @@ impl Vectors {
 
     /// In bytes.
     pub fn size(&self) -> usize {
-        self.len() * self.options.size()
+        self.len() * self.size_of_one()
+    }
+
+    pub(super) fn size_of_one(&self) -> usize {
+        self.options.size() + Sketches::size(self.options.dimensions)
     }
 
     pub fn is_unused(&self) -> bool {
@@ -157,7 +187,11 @@ impl Vectors {
         self.owners.resize(self.owners.len().max(slot as usize + 1), 0);
         self.owners[slot as usize] = id;
         self.slots.entry(id).or_default().push(slot);
-        self.elements.put(slot as usize * self.options.dimensions, Elements::decode(&self.options, vector));
+        let vector = Elements::decode(&self.options, vector);
+        if let Some(sketch) = vector.sketch(self.options.metric) {
+            self.sketches.put(slot, sketch);
+        }
+        self.elements.put(slot, vector);
         if slot < self.linked {
             self.link(slot);
         }
@@ -203,29 +237,29 @@ impl Vectors {
         count: usize,
         effort: usize,
         among: Option<&[DocId]>,
+        deadline: &Deadline,
     ) -> Vec<(DocId, f64)> {
         let query = Elements::decode(&self.options, vector);
-        let distance = |slot: Node| self.elements.distance(slot, &query, 0, &self.options);
-        let of_document =
-            |id: DocId| Some((id, self.slots.get(&id)?.iter().map(|&slot| distance(slot)).reduce(f64::min)?));
+        let of_document = |id: DocId| Some((id, &self.slots.get(&id)?[..]));
         let effort = effort.max(self.options.searching_effort).max(count).max(MIN_SEARCHING_EFFORT);
         if self.has_graph() && effort < self.len() / 8 && among.is_none_or(|ids| ids.len() > self.len() / 8) {
+            let distance = |slot: Node| self.elements.distance(slot, &query, 0, &self.options) as f32;
             let wanted =
                 |slot: Node| among.is_none_or(|ids| ids.binary_search(&self.owners[slot as usize]).is_ok());
-            let found = self.graph.search(effort, |slot| distance(slot) as f32, wanted, usize::MAX);
+            let found = self.graph.search(effort, distance, wanted, usize::MAX);
             let ids = HashSet::from_iter(found.iter().map(|found| self.owners[found.node as usize]));
             if ids.len() >= count {
-                return least(count, ids.into_iter().filter_map(of_document));
+                return self.least(&query, count, deadline, ids.into_iter().filter_map(of_document));
             }
         }
         match among {
-            Some(ids) => least(count, ids.iter().copied().filter_map(of_document)),
+            Some(ids) => self.least(&query, count, deadline, ids.iter().copied().filter_map(of_document)),
             None if self.slots.len() < self.len() => {
-                least(count, self.slots.keys().copied().filter_map(of_document))
+                self.least(&query, count, deadline, self.slots.iter().map(|(id, slots)| (*id, &slots[..])))
             }
             None => {
                 let taken = (0..).zip(&self.owners).filter(|(_, id)| **id != 0);
-                least(count, taken.map(|(slot, id)| (*id, distance(slot))))
+                self.least(&query, count, deadline, taken.map(|(slot, id)| (*id, [slot])))
             }
         }
     }
@@ -233,38 +267,89 @@ impl Vectors {
     /// In the order of the documents.
     pub fn within(&self, vector: &[u8], radius: f64) -> Vec<(DocId, f64)> {
         let radius = if self.options.element == Element::Float64 { radius } else { f64::from(radius as f32) };
-        let mut count = if self.has_graph() { MIN_SEARCHING_EFFORT } else { usize::MAX };
-        let mut found = self.nearest(vector, count, 0, None);
+        let mut count = MIN_SEARCHING_EFFORT;
+        let mut found = self.nearest(vector, count, 0, None, &Deadline::default());
         while found.len() == count && found[count - 1].1 <= radius {
-            count *= 8;
-            found = self.nearest(vector, count, 0, None);
+            count = if self.has_graph() { count * 8 } else { usize::MAX };
+            found = self.nearest(vector, count, 0, None, &Deadline::default());
         }
         found.retain(|(_, distance)| *distance <= radius);
         found.sort_unstable_by_key(|(id, _)| *id);
         found
     }
-}
 
-/// Among equals the older document comes first. What is not a number comes last.
-fn least(count: usize, all: impl Iterator<Item = (DocId, f64)>) -> Vec<(DocId, f64)> {
-    let mut kept = BinaryHeap::new();
-    for (id, distance) in all {
-        let rank = if distance.is_nan() { u64::MAX } else { super::places::sortable_bits(distance) };
-        let entry = (rank, id, distance.to_bits());
-        if kept.len() < count {
-            kept.push(entry);
-        } else if let Some(mut farthest) = kept.peek_mut().filter(|farthest| entry < **farthest) {
-            *farthest = entry;
+    /// Among equals the older document comes first. What is not a number comes last.
+    fn least(
+        &self,
+        query: &Elements,
+        count: usize,
+        deadline: &Deadline,
+        documents: impl Iterator<Item = (DocId, impl AsRef<[Node]>)>,
+    ) -> Vec<(DocId, f64)> {
+        let (sketch, is_l2) = (query.sketch(self.options.metric), self.options.metric == Metric::L2);
+        let mut kept = BinaryHeap::<(u64, DocId, u64)>::new();
+        for (id, slots) in documents.take_while(|_| deadline.allows_step()) {
+            let slots = slots.as_ref().iter();
+            if let (true, Some(sketch), Some(&(.., farthest))) = (kept.len() == count, &sketch, kept.peek())
+                && slots
+                    .clone()
+                    .all(|&slot| self.sketches.least_distance(slot, sketch, is_l2) > f64::from_bits(farthest))
+            {
+                continue;
+            }
+            let distance = slots
+                .map(|&slot| self.elements.distance(slot, query, 0, &self.options))
+                .fold(f64::NAN, f64::min);
+            let rank = if distance.is_nan() { u64::MAX } else { super::places::sortable_bits(distance) };
+            let entry = (rank, id, distance.to_bits());
+            if kept.len() < count {
+                kept.push(entry);
+            } else if let Some(mut farthest) = kept.peek_mut().filter(|farthest| entry < **farthest) {
+                *farthest = entry;
+            }
         }
+        let mut kept = kept.into_vec();
+        kept.sort_unstable();
+        kept.into_iter().map(|(_, id, bits)| (id, f64::from_bits(bits))).collect()
     }
-    let mut kept = kept.into_vec();
-    kept.sort_unstable();
-    kept.into_iter().map(|(_, id, bits)| (id, f64::from_bits(bits))).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::modules::search::schema::{ELEMENTS, METRICS};
+
+    #[test]
+    fn sketches_rule_out_no_vector_that_is_among_the_nearest() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for round in 0..60 * ELEMENTS.len() {
+            let (element, metric) = (ELEMENTS[round / 60].1, METRICS[round % 3].1);
+            let options =
+                VectorField { dimensions: 20, element, metric, ..VectorField::new(Algorithm::Flat) };
+            // Any bits at all, so every magnitude; or ordinary numbers; or near copies of one vector.
+            let mut model = Vec::from_iter((0..options.size()).map(|_| rng.u8(..)));
+            let (width, kind) = (options.size() / 20, round / 3 % 4);
+            let mut vector = || {
+                for _ in 0..if kind == 3 { 1 } else { 4 * model.len() } {
+                    let at = rng.usize(..model.len());
+                    model[at] = rng.u8(..);
+                }
+                for number in model.chunks_mut(width).filter(|_| kind > 0 && width > 1) {
+                    number[width - 1] = number[width - 1] & 0x80 | if kind == 1 { 0x1a } else { 0x3f };
+                }
+                model.clone()
+            };
+            let mut vectors = Vectors::new(options);
+            (2..100).for_each(|at| vectors.add(if round % 5 == 0 { at / 2 } else { at }, &vector()));
+            let query = vector();
+            let ids = |count| {
+                Vec::from_iter(
+                    vectors.nearest(&query, count, 0, None, &Deadline::default()).iter().map(|found| found.0),
+                )
+            };
+            assert_eq!(ids(3), ids(100)[..3], "round {round}");
+        }
+    }
 
     #[test]
     fn the_graph_finds_what_a_scan_finds_as_vectors_come_and_go() {
@@ -284,8 +369,14 @@ mod tests {
         let ([linked, flat], even) = (&both, Vec::from_iter((2..2600).step_by(2)));
         assert!(linked.has_graph() && linked.len() / 8 > MIN_SEARCHING_EFFORT && !flat.has_graph());
         for query in std::iter::repeat_with(vector).take(20) {
-            assert_eq!(linked.nearest(&query, 5, 0, None), flat.nearest(&query, 5, 0, None));
-            assert_eq!(linked.nearest(&query, 5, 0, Some(&even)), flat.nearest(&query, 5, 0, Some(&even)));
+            assert_eq!(
+                linked.nearest(&query, 5, 0, None, &Deadline::default()),
+                flat.nearest(&query, 5, 0, None, &Deadline::default())
+            );
+            assert_eq!(
+                linked.nearest(&query, 5, 0, Some(&even), &Deadline::default()),
+                flat.nearest(&query, 5, 0, Some(&even), &Deadline::default())
+            );
             assert_eq!(linked.within(&query, 0.05), flat.within(&query, 0.05));
         }
     }

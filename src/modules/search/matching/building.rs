@@ -49,10 +49,11 @@ impl<'a> Builder<'a> {
             _ => node.children.iter().map(|child| self.build(child)).collect::<Result<_>>()?,
         };
         self.is_negated = was_negated;
-        Ok(match &node.kind {
+        let built = match &node.kind {
             query::Kind::Vector(query) => nearest::within(self.index, query)?,
             _ => self.combine(node, children),
-        })
+        };
+        Ok(built.map(|matcher| Matcher { origin: matcher.origin.or(Some(&node.kind)), ..matcher }))
     }
 
     fn combine(&mut self, node: &'a Node, mut children: Vec<Built<'a>>) -> Built<'a> {
@@ -89,15 +90,16 @@ impl<'a> Builder<'a> {
                     Entries::Numbers(numbers),
                     (Included(min) | Excluded(min), Included(max) | Excluded(max)),
                 ) if numbers.spans(*min, *max) => {
-                    Some(listed(numbers.between(*ends).map(|(id, ())| id), Role::Number, numbers.len()))
+                    Some(listed(numbers.between(*ends).map(|(_, id)| id), Role::Number, numbers.documents()))
                 }
                 _ => None,
             },
             query::Kind::Circle(field, circle) => match entries(field) {
                 Entries::Places(places) if circle.centre.is_valid() => {
-                    // Redis reads a circle as a union of cells, which SLOP and the older scorers can tell.
-                    let children = vec![listed(places.within(circle), Role::Number, places.len())];
-                    Some(Matcher::new(Kind::Or { children, active: 1, first_only: true }, 1.0, places.len()))
+                    let cells = places
+                        .within(circle)
+                        .map(|ids| Some(listed(ids.into_iter(), Role::Number, places.documents())));
+                    union(cells.collect(), 1.0, true)
                 }
                 _ => None,
             },
@@ -106,7 +108,7 @@ impl<'a> Builder<'a> {
                 let is_live = |id: DocId| index.documents.statistics(id).is_live;
                 let found = shapes.iter().filter(|(id, shape)| is_live(*id) && shape.is(*relation, wanted));
                 let ids = Vec::from_iter(found.map(|(id, _)| *id));
-                Some(Matcher { weight: 0.0, ..listed(ids.iter().copied(), Role::Plain(1), ids.len()) })
+                Some(Matcher { weight: 0.0, ..listed(ids.iter().copied(), Role::Shape(false), ids.len()) })
             }
             query::Kind::Missing(field) => {
                 let ids = &index.fields[*field].missing;
@@ -222,7 +224,7 @@ impl<'a> Builder<'a> {
         }
         let (slop, in_order) = match node.kind {
             query::Kind::Phrase => (Some(0), true),
-            _ => (node.slop.or(self.query.slop), node.in_order.unwrap_or(self.query.in_order)),
+            _ => (node.slop.or(self.query.slop), node.in_order || self.query.in_order),
         };
         if !in_order {
             let cost = |child: &Matcher| match &child.kind {

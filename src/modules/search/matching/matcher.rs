@@ -1,9 +1,12 @@
 //! A tree of cursors that moves through the matching documents in the order of their numbers.
 
 use std::borrow::Cow;
+use std::time::Instant;
 
 use super::{Details, MatchedTerm, proximity};
 use crate::modules::search::index::{DocId, Posting, Postings, Terms};
+use crate::modules::search::profile::Probe;
+use crate::modules::search::query;
 use crate::modules::search::schema::{ALL_FIELDS, FieldMask};
 use crate::protocol::Bytes;
 
@@ -16,6 +19,9 @@ pub struct Matcher<'a> {
     /// How many it may match. An intersection starts with the child that has fewest.
     pub estimate: usize,
     pub kind: Kind<'a>,
+    /// For FT.PROFILE.
+    pub origin: Option<&'a query::Kind>,
+    pub probe: Option<Box<Probe>>,
 }
 
 pub enum Kind<'a> {
@@ -69,9 +75,11 @@ pub struct Term<'a> {
 pub enum Role<'a> {
     Tag(Term<'a>),
     Number,
+    /// With whether it was skipped to its last match, which Redis then leaves out of the parts that it scores.
+    Shape(bool),
     /// With the frequency that scorers see.
     Plain(u32),
-    Distances(Option<&'a Bytes>, Vec<f64>),
+    Distances(&'a Bytes, Vec<f64>),
 }
 
 /// Why a matcher is at its document.
@@ -79,7 +87,7 @@ pub enum Reason<'m, 'a> {
     /// With its frequency and positions.
     Term(&'m Term<'a>, u32, &'a [u32]),
     Number,
-    Distance(Option<&'a Bytes>, f64),
+    Distance(&'a Bytes, f64),
     Plain(u32),
     /// Those of them that are at the document.
     Children(&'m [Matcher<'a>], Joint),
@@ -104,19 +112,38 @@ fn gallop<T>(list: &[T], at: usize, target: DocId, id: impl Fn(&T) -> DocId) -> 
 
 impl<'a> Matcher<'a> {
     pub fn new(kind: Kind<'a>, weight: f64, estimate: usize) -> Matcher<'a> {
-        Matcher { id: 0, weight, estimate, kind }
+        Matcher { id: 0, weight, estimate, kind, origin: None, probe: None }
     }
 
     /// Moves to the first match that is not before `target`.
     #[inline]
     pub fn seek(&mut self, target: DocId) -> DocId {
+        self.go(target, true)
+    }
+
+    #[inline]
+    pub fn advance(&mut self) -> DocId {
+        self.go(self.id + 1, false)
+    }
+
+    /// Whether Redis `skips` there or reads on shows in one thing only: `Role::Shape`.
+    #[inline]
+    fn go(&mut self, target: DocId, skips: bool) -> DocId {
         if self.id < target {
-            self.id = self.find(target);
+            self.id =
+                if self.probe.is_none() { self.find(target, skips) } else { self.find_probed(target, skips) };
         }
         self.id
     }
 
-    fn find(&mut self, mut target: DocId) -> DocId {
+    #[cold]
+    fn find_probed(&mut self, target: DocId, skips: bool) -> DocId {
+        let (started, id) = (Instant::now(), self.find(target, skips));
+        self.probe.get_or_insert_default().add(started, id != END);
+        id
+    }
+
+    fn find(&mut self, mut target: DocId, mut skips: bool) -> DocId {
         match &mut self.kind {
             Kind::Term { postings, at, terms, fields, .. } => {
                 *at = gallop(&postings.list, *at, target, |posting| posting.id);
@@ -127,16 +154,23 @@ impl<'a> Matcher<'a> {
                 }
                 postings.list.get(*at).map_or(END, |posting| posting.id)
             }
-            Kind::Listed { ids, at, .. } => {
+            Kind::Listed { ids, at, role } => {
                 *at = gallop(ids, *at, target, |id| *id);
+                if let Role::Shape(is_left_out) = role {
+                    *is_left_out = skips && *at + 1 == ids.len();
+                }
                 ids.get(*at).copied().unwrap_or(END)
             }
             Kind::Everything { last, .. } | Kind::Optional { last, .. } if target > *last => END,
             Kind::Everything { .. } => target,
-            Kind::Optional { child, .. } => child.seek(target).min(target),
+            Kind::Optional { child, .. } => child.go(target, skips).min(target),
             Kind::Not { child, last } => (target..=*last).find(|&id| child.seek(id) != id).unwrap_or(END),
             Kind::And { children, slop, in_order } => loop {
-                match children.iter_mut().map(|child| child.seek(target)).find(|&id| id != target) {
+                match children
+                    .iter_mut()
+                    .map(|child| child.go(target, std::mem::replace(&mut skips, true)))
+                    .find(|&id| id != target)
+                {
                     Some(END) => return END,
                     Some(later) => target = later,
                     None if proximity::is_close(children, *slop, *in_order) => return target,
@@ -146,7 +180,7 @@ impl<'a> Matcher<'a> {
             Kind::Or { children, active, first_only } => {
                 let (mut at, mut least) = (0, END);
                 while at < *active && !(*first_only && least == target) {
-                    match children[at].seek(target) {
+                    match children[at].go(target, skips) {
                         END => {
                             *active -= 1;
                             children.swap(at, *active);
@@ -169,7 +203,7 @@ impl<'a> Matcher<'a> {
             Kind::Listed { role: Role::Tag(term), .. } => Reason::Term(term, 1, &[]),
             Kind::Listed { role: Role::Number, .. } => Reason::Number,
             Kind::Listed { role: Role::Distances(name, distances), at, .. } => {
-                Reason::Distance(*name, distances[*at])
+                Reason::Distance(name, distances[*at])
             }
             Kind::Listed { role: Role::Plain(frequency), .. } | Kind::Everything { frequency, .. } => {
                 Reason::Plain(*frequency)
@@ -178,7 +212,7 @@ impl<'a> Matcher<'a> {
             Kind::Or { children, active, first_only } => {
                 Reason::Children(&children[..*active], if *first_only { Joint::First } else { Joint::Any })
             }
-            Kind::Not { .. } => Reason::Plain(0),
+            Kind::Not { .. } | Kind::Listed { role: Role::Shape(_), .. } => Reason::Plain(0),
             Kind::Optional { child, .. } if child.id == self.id => {
                 return (child.reason_apart(), self.weight);
             }
@@ -200,11 +234,12 @@ impl<'a> Matcher<'a> {
         joint: Joint,
     ) -> impl Iterator<Item = &'m Matcher<'a>> {
         let id = self.id;
-        children.iter().filter(move |child| child.id == id).take(if joint == Joint::First {
-            1
-        } else {
-            usize::MAX
-        })
+        children
+            .iter()
+            .filter(move |child| {
+                child.id == id && !matches!(child.kind, Kind::Listed { role: Role::Shape(true), .. })
+            })
+            .take(if joint == Joint::First { 1 } else { usize::MAX })
     }
 
     pub fn describe(&self, details: &mut Details, with_terms: bool) {
@@ -215,7 +250,7 @@ impl<'a> Matcher<'a> {
                 rarity: term.rarity,
                 is_derived: term.is_derived,
             }),
-            Reason::Distance(Some(name), distance) => details.distances.push((name.clone(), distance)),
+            Reason::Distance(name, distance) => details.distances.push((name.clone(), distance)),
             Reason::Children(children, joint) => {
                 self.matching(children, joint).for_each(|child| child.describe(details, with_terms));
             }

@@ -1,6 +1,7 @@
 //! Running a query: the documents that match, with their scores.
 
 mod building;
+mod iterators;
 mod matcher;
 mod nearest;
 mod proximity;
@@ -12,8 +13,10 @@ pub use scoring::{Scorer, Scoring};
 
 use self::building::Builder;
 use self::matcher::{END, Matcher};
+use super::deadline::Deadline;
 use super::index::{DocId, Document, Index};
-use super::query::{Node, Reach};
+use super::profile::{Probe, Profile};
+use super::query::{Node, Reach, VectorQuery};
 use super::schema::FieldMask;
 use super::settings::Settings;
 use crate::protocol::{Bytes, Reply, Result};
@@ -25,6 +28,8 @@ pub struct Query {
     pub slop: Option<u32>,
     pub in_order: bool,
     pub dialect: u8,
+    /// As `Node::check` has it.
+    pub is_plain: bool,
 }
 
 /// What is wanted of each match, beyond its document.
@@ -82,37 +87,99 @@ impl Query {
         self.root.nodes().filter_map(|node| node.vector()?.distance_name.as_ref())
     }
 
-    pub fn run(&self, index: &Index, settings: &Settings, wanted: Wanted) -> Result<Matches> {
+    pub fn run(
+        &self,
+        index: &Index,
+        settings: &Settings,
+        wanted: Wanted,
+        deadline: &Deadline,
+        mut profile: Option<&mut Profile>,
+    ) -> Result<Matches> {
         let mut builder = Builder::new(self, index, settings);
-        let mut hits = match self.root.vector().map(|query| (query, query.reach)) {
-            Some((query, Reach::Nearest(count))) => {
-                let filter = self.root.children.first().map(|filter| builder.build(filter)).transpose()?;
-                let filtered = filter
-                    .map(|filter| filter.map_or_else(Vec::new, |filter| self.hits(filter, index, wanted)));
-                nearest::choose(index, query, count, filtered, wanted.scoring)?
-            }
-            _ => {
-                builder.build(&self.root)?.map_or_else(Vec::new, |matcher| self.hits(matcher, index, wanted))
-            }
-        };
+        let filter = if self.nearest().is_some() { self.root.children.first() } else { Some(&self.root) };
+        let mut matcher = filter.map(|filter| builder.build(filter)).transpose()?.flatten();
+        if let Some(profile) = &mut profile {
+            matcher.iter_mut().for_each(Matcher::attach_probes);
+            profile.planning = profile.lap();
+        }
+        let mut hits =
+            matcher.as_mut().map_or_else(Vec::new, |matcher| self.hits(matcher, index, wanted, deadline));
+        if let Some((query, count)) = self.nearest() {
+            hits = nearest::choose(
+                index,
+                query,
+                count,
+                filter.and(Some(hits)),
+                self.is_plain,
+                wanted.scoring,
+                deadline,
+            )?;
+        }
         let total = hits.len();
-        if let Some(scoring) = wanted.scoring {
+        if let Some(profile) = &mut profile {
+            self.record(profile, filter.map(|_| matcher.as_ref()), index, total, wanted.scoring.is_some());
+        }
+        let mut processed =
+            |name, count| profile.iter_mut().for_each(|profile| profile.processed(name, count));
+        if let Some(scoring) = wanted.scoring.filter(|scoring| scoring.scorer == Scorer::StandardNormalised) {
             scoring.normalise(&mut hits);
+            processed("Score Max Normalizer", total);
         }
         if let Some(count) = wanted.best {
             keep_best(&mut hits, count);
+            if count > 0 {
+                processed("Sorter", hits.len());
+            }
         }
         let hits =
             hits.into_iter().filter_map(|hit| index.documents.get(hit.id).map(|found| (hit, found.clone())));
         Ok(Matches { hits: hits.collect(), total, is_cut_short: builder.is_cut_short })
     }
 
-    fn hits(&self, mut matcher: Matcher, index: &Index, wanted: Wanted) -> Vec<Hit> {
+    /// The KNN clause, and its count.
+    fn nearest(&self) -> Option<(&VectorQuery, usize)> {
+        let query = self.root.vector()?;
+        let Reach::Nearest(count) = query.reach else { return None };
+        Some((query, count))
+    }
+
+    /// Ends the lap in which `count` documents were found and scored. A KNN query may have no `root` to match.
+    fn record(
+        &self,
+        profile: &mut Profile,
+        root: Option<Option<&Matcher>>,
+        index: &Index,
+        count: usize,
+        scores: bool,
+    ) {
+        let tree = root
+            .map(|root| root.map_or_else(iterators::empty, |root| root.profile(index, profile.is_limited)));
+        let lap = profile.lap();
+        let probe = root
+            .flatten()
+            .and_then(|root| root.probe.as_deref())
+            .filter(|_| scores && self.nearest().is_none());
+        let reading = Probe { count, time: probe.map_or(lap, |probe| probe.time) };
+        profile.iterators =
+            if self.nearest().is_some() { Some(iterators::nearest(reading, tree)) } else { tree };
+        profile.processors.push(("Index".into(), reading));
+        if self.distance_names().next().is_some() {
+            profile.processed("Metrics Applier", count);
+        }
+        if scores {
+            profile
+                .processors
+                .push(("Scorer".into(), Probe { count, time: lap.saturating_sub(reading.time) }));
+        }
+    }
+
+    fn hits(&self, matcher: &mut Matcher, index: &Index, wanted: Wanted, deadline: &Deadline) -> Vec<Hit> {
+        let is_filter = self.nearest().is_some();
         let explains = wanted.scoring.is_some_and(|scoring| scoring.explains);
         let has_ranges =
             self.root.nodes().filter_map(Node::vector).any(|query| matches!(query.reach, Reach::Within(_)));
         let mut hits = Vec::new();
-        while matcher.seek(matcher.id + 1) != END {
+        while matcher.advance() != END && deadline.allows_step() {
             if !index.documents.statistics(matcher.id).is_live {
                 continue;
             }
@@ -121,7 +188,7 @@ impl Query {
                 matcher.describe(hit.details.insert(Box::default()), wanted.terms);
             }
             if let Some(scoring) = wanted.scoring {
-                scoring.score(&mut hit, &matcher, index);
+                scoring.score(&mut hit, matcher, index, is_filter);
             }
             hits.push(hit);
         }

@@ -3,6 +3,7 @@
 use super::matcher::{Kind, Matcher, Role};
 use super::{Hit, Scoring};
 use crate::modules::search::arguments::{error, named};
+use crate::modules::search::deadline::Deadline;
 use crate::modules::search::index::{Entries, Index, Vectors};
 use crate::modules::search::pipeline::general;
 use crate::modules::search::query::{Reach, VectorQuery};
@@ -12,12 +13,15 @@ use crate::protocol::{Keyword, Result, number};
 const MAX_COUNT: usize = 1 << 58;
 
 /// The `count` nearest documents, nearest first: of all, or of those that a filter has matched.
+/// If the query `is_plain`, Redis forgets why they matched.
 pub fn choose(
     index: &Index,
     query: &VectorQuery,
     count: usize,
     filtered: Option<Vec<Hit>>,
+    is_plain: bool,
     scoring: Option<&Scoring>,
+    deadline: &Deadline,
 ) -> Result<Vec<Hit>> {
     let Some((vectors, effort)) = checked(index, query, filtered.is_some())? else { return Ok(Vec::new()) };
     if count > MAX_COUNT {
@@ -27,20 +31,20 @@ pub fn choose(
         ));
     }
     let among = filtered.as_ref().map(|hits| Vec::from_iter(hits.iter().map(|hit| hit.id)));
-    let hits =
-        vectors.nearest(&query.vector, count, effort, among.as_deref()).into_iter().map(|(id, distance)| {
-            let earlier = filtered.as_ref().map(|hits| hits[hits.partition_point(|hit| hit.id < id)].clone());
-            let mut hit = earlier.unwrap_or_else(|| {
-                let (mut hit, mut alone) =
-                    (Hit { id, ..Hit::default() }, distances(query, vec![(id, distance)]));
-                alone.seek(id);
-                scoring.inspect(|scoring| scoring.score(&mut hit, &alone, index));
-                hit
-            });
-            let named = query.distance_name.iter().map(|name| (name.clone(), distance));
-            hit.details.get_or_insert_default().distances.extend(named);
-            hit
-        });
+    let found = vectors.nearest(&query.vector, count, effort, among.as_deref(), deadline);
+    let hits = found.into_iter().filter(|_| !deadline.has_passed()).map(|(id, distance)| {
+        let earlier = filtered.as_ref().map(|hits| hits[hits.partition_point(|hit| hit.id < id)].clone());
+        let mut hit = earlier.unwrap_or(Hit { id, ..Hit::default() });
+        if is_plain || filtered.is_none() {
+            hit.details.iter_mut().for_each(|details| details.terms.clear());
+            let mut alone = distances(query, vec![(id, distance)]);
+            alone.seek(id);
+            scoring.inspect(|scoring| scoring.score(&mut hit, &alone, index, false));
+        }
+        let named = query.distance_name.iter().map(|name| (name.clone(), distance));
+        hit.details.get_or_insert_default().distances.extend(named);
+        hit
+    });
     Ok(hits.collect())
 }
 
@@ -61,7 +65,7 @@ pub fn within<'a>(index: &Index, query: &'a VectorQuery) -> Result<Option<Matche
 fn distances(query: &VectorQuery, found: Vec<(u32, f64)>) -> Matcher<'_> {
     let estimate = found.len();
     let (ids, distances): (Vec<_>, _) = found.into_iter().unzip();
-    let role = Role::Distances(query.distance_name.as_ref(), distances);
+    let role = query.distance_name.as_ref().map_or(Role::Plain(0), |name| Role::Distances(name, distances));
     Matcher::new(Kind::Listed { ids: ids.into(), at: 0, role }, 1.0, estimate)
 }
 

@@ -14,7 +14,7 @@ impl<'a> Matcher<'a> {
             Reason::Children(children, joint) => {
                 let matching = || self.matching(children, joint);
                 let is_plain = |child: &Matcher| matches!(child.reason().0, Reason::Plain(_));
-                if matching().all(is_plain) {
+                if matching().next().is_some() && matching().all(is_plain) {
                     return None;
                 }
                 let merge = |mut all: Cow<'a, [u32]>, more: Cow<[u32]>| {

@@ -69,26 +69,36 @@ impl Scoring {
         parts: impl IntoIterator<Item = Box<Reply>>,
         note: impl FnOnce() -> String,
     ) -> Scored {
-        let whole = || vec![Reply::status(note()), Reply::array(parts.into_iter().map(|part| *part))];
-        (score, self.explains.then(|| Box::new(whole().into())))
+        let whole = || match Vec::from_iter(parts.into_iter().map(|part| *part)) {
+            parts if parts.is_empty() => Reply::status(note()),
+            parts => vec![Reply::status(note()), parts.into()].into(),
+        };
+        (score, self.explains.then(|| Box::new(whole())))
     }
 
-    pub(super) fn score(&self, hit: &mut Hit, matcher: &Matcher, index: &Index) {
-        let (score, explanation) = self.whole(matcher, index);
+    /// The match of a KNN query's filter is scored as one of two parts, of which the distance is the other.
+    pub(super) fn score(&self, hit: &mut Hit, matcher: &Matcher, index: &Index, is_filter: bool) {
+        let (score, explanation) = self.whole(matcher, index, is_filter);
         hit.score = score;
         if let Some(explanation) = explanation {
             hit.details.get_or_insert_default().explanation = Some(*explanation);
         }
     }
 
-    fn whole(&self, matcher: &Matcher, index: &Index) -> Scored {
+    fn whole(&self, matcher: &Matcher, index: &Index, is_filter: bool) -> Scored {
         let statistics = index.documents.statistics(matcher.id);
         let (own, average_length) = (f64::from(statistics.score), index.documents.average_length());
         let keeps_frequencies = index.schema.keeps.frequencies;
         let parts = || {
-            Setting { scoring: self, length: statistics.length, average_length, keeps_frequencies }
-                .part(matcher)
+            let setting =
+                Setting { scoring: self, length: statistics.length, average_length, keeps_frequencies };
+            let (words, explanation) = setting.part(matcher);
+            if !is_filter || self.scorer == Scorer::DisMax {
+                return (words, explanation);
+            }
+            setting.sum(words, 1.0, setting.leaf(Reason::Plain(0), 1.0).1.into_iter().chain(explanation))
         };
+        let spread = || if is_filter { 1 } else { matcher.spread() };
         match self.scorer {
             Scorer::Standard | Scorer::StandardNormalised | Scorer::StandardTanh => {
                 let (words, parts) = parts();
@@ -104,7 +114,7 @@ impl Scoring {
                 self.over((1.0 / factor as f64 * score).tanh(), plain, note)
             }
             Scorer::Bm25 => {
-                let ((words, parts), slop) = (parts(), matcher.spread());
+                let ((words, parts), slop) = (parts(), spread());
                 let note =
                     || format!("Final BM25 : words BM25 {words:.2} * document score {own:.2} / slop {slop}");
                 self.over(own * words / f64::from(slop), parts, note)
@@ -120,7 +130,7 @@ impl Scoring {
                 if norm == 0 {
                     return self.noted(0.0, || format!("Document {name} is 0"));
                 }
-                let ((words, parts), slop) = (parts(), matcher.spread());
+                let ((words, parts), slop) = (parts(), spread());
                 self.over(own * words / f64::from(norm) / f64::from(slop), parts, || {
                     format!("Final TFIDF : words TFIDF {words:.2} * document score {own:.2} / norm {norm} / slop {slop}")
                 })
@@ -147,9 +157,6 @@ impl Scoring {
 
     /// BM25STD.NORM divides by the highest score.
     pub(super) fn normalise(&self, hits: &mut [Hit]) {
-        if self.scorer != Scorer::StandardNormalised {
-            return;
-        }
         let top = hits.iter().map(|hit| hit.score).fold(0.0, f64::max);
         for hit in hits {
             let original = hit.score;
@@ -177,7 +184,12 @@ impl Setting<'_> {
             sum = if scorer == Scorer::DisMax && joint != Joint::All { score.max(sum) } else { sum + score };
             parts.extend(explanation);
         }
-        self.scoring.over(weight * sum, parts, || match scorer {
+        self.sum(sum, weight, parts)
+    }
+
+    #[inline]
+    fn sum(&self, sum: f64, weight: f64, parts: impl IntoIterator<Item = Box<Reply>>) -> Scored {
+        self.scoring.over(weight * sum, parts, || match self.scoring.scorer {
             Scorer::TfIdf | Scorer::TfIdfByLength => {
                 format!("(Weight {weight:.2} * total children TFIDF {sum:.2})")
             }

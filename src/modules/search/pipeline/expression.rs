@@ -93,6 +93,21 @@ struct Parser<'a> {
 }
 
 impl Expression {
+    /// What FT.PROFILE says of it.
+    pub(super) fn outline(&self) -> String {
+        match &self.root {
+            Part::Literal(value) => format!("Literal {}", text(&value.to_text())),
+            Part::Property(place) => format!("Property {}", text(&self.properties[*place])),
+            Part::Not(_) => "Inverted".into(),
+            Part::Call(function, _) => format!("Function {}", function.name),
+            Part::Chain(_, links) => {
+                let last = OPERATORS.iter().find(|known| links.last().is_some_and(|link| link.0 == known.1));
+                let (sign, rank) = last.map_or((&[][..], 0), |known| (known.0, known.2));
+                format!("{} {}", if rank <= COMPARISON { "Predicate" } else { "Operator" }, text(sign))
+            }
+        }
+    }
+
     pub fn parse(source: &[u8]) -> Result<Expression> {
         let mut parser = Parser {
             source,

@@ -149,13 +149,15 @@ impl Reducer {
             }),
             Tally::First { by, found } => {
                 let key = by.and_then(|(slot, _)| row.get(slot)).unwrap_or(&Value::Null);
-                let is_better = |(_, best): &(Value, Value)| {
-                    by.is_some_and(|(_, wanted)| {
-                        !key.is_null() && (best.is_null() || key.order(best) == wanted)
-                    })
-                };
-                if found.as_ref().is_none_or(is_better) {
-                    *found = Some((value.cloned().unwrap_or(Value::Null), key.clone()));
+                let row = || (value.cloned().unwrap_or(Value::Null), key.clone());
+                match (&mut *found, *by) {
+                    (None, _) => *found = Some(row()),
+                    // Redis takes the first value to have the first key that is there.
+                    (Some((_, best)), _) if best.is_null() => *best = key.clone(),
+                    (Some((_, best)), Some((_, wanted))) if !key.is_null() && key.order(best) == wanted => {
+                        *found = Some(row())
+                    }
+                    _ => {}
                 }
             }
             Tally::Sample { size, seen, kept } => {

@@ -6,14 +6,33 @@ use std::cmp::Ordering;
 use super::{Row, Slot};
 use crate::protocol::{Error, Result};
 
+const FEW: usize = 1000;
+
 /// The first `count` rows, by `keys` with whether each ascends.
 pub fn first(mut rows: Vec<Row>, keys: &[(Slot, bool)], count: usize) -> Result<Vec<Row>> {
     let (mut places, fault) = (Vec::from_iter(0..rows.len()), OnceCell::new());
-    let sorted = merge_sort(&mut places, count, &|a, b| compare(keys, &rows[a], &rows[b], &fault).is_lt());
+    let is_before = |a: usize, b: usize| compare(keys, &rows[a], &rows[b], &fault).is_lt();
+    let sort = if (1..=FEW).contains(&count) { keep_few } else { merge_sort };
+    let sorted = sort(&mut places, count, &is_before);
     match fault.into_inner() {
         Some(error) => Err(error),
         None => Ok(places[..sorted].iter().map(|&place| std::mem::take(&mut rows[place])).collect()),
     }
+}
+
+/// Like `merge_sort`. As in Redis most rows meet only the last of those kept, so they fail no other comparison.
+fn keep_few(places: &mut [usize], count: usize, is_before: &impl Fn(usize, usize) -> bool) -> usize {
+    let count = count.min(places.len());
+    let (kept, others) = places.split_at_mut(count);
+    merge_sort(kept, count, is_before);
+    for &other in &*others {
+        if is_before(other, kept[count - 1]) {
+            let at = kept[..count - 1].partition_point(|&place| !is_before(other, place));
+            kept[at..].rotate_right(1);
+            kept[at] = other;
+        }
+    }
+    count
 }
 
 /// Puts the first `count` at the front, in order, and returns how many that is.

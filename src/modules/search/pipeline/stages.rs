@@ -1,13 +1,16 @@
 //! A pipeline at work. Each stage draws rows from the one before it, and a cursor keeps it between reads.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use super::columns::Load;
 use super::evaluation::Scope;
 use super::grouping::Grouping;
 use super::{Columns, Expression, Row, Slot, Value, sorting};
 use crate::engine::Context;
+use crate::modules::search::deadline::{Deadline, OnTimeout};
 use crate::modules::search::index::Index;
+use crate::modules::search::profile::{Probe, Profile};
 use crate::modules::search::source::{JsonForm, Source};
 use crate::protocol::{Error, Result};
 
@@ -55,6 +58,7 @@ pub struct Computation {
 }
 
 /// The rows of one reply.
+#[derive(Default)]
 pub struct Chunk {
     pub rows: Vec<Row>,
     /// Redis's count of results after the first row, which RESP2 shows, and after the last.
@@ -63,6 +67,7 @@ pub struct Chunk {
     /// What ended it after the first row.
     pub error: Option<Error>,
     pub is_last: bool,
+    pub has_timed_out: bool,
 }
 
 struct Run<'r, 'c> {
@@ -73,6 +78,11 @@ struct Run<'r, 'c> {
     form: JsonForm,
     is_resumed: bool,
     total: usize,
+    deadline: &'r Deadline,
+    /// Time ran out while the matches were found, and those that were are all dealt with.
+    is_late: bool,
+    /// For FT.PROFILE: one for the matches, then one for each stage together with those before it.
+    probes: Vec<Probe>,
 }
 
 impl Pipeline {
@@ -86,11 +96,31 @@ impl Pipeline {
         Pipeline { matches: rows.into(), stages, columns, ungrouped, form, is_resumed: false }
     }
 
-    pub fn read(&mut self, cx: &mut Context, index: &Index, most: usize) -> Result<Chunk> {
+    pub fn read(
+        &mut self,
+        cx: &mut Context,
+        index: &Index,
+        most: usize,
+        deadline: &Deadline,
+        profile: Option<&mut Profile>,
+    ) -> Result<Chunk> {
+        deadline.check()?;
         let columns = self.ungrouped.as_mut().unwrap_or(&mut self.columns);
-        let (form, is_resumed) = (self.form, self.is_resumed);
-        let mut run = Run { cx, index, matches: &mut self.matches, columns, form, is_resumed, total: 0 };
-        let mut chunk = Chunk { rows: Vec::new(), early_total: 0, total: 0, error: None, is_last: false };
+        let (form, is_resumed, is_late) = (self.form, self.is_resumed, deadline.has_passed());
+        let probes = vec![Probe::default(); if profile.is_some() { self.stages.len() + 1 } else { 0 }];
+        let mut run = Run {
+            cx,
+            index,
+            matches: &mut self.matches,
+            columns,
+            form,
+            is_resumed,
+            total: 0,
+            deadline,
+            is_late,
+            probes,
+        };
+        let mut chunk = Chunk::default();
         while !chunk.is_last && chunk.rows.len() < most {
             let next = run.next(&mut self.stages, most - chunk.rows.len());
             if chunk.rows.is_empty() {
@@ -102,8 +132,39 @@ impl Pipeline {
                 end => (chunk.is_last, chunk.error) = (true, end.err()),
             }
         }
-        Ok(Chunk { total: run.total, ..chunk })
+        deadline.check()?;
+        if deadline.has_passed() && deadline.policy == OnTimeout::ReturnNothing {
+            chunk.rows.clear();
+        }
+        if let Some(profile) = profile {
+            record(profile, &self.stages, &run.probes);
+        }
+        Ok(Chunk { total: run.total, has_timed_out: deadline.has_passed(), ..chunk })
     }
+}
+
+fn record(profile: &mut Profile, stages: &[Stage], probes: &[Probe]) {
+    for (at, stage) in stages.iter().enumerate() {
+        let name = match stage {
+            Stage::Load(_)
+                if matches!(stages.get(at + 1), Some(Stage::ReadAhead { is_whole: false, .. })) =>
+            {
+                "Threadsafe-Loader".into()
+            }
+            Stage::Load(_) => "Loader".into(),
+            Stage::ReadAhead { is_whole: false, .. } => continue,
+            Stage::ReadAhead { .. } => "Depleter".into(),
+            Stage::Apply(computation, _) => format!("Projector - {}", computation.expression.outline()),
+            Stage::Filter(computation) => format!("Filter - {}", computation.expression.outline()),
+            Stage::Group(..) => "Grouper".into(),
+            Stage::Sort { .. } => "Sorter".into(),
+            Stage::Page { .. } => "Pager/Limiter".into(),
+            Stage::Count => "Counter".into(),
+        };
+        let Probe { count, time } = probes[at + 1];
+        profile.processors.push((name, Probe { count, time: time.saturating_sub(probes[at].time) }));
+    }
+    profile.lap();
 }
 
 impl Computation {
@@ -117,6 +178,15 @@ impl Computation {
 impl Run<'_, '_> {
     /// The next row out of the last of `stages`, of which the reply has `room` for so many more.
     fn next(&mut self, stages: &mut [Stage], room: usize) -> Result<Option<Row>> {
+        let started = (!self.probes.is_empty()).then(Instant::now);
+        let row = self.produce(stages, room);
+        if let Some(started) = started {
+            self.probes[stages.len()].add(started, matches!(row, Ok(Some(_))));
+        }
+        row
+    }
+
+    fn produce(&mut self, stages: &mut [Stage], room: usize) -> Result<Option<Row>> {
         let Some((stage, before)) = stages.split_last_mut() else { return Ok(self.next_match()) };
         match stage {
             Stage::Load(loads) => Ok(self.next(before, room)?.map(|row| self.load(row, loads.as_deref()))),
@@ -151,6 +221,9 @@ impl Run<'_, '_> {
             Stage::Group(grouping, groups @ None) => {
                 let mut rng = self.cx.rng().fork();
                 let made = grouping.apply(self.all(before), &mut rng)?;
+                if self.deadline.has_passed() {
+                    return Ok(groups.insert(VecDeque::new()).pop_front());
+                }
                 self.total = made.len();
                 Ok(groups.insert(made.into()).pop_front())
             }
@@ -176,6 +249,9 @@ impl Run<'_, '_> {
     }
 
     fn next_match(&mut self) -> Option<Row> {
+        if !self.is_late && !self.deadline.allows_step() {
+            return None;
+        }
         let documents = &self.index.documents;
         let is_current = |row: &Row| row.document.as_ref().is_some_and(|document| documents.has(document));
         let row = std::iter::from_fn(|| self.matches.pop_front())

@@ -93,7 +93,8 @@ impl Value {
         // Redis looks into a list of JSON values only to compare it with another.
         let empty = Value::Text(Bytes::default());
         let pair = match (self, other) {
-            (Value::Json(_), Value::Number(_)) | (Value::Number(_), Value::Json(_)) => {
+            (Value::Json(_), Value::Number(_) | Value::List(_))
+            | (Value::Number(_) | Value::List(_), Value::Json(_)) => {
                 return Ok(Ordering::Equal);
             }
             (Value::Json(_), Value::Text(_)) => (&empty, other),

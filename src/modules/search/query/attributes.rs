@@ -49,7 +49,7 @@ impl Node {
                 let slop = number::parse_int(value).filter(|slop| *slop >= -1).ok_or_else(invalid)?;
                 self.slop = u32::try_from(slop as i32).ok();
             }
-            (b"INORDER", _) => self.in_order = Some(named(&TRUTHS, value).ok_or_else(invalid)?),
+            (b"INORDER", _) => self.in_order = named(&TRUTHS, value).ok_or_else(invalid)?,
             (b"PHONETIC", _) => self.phonetic = Some(named(&TRUTHS, value).ok_or_else(invalid)?),
             (b"YIELD_DISTANCE_AS", Kind::Vector(query)) => {
                 if let Some(earlier) = query.distance_name.replace(value.into()) {

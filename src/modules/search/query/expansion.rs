@@ -65,12 +65,17 @@ impl Expansion<'_> {
 }
 
 impl Node {
-    /// Gives tags the form that they have in the index. FT.EXPLAIN shows it only if the field has any.
+    /// Gives tags the form that they have in the index. While the field has none, only patterns change.
     pub fn normalise_tags(&mut self, index: &Index) {
         let Kind::Tags(field) = self.kind else {
             return self.children.iter_mut().for_each(|child| child.normalise_tags(index));
         };
         if !matches!(&index.fields[field].entries, Entries::Tags(tags) if !tags.is_empty()) {
+            for tag in &mut self.children {
+                if let Kind::Pattern(pattern) = &mut tag.kind {
+                    *pattern = pattern.with_text(unescape(pattern.text()));
+                }
+            }
             return;
         }
         let is_exact = matches!(index.schema.fields[field].kind, FieldKind::Tag { case_sensitive: true, .. });
@@ -89,18 +94,21 @@ impl Node {
     }
 
     /// Refuses what parses but cannot be asked of this index. `minds_order` is for SLOP and INORDER.
-    pub fn check(&self, schema: &Schema, minds_order: bool) -> Result<()> {
-        // Once Redis has met a TAG field, it judges every empty word by the TAG fields that it has met.
-        let mut tags_allow_empty = None;
-        self.nodes().try_for_each(|node| node.check_alone(schema, minds_order, &mut tags_allow_empty))
+    ///
+    /// Redis has one flag both for a query that `is_plain`, needing neither scores nor marks, and for having
+    /// met an INDEXEMPTY tag. Once it has met any tag, that flag says whether a word may be empty. Returns it.
+    pub fn check(&self, schema: &Schema, minds_order: bool, mut is_plain: bool) -> Result<bool> {
+        let mut has_met_tag = false;
+        for node in self.nodes() {
+            if let Kind::Tags(field) = node.kind {
+                (has_met_tag, is_plain) = (true, is_plain || schema.fields[field].indexes_empty);
+            }
+            node.check_alone(schema, minds_order, has_met_tag.then_some(is_plain))?;
+        }
+        Ok(is_plain)
     }
 
-    fn check_alone(
-        &self,
-        schema: &Schema,
-        minds_order: bool,
-        tags_allow_empty: &mut Option<bool>,
-    ) -> Result<()> {
+    fn check_alone(&self, schema: &Schema, minds_order: bool, tags_allow_empty: Option<bool>) -> Result<()> {
         match &self.kind {
             Kind::Word(word) if word.is_empty() && schema.refuses_empty_words() => {
                 let allowed = schema.text_mask(|field, _| field.indexes_empty);
@@ -110,9 +118,6 @@ impl Node {
                     ));
                 }
             }
-            Kind::Tags(field) => {
-                *tags_allow_empty.get_or_insert(false) |= schema.fields[*field].indexes_empty
-            }
             Kind::Numbers(field, (Included(min) | Excluded(min), Included(max) | Excluded(max)))
                 if min > max && schema.refuses_empty_words() =>
             {
@@ -121,9 +126,7 @@ impl Node {
                     "SEARCH_SYNTAX Invalid numeric range (min > max): @{name}:[{min:.6} {max:.6}]"
                 ));
             }
-            Kind::And
-                if !self.verbatim && (minds_order || self.slop.is_some() || self.in_order == Some(true)) =>
-            {
+            Kind::And if !self.verbatim && (minds_order || self.slop.is_some() || self.in_order) => {
                 let is_unordered = |field: &&Field| {
                     field.path.can_match_several()
                         && field.text().is_some_and(|text| text.bit & self.fields != 0)

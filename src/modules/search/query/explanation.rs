@@ -85,8 +85,8 @@ impl Node {
         if let Some(slop) = self.slop {
             shown += &format!(" $slop: {slop};");
         }
-        if self.slop.is_some() || self.in_order == Some(true) {
-            shown += &format!(" $inorder: {};", self.in_order == Some(true));
+        if self.slop.is_some() || self.in_order {
+            shown += &format!(" $inorder: {};", self.in_order);
         }
         if shown.is_empty() { shown } else { format!(" => {{{shown} }}") }
     }

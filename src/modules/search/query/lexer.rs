@@ -56,6 +56,7 @@ pub struct Token<'a> {
     pub text: &'a [u8],
     /// The text names a parameter.
     pub is_parameter: bool,
+    pub names_field: bool,
 }
 
 #[derive(Clone)]
@@ -64,6 +65,9 @@ pub struct Lexer<'a> {
     at: usize,
     first_dialect: bool,
     last: Token<'a>,
+    /// Redis reads a comparison as one token, which leaves the text from before its field to the next mark.
+    before_field: &'a [u8],
+    is_comparing: bool,
     /// Kinds of quote that never close from here on, so that each is searched for once.
     unclosed: Vec<u8>,
 }
@@ -73,8 +77,16 @@ type Found<'a> = (usize, Class, &'a [u8], bool);
 
 impl<'a> Lexer<'a> {
     pub fn new(query: &'a [u8], first_dialect: bool) -> Lexer<'a> {
-        let last = Token { class: Class::End, offset: 0, text: &[], is_parameter: false };
-        Lexer { query, at: 0, first_dialect, last, unclosed: Vec::new() }
+        let last = Token { class: Class::End, offset: 0, text: &[], is_parameter: false, names_field: false };
+        Lexer {
+            query,
+            at: 0,
+            first_dialect,
+            last,
+            before_field: &[],
+            is_comparing: false,
+            unclosed: Vec::new(),
+        }
     }
 
     pub fn next(&mut self) -> Token<'a> {
@@ -85,9 +97,20 @@ impl<'a> Lexer<'a> {
                     Class::Comparison(_) => self.last.offset,
                     _ => self.at,
                 };
-                self.last = Token { class, offset, text, is_parameter };
+                let names_field =
+                    class == Class::Field || matches!(class, Class::Mark(_)) && self.last.names_field;
+                let token = Token { class, offset, text, is_parameter, names_field };
+                let before = std::mem::replace(&mut self.last, token);
+                match class {
+                    Class::Field => self.before_field = before.text,
+                    Class::Comparison(_) => self.is_comparing = true,
+                    Class::Number | Class::Parameter if std::mem::take(&mut self.is_comparing) => {
+                        self.last.text = self.before_field
+                    }
+                    _ => {}
+                }
                 self.at += length;
-                return self.last;
+                return token;
             }
             self.at += 1;
         }

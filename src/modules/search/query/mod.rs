@@ -30,8 +30,7 @@ pub struct Node {
     /// If one was given.
     pub weight: Option<f64>,
     pub slop: Option<u32>,
-    /// If it was given.
-    pub in_order: Option<bool>,
+    pub in_order: bool,
     pub phonetic: Option<bool>,
     /// Not to be expanded.
     pub verbatim: bool,
@@ -88,7 +87,7 @@ impl Node {
             fields: ALL_FIELDS,
             weight: None,
             slop: None,
-            in_order: None,
+            in_order: false,
             phonetic: None,
             verbatim: false,
             depth: 0,

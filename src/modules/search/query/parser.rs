@@ -9,6 +9,8 @@ use crate::protocol::{Error, Result, number, text};
 
 /// How deep brackets and operators may nest. Redis stops at about the same depth.
 const MAX_DEPTH: usize = 256;
+const TOO_DEEP: Error =
+    Error::fixed("SEARCH_SYNTAX Parser stack overflow. Try moving nested parentheses more to the left");
 
 pub struct Syntax<'a> {
     pub schema: &'a Schema,
@@ -24,8 +26,10 @@ pub(super) struct Parser<'a> {
     lexer: Lexer<'a>,
     /// A fault in a parameter, which Redis reports only if the syntax is right.
     late_error: Option<Error>,
-    /// After `@field:` in later dialects, where no other field may be named.
+    /// In later dialects no field may be named after `@field:`, nor late in a union that began with words.
     text_only: bool,
+    /// How many times a field has been named so far.
+    named: usize,
     depth: usize,
 }
 
@@ -49,7 +53,8 @@ pub(super) type Parsed = Result<Option<Node>>;
 pub fn parse(query: &[u8], syntax: &Syntax) -> Result<Node> {
     let mut lexer = Lexer::new(query, syntax.dialect == 1);
     let token = lexer.next();
-    let mut parser = Parser { syntax, query, token, lexer, late_error: None, text_only: false, depth: 0 };
+    let mut parser =
+        Parser { syntax, query, token, lexer, late_error: None, text_only: false, named: 0, depth: 0 };
     parser.mark_stop_word();
     let root = parser.whole()?;
     parser.expect(Class::End)?;
@@ -95,7 +100,13 @@ impl<'a> Parser<'a> {
     }
 
     pub fn unexpected(&self) -> Error {
-        located("Syntax error", self.token)
+        let mut near = self.token.text.to_vec();
+        // Redis has by now written a field's name without its escapes over the name with them.
+        if self.token.names_field && self.token.class != Class::Field {
+            let plain = unescape(&near);
+            near[..plain.len()].copy_from_slice(&plain);
+        }
+        located("Syntax error", Token { text: &near, ..self.token })
     }
 
     pub fn complain_later(&mut self, error: Error) {
@@ -127,6 +138,7 @@ impl<'a> Parser<'a> {
     /// Steps past a field's name.
     pub fn field_name(&mut self) -> Result<Token<'a>> {
         let token = self.expect(Class::Field)?;
+        self.named += 1;
         self.check_known(token).map(|()| token)
     }
 
@@ -134,7 +146,12 @@ impl<'a> Parser<'a> {
         if self.is_first_dialect() || self.syntax.schema.field(&unescape(token.text)).is_some() {
             return Ok(());
         }
-        Err(located_field("Unknown field", token))
+        let is_real = token.class == Class::Number && !token.text.iter().all(u8::is_ascii_digit);
+        let real = number::parse_double(token.text).filter(|_| is_real).map(|real| format!("{real:.6}"));
+        Err(located_field(
+            "Unknown field",
+            Token { text: real.as_ref().map_or(token.text, String::as_bytes), ..token },
+        ))
     }
 
     fn ranks(&self) -> Ranks {
@@ -154,12 +171,12 @@ impl<'a> Parser<'a> {
             (Class::Word | Class::StopWord | Class::Number | Class::Affix { .. }, true) => 4,
             (Class::Mark(b'(' | b'%'), true) => 4,
             (Class::Field, false) if self.text_only => return None,
-            (Class::Field | Class::IsMissing | Class::Word | Class::Quoted, false) => 2,
+            (Class::Field | Class::IsMissing | Class::Word | Class::As | Class::Quoted, false) => 2,
             (Class::Mark(b'(' | b'"'), false) => 2,
             (Class::Mark(b'-' | b'~'), false) => 3,
             (Class::Arrow, false) => 5,
             (Class::Number | Class::Affix { .. } | Class::Parameter | Class::Wildcard, false) => 7,
-            (Class::Mark(b'%') | Class::As, false) => 7,
+            (Class::Mark(b'%'), false) => 7,
             _ => return None,
         })
     }
@@ -194,13 +211,26 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self, above: u8) -> Parsed {
-        let too_deep =
-            || error!("SEARCH_SYNTAX Parser stack overflow. Try moving nested parentheses more to the left");
+        self.nested(|parser| {
+            let named = parser.named;
+            parser.operand().and_then(|left| parser.operators(left, named, above))
+        })
+    }
+
+    fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(too_deep());
-        }
-        let mut left = self.operand()?;
+        let node = if self.depth > MAX_DEPTH { Err(TOO_DEEP) } else { parse(self) };
+        self.depth -= 1;
+        node
+    }
+
+    fn text_expression(&mut self, above: u8) -> Parsed {
+        let text_only = std::mem::replace(&mut self.text_only, self.syntax.dialect > 1);
+        self.expression(above).inspect(|_| self.text_only = text_only)
+    }
+
+    /// Goes on from an operand, before which so many fields had been `named`.
+    fn operators(&mut self, mut left: Option<Node>, named: usize, above: u8) -> Parsed {
         while self.rank().is_some_and(|rank| rank > above) {
             if self.token.class == Class::Arrow {
                 self.advance();
@@ -208,18 +238,36 @@ impl<'a> Parser<'a> {
                     return self.nearest(left).map(Some);
                 }
                 self.attributes(left.as_mut())?;
+            } else if self.eat(b'|') {
+                left = self.union(left, named)?;
             } else {
-                let (kind, rank) =
-                    if self.eat(b'|') { (Kind::Or, self.ranks().or) } else { (Kind::And, self.ranks().and) };
-                let right = self.expression(rank)?;
-                left = self.join(kind, left, right);
+                let right = self.expression(self.ranks().and)?;
+                left = self.join(Kind::And, left, right);
             }
             if left.as_ref().is_some_and(|node| node.depth > MAX_DEPTH) {
-                return Err(too_deep());
+                return Err(TOO_DEEP);
             }
         }
-        self.depth -= 1;
         Ok(left)
+    }
+
+    /// From after the first bar. In later dialects a union's first two parts decide how the others are read:
+    /// if both are words, only words can follow, and if not, a later part of words begins a union of its own.
+    fn union(&mut self, left: Option<Node>, named: usize) -> Parsed {
+        let rank = self.ranks().or;
+        let second = self.expression(rank)?;
+        let (mut union, is_text) = (self.join(Kind::Or, left, second), self.named == named);
+        while !self.is_first_dialect() && self.eat(b'|') {
+            let named = self.named;
+            let mut part = if is_text { self.text_expression(rank) } else { self.expression(rank) }?;
+            if !is_text && self.named == named && self.eat(b'|') {
+                part = self.nested(|parser| {
+                    parser.union(part, named).and_then(|union| parser.operators(union, named, rank))
+                })?;
+            }
+            union = self.join(Kind::Or, union, part);
+        }
+        Ok(union)
     }
 
     /// An operand that is already such a node takes the other in, whatever attributes it has.
@@ -405,9 +453,7 @@ impl<'a> Parser<'a> {
             (Class::Mark(b'['), &[name]) => return self.range(name),
             _ => {}
         }
-        let text_only = std::mem::replace(&mut self.text_only, self.syntax.dialect > 1);
-        let mut node = self.expression(self.ranks().field)?;
-        self.text_only = text_only;
+        let mut node = self.text_expression(self.ranks().field)?;
         let mut fields: FieldMask = 0;
         for name in names {
             let field = self.field(name, "TEXT")?.map(|place| &self.syntax.schema.fields[place]);

@@ -91,6 +91,9 @@ impl<'a> Parser<'a> {
 
     pub fn comparison(&mut self, name: Token<'a>, comparison: Comparison) -> Parsed {
         self.advance();
+        if self.token.class == Class::Mark(b'-') && self.query.get(self.token.offset + 1) != Some(&b'$') {
+            return Err(self.unexpected());
+        }
         let mut quantity = self.quantity(false)?;
         // Redis takes the character after a parameter here for part of its name, unless that is a space.
         let Token { offset, text: name_given, is_parameter, .. } = quantity.token;
