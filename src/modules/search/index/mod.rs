@@ -58,6 +58,8 @@ pub struct FieldIndex {
     pub entries: Entries,
     /// With INDEXMISSING, the documents that lack the field.
     pub missing: Vec<DocId>,
+    /// Whether any document has had the field, even with no tag in it.
+    pub is_used: bool,
     pub failures: Failures,
 }
 
@@ -241,7 +243,7 @@ impl FieldIndex {
             FieldKind::Shape { .. } => Entries::Shapes(Vec::new()),
             FieldKind::Vector(options) => Entries::Vectors(Box::new(Vectors::new(options.clone()))),
         };
-        FieldIndex { entries, missing: Vec::new(), failures: Failures::default() }
+        FieldIndex { entries, missing: Vec::new(), is_used: false, failures: Failures::default() }
     }
 
     /// About how many bytes it takes to add these, apart from the terms of a text.
@@ -256,6 +258,7 @@ impl FieldIndex {
     }
 
     fn add(&mut self, id: DocId, field: &Field, contents: Contents) -> Result<()> {
+        self.is_used = true;
         match (&mut self.entries, &field.kind, contents) {
             (
                 Entries::Tags(index),

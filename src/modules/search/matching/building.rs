@@ -29,7 +29,7 @@ pub struct Builder<'a> {
 /// Nothing, if no document can match.
 type Built<'a> = Option<Matcher<'a>>;
 
-fn is_everything(matcher: &Matcher) -> bool {
+pub fn is_everything(matcher: &Matcher) -> bool {
     matches!(matcher.kind, Kind::Everything { .. })
 }
 

@@ -105,12 +105,13 @@ impl Query {
         let mut hits =
             matcher.as_mut().map_or_else(Vec::new, |matcher| self.hits(matcher, index, wanted, deadline));
         if let Some((query, count)) = self.nearest() {
+            let is_plain = self.is_plain || matcher.as_ref().is_some_and(building::is_everything);
             hits = nearest::choose(
                 index,
                 query,
                 count,
                 filter.and(Some(hits)),
-                self.is_plain,
+                is_plain,
                 wanted.scoring,
                 deadline,
             )?;

@@ -4,7 +4,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use super::{Kind, Node};
 use crate::modules::search::arguments::error;
-use crate::modules::search::index::{Entries, Index};
+use crate::modules::search::index::{Entries, FieldIndex, Index};
 use crate::modules::search::schema::{ALL_FIELDS, Field, FieldKind, Schema};
 use crate::modules::search::text::{Language, SOUND, STEM, SYNONYM, lowercase, marked, sound_of, unescape};
 use crate::protocol::{Result, text};
@@ -65,12 +65,12 @@ impl Expansion<'_> {
 }
 
 impl Node {
-    /// Gives tags the form that they have in the index. While the field has none, only patterns change.
+    /// Gives tags the form that they have in the index. While the field is unused, only patterns change.
     pub fn normalise_tags(&mut self, index: &Index) {
         let Kind::Tags(field) = self.kind else {
             return self.children.iter_mut().for_each(|child| child.normalise_tags(index));
         };
-        if !matches!(&index.fields[field].entries, Entries::Tags(tags) if !tags.is_empty()) {
+        if !matches!(&index.fields[field], FieldIndex { entries: Entries::Tags(_), is_used: true, .. }) {
             for tag in &mut self.children {
                 if let Kind::Pattern(pattern) = &mut tag.kind {
                     *pattern = pattern.with_text(unescape(pattern.text()));
