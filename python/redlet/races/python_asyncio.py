@@ -31,8 +31,11 @@ class Task(asyncio.Task[Any]):
         return super().done()
 
     def cancel(self, msg: Any = None) -> bool:
-        if self.actor and (actor := current_actor()) and actor.worker.is_loop:
-            actor.do_or_touch(Look(Effect.writing(actor.stage.name_of(self.actor))))
+        # redis-py cancels too, each time that it looks for a message. That is no reason to split every step.
+        if self.actor and (actor := current_actor()):
+            actor.stage.touch(Effect.writing(actor.stage.name_of(self.actor)))
+            if frames.is_users(sys._getframe(1)):
+                actor.stage.learn(Trait.RESUMPTIONS_MATTER)
         return super().cancel(msg)
 
 
