@@ -8,7 +8,7 @@ import asyncio
 import inspect
 import random
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import redis
@@ -66,7 +66,8 @@ async def through(r):
     for _ in range(15):
         await done(r.flushall())
         for call in CALLS:
-            await done(call(r))
+            with suppress(UnicodeDecodeError):  # Some of them store bytes that are no text.
+                await done(call(r))
 
 
 def in_process():
