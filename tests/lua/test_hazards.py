@@ -1,5 +1,6 @@
 """No script can take Python down. Each runs in a child process, under caps on time and memory."""
 
+import platform
 import subprocess
 import sys
 import textwrap
@@ -7,6 +8,8 @@ import textwrap
 import pytest
 
 SECONDS = 60
+# Linux on Arm starts no thread with less.
+SMALLEST_STACK = 128 if platform.machine() == "aarch64" else 64
 PRELUDE = f"""
 import sys, threading, time, _thread
 if sys.platform == "linux":
@@ -83,7 +86,7 @@ DEEP = {
 }
 
 
-@pytest.mark.parametrize("kilobytes", [64, 1200])
+@pytest.mark.parametrize("kilobytes", [SMALLEST_STACK, 1200])
 @pytest.mark.parametrize("script", DEEP, ids=lambda script: script[:50])
 def test_deep_recursion_is_safe_on_a_thread_with_a_small_stack(script, kilobytes):
     program = f"""
@@ -95,7 +98,7 @@ def test_deep_recursion_is_safe_on_a_thread_with_a_small_stack(script, kilobytes
     assert DEEP[script] in in_child(script, program)
 
 
-@pytest.mark.parametrize("kilobytes", [64, 8192])
+@pytest.mark.parametrize("kilobytes", [SMALLEST_STACK, 8192])
 def test_a_table_that_holds_itself_ends_in_an_error(kilobytes):
     """Thousands of levels are too many for redis-py's parser, and for that of a recent hiredis."""
     program = f"""
