@@ -38,6 +38,8 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("lbaselib.c", "i++;  /* next value */", "i = (int)(i + 1u);"),
     // A `long` has 32 bits on Windows.
     ("lbaselib.c", "unsigned long n;", "unsigned long long n;"),
+    // Each C library has its own way to print an address.
+    ("lobject.c", "sprintf(buff, \"%p\", ", "format_address(buff, "),
     // C leaves the conversion of a number that is out of range to the processor.
     ("lstrlib.c", "(int)luaL_checknumber(L, arg)", "to_int(luaL_checknumber(L, arg))"),
     ("lstrlib.c", "(LUA_INTFRM_T)luaL_checknumber(L, arg)", "to_signed(luaL_checknumber(L, arg))"),

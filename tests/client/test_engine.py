@@ -79,7 +79,7 @@ def test_a_server_can_listen_on_a_unix_socket_alone(redlet_engine):
 
 
 def test_a_server_refuses_bad_addresses(redlet_engine):
-    with redlet_engine.serve() as server, pytest.raises(OSError, match="in use"):
+    with redlet_engine.serve() as server, pytest.raises(OSError, match=r"in use|error 10048"):
         redlet_engine.serve(server.port)
     with pytest.raises(ValueError, match="from 0 to 65535"):
         redlet_engine.serve(70000)

@@ -75,3 +75,7 @@ static void format_float(char *out, const char *format, double number) {
   strcat(name, number != number ? (is_upper ? "NAN" : "nan") : is_upper ? "INF" : "inf");
   sprintf(out, "%*s", strchr(format, '-') ? -width : width, name);
 }
+
+static void format_address(char *out, const void *address) {
+  sprintf(out, address ? "0x%llx" : "(nil)", (unsigned long long)(size_t)address);
+}
