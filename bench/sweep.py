@@ -1,4 +1,10 @@
-"""Every command beside Redis's own time for it, on small keys and as keys grow."""
+"""Every command beside Redis's own time for it, on small keys and as keys grow.
+
+Calls come from the differential tester and run in one transaction, whose time is read from `INFO
+commandstats`. Left out are commands that cannot be queued, and those of clusters, replicas, files and
+modules. UNLINK may grow more steeply than in Redis: redlet starts no thread, so it frees a value at once, as
+DEL does.
+"""
 
 from __future__ import annotations
 
