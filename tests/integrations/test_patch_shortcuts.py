@@ -189,7 +189,10 @@ def test_a_stock_pipelines_queue_is_as_redis_py_leaves_it(redlet_patch, kind):
 def test_common_calls_of_a_stock_client_run_no_redis_py_code(redlet_patch):
     r, pipeline = redis.Redis(), redis.Redis().pipeline()
     r.ping()
-    assert redis_py_functions_called_by(lambda: (r.set("k", 1, ex=9), r.get("k"), pipeline.incr("k"))) == []
+    assert redis_py_functions_called_by(lambda: (r.set("k", 1, 9), r.get("k"), pipeline.incr("k"))) == []
+    # Given keywords, Python 3.10 looks a method up before it calls it, and so finds redis-py's.
+    is_direct = sys.version_info >= (3, 11)
+    assert redis_py_functions_called_by(lambda: r.set("k", 1, ex=9)) == ([] if is_direct else ["set"])
 
 
 def test_a_stock_method_can_be_specced_mocked_and_inspected(redlet_patch):
