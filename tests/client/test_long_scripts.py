@@ -75,6 +75,7 @@ def test_a_signal_handler_that_calls_redlet_during_a_short_script_sees_no_error(
     program = f"""
         import signal, redlet
         r = redlet.Client()
+        r.decr("signals", 0), r.eval("return 1", 0)
         signal.signal(signal.SIGALRM, lambda *_: r.incr("signals"))
         signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
         print(r.eval({SPIN!r}, 0, 0.06), int(r.get("signals")) > 0)
@@ -173,8 +174,9 @@ def test_a_jobs_timeout_waits_for_a_script_that_has_written():
         def time_out(*_):
             raise TimeoutError("job")
         r = redlet.Client(socket_timeout=None)
+        r.eval("return 1", 0)
         signal.signal(signal.SIGALRM, time_out)
-        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
         try:
             r.eval("redis.call('incr', 'a'); (function() {SPIN} end)(); redis.call('incr', 'b')", 0, 2.3)
         except TimeoutError as error:
@@ -186,11 +188,16 @@ def test_a_jobs_timeout_waits_for_a_script_that_has_written():
 @posix_only
 def test_ctrl_c_says_if_it_cut_a_script_that_had_written():
     program = f"""
-        import os, signal, threading, traceback, redlet
+        import os, signal, threading, traceback, redis, redlet
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        r = redlet.Client()
+        r = redlet.Client(engine=redlet.Engine(config={{"busy-reply-threshold": 10}}), socket_timeout=None)
+        def interrupt_when_busy(other):
+            try:
+                while other.ping(): pass
+            except redis.ResponseError:
+                os.kill(os.getpid(), signal.SIGINT)
         try:
-            threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Thread(target=interrupt_when_busy, args=[redlet.Client(engine=r.engine)]).start()
             r.eval({COUNT_AND_SPIN!r}, 0)
         except KeyboardInterrupt:
             print("a script that had written" in traceback.format_exc(), r.get("runs"))

@@ -172,6 +172,8 @@ def outcome(action):
     """What `action` returns or raises, and the warnings that it gives."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        # The collector may come upon what another test left open.
+        warnings.simplefilter("ignore", ResourceWarning)
         try:
             result = action()
         except Exception as error:
