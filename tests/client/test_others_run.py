@@ -35,7 +35,7 @@ def happens(trial):
     return all(any(outcomes) for _ in range(10))
 
 
-@pytest.mark.parametrize(("threads", "updates"), [(8, 100), (2, 100), (8, 3)])
+@pytest.mark.parametrize(("threads", "updates"), [(8, 100), (2, 1000), (8, 3)])
 def test_threads_lose_unguarded_updates(sync, threads, updates):
     r = sync()
 
@@ -58,7 +58,7 @@ def test_the_main_thread_competes_too(sync):
     r = sync()
 
     def add():
-        for _ in range(100):
+        for _ in range(1000):
             r.set("n", int(r.get("n")) + 1)
 
     def loses_some():
@@ -66,7 +66,7 @@ def test_the_main_thread_competes_too(sync):
         (other := threading.Thread(target=add)).start()
         add()
         other.join()
-        return int(r.get("n")) < 200
+        return int(r.get("n")) < 2000
 
     assert happens(loses_some)
 
