@@ -111,7 +111,7 @@ impl Scoring {
                 let note = || {
                     format!("Final Normalized BM25 : tanh(stretch factor 1/{factor} * Final BM25 {score:.2})")
                 };
-                self.over(tanh(1.0 / factor as f64 * score), plain, note)
+                self.over((1.0 / factor as f64 * score).tanh(), plain, note)
             }
             Scorer::Bm25 => {
                 let ((words, parts), slop) = (parts(), spread());
@@ -253,10 +253,4 @@ impl Setting<'_> {
             }
         }
     }
-}
-
-/// C libraries round it differently, and this gives the GNU one's digits.
-fn tanh(x: f64) -> f64 {
-    let (falling, rising) = ((-2.0 * x.abs()).exp_m1(), (2.0 * x.abs()).exp_m1());
-    if x.abs() < 1.0 { -falling / (falling + 2.0) } else { 1.0 - 2.0 / (rising + 2.0) }.copysign(x)
 }
