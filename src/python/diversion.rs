@@ -9,14 +9,11 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::ffi::{self, PyMethodDef, PyMethodDefPointer};
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCFunction, PyDict, PyTuple};
 
 use super::call::catching;
-use super::interpreter::{call, call_with};
-
-type Pointer = *mut ffi::PyObject;
+use super::interpreter::{Pointer, call, call_with, intern};
 
 const WITH_KEYWORDS: i32 = ffi::METH_FASTCALL | ffi::METH_KEYWORDS;
 
