@@ -117,4 +117,5 @@ def _in_child() -> None:
 def serve_children() -> None:
     if hasattr(os, "register_at_fork"):
         _native.count_forks()
+        os.register_at_fork(before=_native.pause_attaching, after_in_parent=_native.resume_attaching)
         os.register_at_fork(before=_before_fork, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -7,6 +7,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use super::attach::attached;
 use super::engine::{Engine, Interpreter};
 use super::interpreter::call;
 use super::sockets::{copy_of, number_of};
@@ -102,13 +103,13 @@ fn answer_all(
     let work = move || {
         for socket in sockets {
             let Some(request) = request_of(&socket) else { continue };
-            Interpreter::run(|py| {
+            attached(|py| {
                 let (request, number) =
                     (PyBytes::new(py, &request), number_of(&socket).into_bound_py_any(py)?);
                 call(&handler.bind(py).getattr("answer")?, [&request, &number]).map(drop)
             });
         }
-        Interpreter::run(|py| call(&handler.into_bound(py).getattr("close")?, []).map(drop));
+        attached(|py| call(&handler.into_bound(py).getattr("close")?, []).map(drop));
     };
     Ok(std::thread::Builder::new().name("redlet-children".into()).spawn(work).map(drop)?)
 }

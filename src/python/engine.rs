@@ -11,6 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 
+use super::attach::attached;
 use super::call::{EngineCall, NAP, catching};
 use super::fork::{self, Process};
 use super::host::Host;
@@ -176,19 +177,14 @@ impl Interpreter {
     pub fn of(py: Python, engine: &Engine, follow_time: bool) -> Box<Interpreter> {
         Box::new(Interpreter { host: engine.host.clone_ref(py), follow_time })
     }
-
-    /// `None` if `work` fails, or if Python is ending.
-    pub fn run<T>(work: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
-        Python::try_attach(|py| work(py).map_err(|error| error.write_unraisable(py, None)).ok())?
-    }
 }
 
 impl server::Host for Interpreter {
     fn pretended_time(&mut self) -> Option<i64> {
-        self.follow_time.then(|| Interpreter::run(|py| self.host.get().pretended_time(py)))??
+        self.follow_time.then(|| attached(|py| self.host.get().pretended_time(py)))??
     }
 
     fn log(&mut self, record: LogRecord) {
-        Interpreter::run(|py| self.host.get().log(py, [record]));
+        attached(|py| self.host.get().log(py, [record]));
     }
 }

@@ -61,6 +61,7 @@ pub fn count_forks() {
     }
     extern "C" fn count() {
         FORKS.fetch_add(1, Relaxed);
+        super::attach::after_fork();
         super::exclusive::after_fork();
     }
     static ONCE: std::sync::Once = std::sync::Once::new();

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod allocator;
+mod attach;
 mod call;
 mod checkpoint;
 mod children;
@@ -81,6 +82,7 @@ mod _native {
     #[cfg(unix)]
     #[pymodule_export]
     use super::{
+        attach::{pause_attaching, resume_attaching},
         children::{answer_at, answer_line},
         fork::count_forks,
     };

@@ -193,6 +193,35 @@ def test_forking_while_others_run_commands_never_hangs(redlet_client, redlet_ser
     assert redlet_client.get("n") == b"8"
 
 
+def test_a_server_keeps_out_of_the_interpreter_during_a_fork():
+    # A thread that enters it just then would leave the child with a lock that nobody holds.
+    program = """
+import logging, os, socket, time
+
+def make_the_server_log():
+    line.sendall(b"EVAL redis.log(3,1) 0\\r\\n")
+    time.sleep(0.3)
+    print("during:", len(records))
+
+# Registered before redlet's hooks, so it runs after them.
+os.register_at_fork(before=make_the_server_log)
+import redlet
+
+records = []
+logging.getLogger("redlet").addHandler(handler := logging.Handler())
+handler.emit = records.append
+with redlet.serve() as server, socket.create_connection(("127.0.0.1", server.port)) as line:
+    if not os.fork():
+        os._exit(0)
+    os.wait()
+    deadline = time.monotonic() + 30
+    while not records and time.monotonic() < deadline:
+        time.sleep(0.005)
+    print("after:", len(records))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "during: 0\nafter: 1\n"
+
+
 def test_nothing_is_left_of_a_killed_child(redlet_client):
     def held():
         return psutil.Process().num_fds(), psutil.Process().num_threads()
