@@ -210,7 +210,8 @@ import redlet
 records = []
 logging.getLogger("redlet").addHandler(handler := logging.Handler())
 handler.emit = records.append
-with redlet.serve() as server, socket.create_connection(("127.0.0.1", server.port)) as line:
+server = redlet.Engine().serve(port=0)
+with server, socket.create_connection(("127.0.0.1", server.port)) as line:
     if not os.fork():
         os._exit(0)
     os.wait()
