@@ -9,6 +9,7 @@ use pyo3::types::{PyBytes, PyTuple};
 
 use super::call::NAP;
 use super::engine::Engine;
+use super::first_use::from_attributes;
 use super::fork::Process;
 use crate::commands::{controls, scripting};
 use crate::dispatch::faults;
@@ -128,17 +129,18 @@ impl Snapshot {
     }
 }
 
-/// The arguments of `Engine.fail`.
-#[derive(FromPyObject)]
-pub struct FaultPlan {
-    commands: Vec<String>,
-    key: Option<Vec<u8>>,
-    /// "close", "silence", "conflict" or "reply".
-    effect: String,
-    reply: String,
-    skip: u64,
-    times: Option<u64>,
-    after: bool,
+from_attributes! {
+    /// The arguments of `Engine.fail`.
+    pub struct FaultPlan {
+        commands: Vec<String>,
+        key: Option<Vec<u8>>,
+        /// "close", "silence", "conflict" or "reply".
+        effect: String,
+        reply: String,
+        skip: u64,
+        times: Option<u64>,
+        after: bool,
+    }
 }
 
 impl FaultPlan {

@@ -7,6 +7,7 @@ use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
 use pyo3::{IntoPyObjectExt, ffi};
 
 use super::exclusive::{Exclusive, Section};
+use super::first_use::from_attributes;
 use super::interpreter::{Object, call, items, next_item};
 use crate::engine::LogRecord;
 
@@ -16,15 +17,16 @@ pub struct Host {
     honest_time: Exclusive<RefCell<Option<HonestTime>>>,
 }
 
-/// python/redlet/_host.py says what each is.
-#[derive(FromPyObject)]
-struct Hooks {
-    live_threads: Py<PyDict>,
-    time_module: Py<PyDict>,
-    pretended_microseconds: Py<PyAny>,
-    log: Py<PyAny>,
-    explain: Py<PyAny>,
-    run_signal_handlers: Py<PyAny>,
+from_attributes! {
+    /// python/redlet/_host.py says what each is.
+    struct Hooks {
+        live_threads: Py<PyDict>,
+        time_module: Py<PyDict>,
+        pretended_microseconds: Py<PyAny>,
+        log: Py<PyAny>,
+        explain: Py<PyAny>,
+        run_signal_handlers: Py<PyAny>,
+    }
 }
 
 /// `time.time` as last seen while it told the truth. freezegun swaps the object, time-machine its C function.

@@ -15,7 +15,7 @@ use super::exclusive::outside_section;
 pub type Object<'py> = Bound<'py, PyAny>;
 pub type Pointer = *mut ffi::PyObject;
 
-/// A string that is made once. pyo3's own macro lets other threads run meanwhile, and one of them may fork.
+/// A string that is made once. pyo3's own macro takes a lock for that: see `first_use`.
 macro_rules! intern {
     ($py:expr, $text:literal) => {{
         static TEXT: std::sync::OnceLock<pyo3::Py<pyo3::types::PyString>> = std::sync::OnceLock::new();

@@ -16,6 +16,7 @@ mod engine;
 mod exclusive;
 mod fast;
 mod files;
+mod first_use;
 mod fork;
 mod host;
 mod inspection;
@@ -45,7 +46,7 @@ mod _native {
         }
         // pyo3 panics if the first attachment is that of a server's thread, just as Python ends.
         module.py().detach(|| Python::try_attach(|_| ()));
-        Ok(())
+        super::first_use::get_over_with(module)
     }
 
     #[pymodule_export]

@@ -193,6 +193,36 @@ def test_forking_while_others_run_commands_never_hangs(redlet_client, redlet_ser
     assert redlet_client.get("n") == b"8"
 
 
+@pytest.mark.parametrize("trial", range(3))
+def test_forking_during_another_threads_first_use_never_hangs(trial):
+    # In a new interpreter, where nothing that is made on demand has been made yet.
+    program = """
+import contextlib, os, signal, threading
+import redlet
+from redlet import Client, Engine
+
+def use():
+    engine = Engine(config={"maxmemory": "1gb"}, seed=1)
+    with contextlib.suppress(TypeError):
+        Engine(seed="one")
+    with engine.fail("DEL"), Client(engine=engine) as r:
+        r.set("k", 1)
+        r.pipeline().get("k").execute()
+
+thread = threading.Thread(target=use)
+thread.start()
+children = []
+while thread.is_alive() and len(children) < 40:
+    if not (child := os.fork()):
+        signal.alarm(30)
+        use()
+        os._exit(0)
+    children.append(child)
+print({os.waitpid(child, 0)[1] for child in children} - {0})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
 def test_a_server_keeps_out_of_the_interpreter_during_a_fork():
     # A thread that enters it just then would leave the child with a lock that nobody holds.
     program = """

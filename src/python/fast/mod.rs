@@ -46,6 +46,7 @@ use self::request::Request;
 use self::shapes::Shape;
 use super::call::catching;
 use super::exclusive::{Exclusive, Section};
+use super::first_use::from_attributes;
 use super::host::Host;
 use super::interpreter::{Object, call, next_item};
 use super::link::Link;
@@ -67,41 +68,43 @@ pub struct FastPath {
     is_closed: Exclusive<Cell<bool>>,
 }
 
-/// What the fast path needs of Python. python/redlet/client/fast_path.py says what each is.
-#[derive(FromPyObject)]
-struct Hooks {
-    host: Py<Host>,
-    review_class: Py<PyAny>,
-    review_connection: Py<PyAny>,
-    hides_a_method: Py<PyAny>,
-    shape_of: Py<PyAny>,
-    error_for: Py<PyAny>,
-    watch_error: Py<PyType>,
-    no_script_error: Py<PyType>,
-    score_options: [Py<PyDict>; 2],
-    dump_options: Py<PyDict>,
-    sort_options: Py<PyDict>,
-    set_puts_condition_first: bool,
-    parser_makes_sets: bool,
-    idle_connections: Py<PyString>,
-    busy_connections: Py<PyString>,
-    pool_lock: Py<PyString>,
-    thread_locks: [Py<PyType>; 2],
-    asyncio: tasks::Hooks,
+from_attributes! {
+    /// What the fast path needs of Python. python/redlet/client/fast_path.py says what each is.
+    struct Hooks {
+        host: Py<Host>,
+        review_class: Py<PyAny>,
+        review_connection: Py<PyAny>,
+        hides_a_method: Py<PyAny>,
+        shape_of: Py<PyAny>,
+        error_for: Py<PyAny>,
+        watch_error: Py<PyType>,
+        no_script_error: Py<PyType>,
+        score_options: [Py<PyDict>; 2],
+        dump_options: Py<PyDict>,
+        sort_options: Py<PyDict>,
+        set_puts_condition_first: bool,
+        parser_makes_sets: bool,
+        idle_connections: Py<PyString>,
+        busy_connections: Py<PyString>,
+        pool_lock: Py<PyString>,
+        thread_locks: [Py<PyType>; 2],
+        asyncio: tasks::Hooks,
+    }
 }
 
-/// What Python made of the class of a client, pipeline or script.
-#[derive(FromPyObject)]
-struct ClassVerdict {
-    assumptions: Py<Assumptions>,
-    is_intact: bool,
-    is_async: bool,
-    is_pipeline: bool,
-    is_stock: bool,
-    /// For each native method, whether redis-py's is one that it has been compared with.
-    methods: Vec<bool>,
-    /// What its shortcuts go on with: if it is async, the coroutine function; if not, what ends a detour.
-    send: Py<PyAny>,
+from_attributes! {
+    /// What Python made of the class of a client, pipeline or script.
+    struct ClassVerdict {
+        assumptions: Py<Assumptions>,
+        is_intact: bool,
+        is_async: bool,
+        is_pipeline: bool,
+        is_stock: bool,
+        /// For each native method, whether redis-py's is one that it has been compared with.
+        methods: Vec<bool>,
+        /// What its shortcuts go on with: if it is async, the coroutine function; if not, what ends a detour.
+        send: Py<PyAny>,
+    }
 }
 
 /// A class in which nothing that a command passes through has been replaced.

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::FastPath;
+use crate::python::first_use::from_attributes;
 use crate::python::interpreter::{Object, call, entry, exactly, intern, vars};
 use crate::python::threads;
 use crate::python::waker::SIGNALLED;
@@ -16,17 +17,18 @@ const COMMANDS_BETWEEN_YIELDS: u32 = 4096;
 /// It also yields after so many new timers, because cancelled ones pile up until the loop runs.
 const TIMERS_BETWEEN_YIELDS: usize = 128;
 
-/// python/redlet/client/private.py says what each is.
-#[derive(FromPyObject)]
-pub struct Hooks {
-    running_loop: Py<PyAny>,
-    standard_loop: Py<PyAny>,
-    task_of: Py<PyAny>,
-    ready: Py<PyString>,
-    timers: Py<PyString>,
-    due_at: Py<PyString>,
-    run_marker: Py<PyString>,
-    cancellation: Py<PyString>,
+from_attributes! {
+    /// python/redlet/client/private.py says what each is.
+    pub struct Hooks {
+        running_loop: Py<PyAny>,
+        standard_loop: Py<PyAny>,
+        task_of: Py<PyAny>,
+        ready: Py<PyString>,
+        timers: Py<PyString>,
+        due_at: Py<PyString>,
+        run_marker: Py<PyString>,
+        cancellation: Py<PyString>,
+    }
 }
 
 /// Asking asyncio which loop is running costs a system call, so the last answer is kept.
