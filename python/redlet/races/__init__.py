@@ -168,9 +168,9 @@ def _search(
                 scenario.runs += 1
                 if run.failure:
                     return _Finding(run, runs, assumptions)
-                if run.scheduler.met_lock and Trait.SHARES_PYTHON not in traits:
+                if run.stage.met_lock and Trait.SHARES_PYTHON not in traits:
                     raise Learnt(scenario.lessons.with_traits(Trait.SHARES_PYTHON, Trait.UNEQUAL))
-                assumptions |= run.scheduler.assumptions
+                assumptions |= run.stage.assumptions
                 search.learn(run.events)
                 if runs == 1:
                     # Later runs repeat only the beginnings of earlier ones.

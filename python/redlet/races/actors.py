@@ -26,7 +26,7 @@ _COMMAND_METHODS = ("execute_command", "_execute_command")
 
 
 class Stage(Protocol):
-    """What an actor's code needs of the scheduler."""
+    """What an actor's code needs of its run."""
 
     timeline: Timeline
     polls: dict[int, Poll]

@@ -40,7 +40,7 @@ def _checked(check: Part, run: Run) -> Failure | None:
     if not check.wants_results:
         return _verdict(check, run)
     # The search has left out the orders in which equal tasks change places, so their results do it here.
-    others = [] if run.scheduler.knows(Trait.UNEQUAL) else list(_exchanged(run.results, run.scenario.kinds))
+    others = [] if run.stage.knows(Trait.UNEQUAL) else list(_exchanged(run.results, run.scenario.kinds))
     snapshot = run.engine.snapshot() if others else None
     failure = _verdict(check, run, list(run.results))
     for results in [] if failure else others:
@@ -103,7 +103,7 @@ class _SerialOrders:
                 self._outcomes[tasks] = [*filter(None, map(self._outcome_of, permutations(tasks)))]
 
     def judge(self, run: Run) -> Failure | None:
-        crashed = run.scheduler.crashed
+        crashed = run.stage.crashed
         survivors = [task for task in range(len(run.results)) if task not in crashed]
         for tasks, outcomes in self._outcomes.items():
             if set(survivors) <= set(tasks) and any(_ends_in(run, each, survivors) for each in outcomes):

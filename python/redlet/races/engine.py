@@ -15,11 +15,11 @@ from redlet.engine import Engine
 from redlet.patching import patch
 from redlet.races import stalls, threads
 from redlet.races.actors import current_actor
+from redlet.races.cast import Cast
 from redlet.races.lessons import Trait
 from redlet.races.links import Gated, GatedSocket, GatedStream
 from redlet.races.python_time import read_clock
 from redlet.races.requests import Control
-from redlet.races.scheduler import Scheduler
 from redlet.races.timeline import Tick, Timeline
 from redlet.topology import Cluster, ReplicaSet
 
@@ -106,7 +106,7 @@ class GatedEngine(transport.Transport, Engine):
     #: What to call when the run ends.
     cleanup: list[Callable[[], object]]
     #: Only while the tasks run.
-    scheduler: Scheduler | None = None
+    stage: Cast | None = None
     #: If there is one, connections and controls lead to it, and this engine only stands in front.
     group: ReplicaSet | Cluster | None = None
     is_cluster = False
@@ -118,8 +118,8 @@ class GatedEngine(transport.Transport, Engine):
         return [*self.group._primaries()] if self.group else [self]
 
     def _engine_at(self, address: str) -> Engine:
-        if self.scheduler and current_actor() is None:
-            self.scheduler.assume(stalls.OUTSIDE_THREAD, is_gap=True)
+        if self.stage and current_actor() is None:
+            self.stage.assume(stalls.OUTSIDE_THREAD, is_gap=True)
         return self
 
     def serve(self, *args: Any, **options: Any) -> NoReturn:

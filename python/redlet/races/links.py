@@ -15,10 +15,10 @@ from redlet.client.socket import Socket
 from redlet.client.stream import Stream
 from redlet.races import frames, stalls, threads
 from redlet.races.actors import Actor, current_actor
+from redlet.races.cast import Cast
 from redlet.races.effects import LISTENING
 from redlet.races.lessons import Trait
 from redlet.races.requests import AwaitReply, Listen, Request, Send
-from redlet.races.scheduler import Scheduler
 
 # These concern one connection alone. Clients send them unasked, as often as their pools happen to need.
 _PRIVATE = frozenset({b"HELLO", b"AUTH", b"SELECT", b"PING", b"UNWATCH"})
@@ -32,7 +32,7 @@ _BLOCKING_CLIENT = "A coroutine used a client that is not async, and no other ta
 
 class Owner(Protocol):
     #: Only while the tasks run.
-    scheduler: Scheduler | None
+    stage: Cast | None
     is_cluster: bool
 
 
@@ -66,8 +66,8 @@ class Gated:
         self.is_blocked = status is not None and status.blocked_for is not None
 
     def drop(self) -> None:
-        if self.listens and self.engine.scheduler:
-            self.engine.scheduler.touch(LISTENING)
+        if self.listens and self.engine.stage:
+            self.engine.stage.touch(LISTENING)
         self.listens = False
         self.link.close()
 
@@ -81,7 +81,7 @@ class Gated:
 
     def _actor(self) -> Actor | None:
         actor = current_actor()
-        if actor and actor.stage is not self.engine.scheduler:
+        if actor and actor.stage is not self.engine.stage:
             # A connection that a task kept from an earlier run. Its pool will replace it.
             self.close()
         return actor
@@ -104,8 +104,8 @@ class Gated:
                 name == b"CLIENT" and b"".join(words[1:2]).upper() in _PRIVATE_TO_CLIENT
             ):
                 continue
-            elif self.engine.is_cluster and words in _DISCOVERY and (scheduler := self.engine.scheduler):
-                scheduler.untraced(partial(self.link.feed, unsent))
+            elif self.engine.is_cluster and words in _DISCOVERY and (stage := self.engine.stage):
+                stage.untraced(partial(self.link.feed, unsent))
                 unsent = b""
                 continue
             yield (send := Send(self, commands, unsent))
@@ -122,9 +122,9 @@ class Gated:
     def _send_unscheduled(self, data: bytes, why: str) -> None:
         self.link.feed(data)
         self.update_status()
-        if scheduler := self.engine.scheduler:
-            scheduler.has_stray_commands = True
-            scheduler.assume(why, is_gap=True)
+        if stage := self.engine.stage:
+            stage.has_stray_commands = True
+            stage.assume(why, is_gap=True)
 
 
 class GatedSocket(Gated, Socket):
@@ -187,12 +187,12 @@ class GatedStream(Gated, Stream):
         return False if self.listens and current_actor() else super().at_eof()
 
     async def fill(self, caller: str) -> None:
-        if self.listens and (actor := self._actor()) and (scheduler := self.engine.scheduler):
-            steps = len(scheduler.events)
+        if self.listens and (actor := self._actor()) and (stage := self.engine.stage):
+            steps = len(stage.events)
             try:
                 await actor.do_async(Listen(self, None))
             except asyncio.CancelledError:
-                if len(scheduler.events) > steps:
+                if len(stage.events) > steps:
                     raise
                 # redis-py looks without waiting by a timeout of zero, which strikes before any step.
                 await actor.do_async(Listen(self, 0))

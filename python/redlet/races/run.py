@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from redlet.races.actors import Actor
+from redlet.races.cast import Cast
 from redlet.races.engine import GatedEngine
 from redlet.races.faults import Faults
 from redlet.races.lessons import Learnt, Trait
 from redlet.races.python_time import current_timeline
+from redlet.races.record import Rules
 from redlet.races.scenario import NotAwaited, Scenario
-from redlet.races.scheduler import Rules, Scheduler
+from redlet.races.scheduler import Scheduler
 from redlet.races.steps import Chooser, Event, Failure
 from redlet.races.threads import Worker
 from redlet.races.timeline import Timeline
@@ -34,12 +36,12 @@ class Run:
         engine.cleanup = []
         self.results: list[Any] = [None] * len(scenario.tasks)
         self.failure: Failure | None = None
-        self.scheduler: Scheduler
+        self.stage: Cast
         self._loop: Worker | None = None
 
     @property
     def events(self) -> list[Event]:
-        return self.scheduler.events
+        return self.stage.events
 
     def execute(self, judge: Judge | None) -> Run:
         """Raises `Learnt` if the run has shown that the scenario's lessons fall short."""
@@ -73,7 +75,7 @@ class Run:
             scenario.tokens,
         )
         faults = Faults(scenario.faults, bounds.max_faults, engine.timeline, tracer, engine.group)
-        self.scheduler = engine.scheduler = Scheduler(rules, self._chooser, engine.timeline, tracer, faults)
+        self.stage = engine.stage = Cast(rules, engine.timeline, tracer)
         for index in range(len(scenario.tasks)) if self._one_by_one is None else self._one_by_one:
             self._add_task(index)
         # The collector closes connections, and at a different moment in each run.
@@ -81,20 +83,20 @@ class Run:
             gc.disable()
             engine.cleanup.append(gc.enable)
         try:
-            self.scheduler.run()
+            Scheduler(self.stage, self._chooser, faults).run()
             self._has_deadlines = tracer.next_expiry() is not None
         finally:
-            engine.scheduler = None
+            engine.stage = None
             tracer.stop()
-        if self.scheduler.stop:
-            raise self.scheduler.stop
-        self.failure = self.scheduler.failure
-        for task in self.scheduler.crashed:
+        if self.stage.stop:
+            raise self.stage.stop
+        self.failure = self.stage.failure
+        for task in self.stage.crashed:
             self.results[task] = None
 
     def _loop_worker(self) -> Worker:
         if self._loop is None:
-            worker: Worker = self.scheduler.hire(lambda: self.scenario.loop.serve(worker))
+            worker: Worker = self.stage.hire(lambda: self.scenario.loop.serve(worker))
             self._loop, worker.is_loop = worker, True
         return self._loop
 
@@ -102,9 +104,9 @@ class Run:
         actor: Actor
         if self.scenario.tasks[index].is_async:
             loop, loop_worker = self.scenario.loop, self._loop_worker()
-            actor = self.scheduler.add_task(index, loop_worker, lambda: loop.start(actor, self._await(actor)))
+            actor = self.stage.add_task(index, loop_worker, lambda: loop.start(actor, self._await(actor)))
         else:
-            actor = self.scheduler.add_task(index, self.scheduler.hire(lambda: self._call(actor)), None)
+            actor = self.stage.add_task(index, self.stage.hire(lambda: self._call(actor)), None)
             actor.worker.find_actor = lambda: actor
 
     def _call(self, actor: Actor) -> None:
@@ -112,26 +114,26 @@ class Run:
         try:
             self.results[actor.task] = self.scenario.tasks[actor.task].call(self.engine)
         except NotAwaited as error:
-            self.scheduler.stop = error
+            self.stage.stop = error
         except BaseException as error:
-            self.scheduler.finish(actor, error)
+            self.stage.finish(actor, error)
         else:
-            self.scheduler.finish(actor)
+            self.stage.finish(actor)
 
     async def _await(self, actor: Actor) -> None:
         try:
             self.results[actor.task] = await self.scenario.tasks[actor.task].call(self.engine)
         except BaseException as error:
-            self.scheduler.finish(actor, error)
+            self.stage.finish(actor, error)
         else:
-            self.scheduler.finish(actor)
+            self.stage.finish(actor)
 
     def _judge(self, judge: Judge) -> None:
         timeline = self.engine.timeline
         before = timeline.read(is_unique=False)
         self.failure = judge(self)
         sees_time = self._has_deadlines or timeline.read(is_unique=False) != before
-        if self.scheduler.has_ignored_sleep and sees_time:
+        if self.stage.has_ignored_sleep and sees_time:
             raise Learnt(self.scenario.lessons.with_traits(Trait.TIMED))
 
 

@@ -99,7 +99,7 @@ class Schedule(NamedTuple):
 
 def is_serial(run: Run) -> bool:
     """Whether each task ran to its end before the next began, with no fault and nobody held up."""
-    events, actors = run.events, run.scheduler.actors
+    events, actors = run.events, run.stage.actors
     if any(is_fault(each.move) or (each.waited and any(map(is_plain, each.choices))) for each in events):
         return False
     # A start at time 0 that does nothing else is no part of the order.
@@ -116,7 +116,7 @@ def shortened(run: Run, attempt: Callable[[list[str]], Run | None]) -> Run:
     candidates = _simpler_orders(run.events)
     while budget > 0 and (order := next(candidates, None)) is not None:
         other = attempt(order)
-        budget -= (other or run).scheduler.work + 10
+        budget -= len((other or run).stage.history) + 10
         fails_alike = other and other.failure and run.failure and other.failure.kind == run.failure.kind
         if other and fails_alike and _length(other.events) < _length(run.events):
             run, candidates = other, _simpler_orders(other.events)

@@ -222,8 +222,9 @@ class Worker:
 class Crew:
     """The workers of one run."""
 
-    def __init__(self, director: Director, spares: SpareThreads) -> None:
-        self._director, self.spares = director, spares
+    def __init__(self, spares: SpareThreads) -> None:
+        self.spares = spares
+        self._director: Director
         self._workers: list[Worker] = []
         self._mutex = threading.Lock()
         #: The caller's turn, which comes when the run is over.
@@ -249,8 +250,9 @@ class Crew:
             self._turns += 1
             return None if self.running else self._next_turn()
 
-    def work(self) -> dict[Worker, Place | None]:
+    def work(self, director: Director) -> dict[Worker, Place | None]:
         """Runs until no step can be taken. Returns the workers that hang, and where."""
+        self._director = director
         following, interval = self.give_way(None), _LOOK_INTERVAL
         still, seen, looks = 0.0, None, 0
         while not self._over.take(following, interval):
