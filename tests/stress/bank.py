@@ -40,10 +40,12 @@ class Worker:
         self.ledger, self.rng = Ledger(name), random.Random(f"{seed} {name}")
         self.tolerated, self.items = tolerated, map(f"{name}:%d".encode().__mod__, itertools.count())
 
+    def jobs(self):
+        return [self.by_watch, self.by_script, self.produce, self.consume, self.audit]
+
     def step(self, r, pipe):
         self.ledger.steps += 1
-        jobs = [self.by_watch, self.by_script, self.produce, self.consume, self.audit]
-        return self.rng.choice(jobs)(r, pipe)
+        return self.rng.choice(self.jobs())(r, pipe)
 
     def run(self, r):
         try:
@@ -53,8 +55,8 @@ class Worker:
                     result = step.send(result)
         except StopIteration:
             pass
-        except (redis.WatchError, *self.tolerated) as error:
-            self.ledger.errors[type(error).__name__] += 1
+        except Exception as error:
+            self.note(error)
 
     async def run_async(self, r):
         try:
@@ -64,8 +66,16 @@ class Worker:
                     result = await step.send(result)
         except StopIteration:
             pass
-        except (redis.WatchError, *self.tolerated) as error:
-            self.ledger.errors[type(error).__name__] += 1
+        except Exception as error:
+            self.note(error)
+
+    def tolerates(self, error):
+        return isinstance(error, (redis.WatchError, *self.tolerated))
+
+    def note(self, error):
+        if not self.tolerates(error):
+            raise error
+        self.ledger.errors[type(error).__name__] += 1
 
     def by_watch(self, r, pipe):
         accounts, amount = self.rng.sample(ACCOUNTS, 2), self.rng.randrange(100)

@@ -1,4 +1,4 @@
-"""Threads, tasks, forked children, sockets, signal handlers and finalizers, all at one engine."""
+"""Threads, tasks, forked children, sockets, signal handlers and finalizers, all at one engine or topology."""
 
 import _thread
 import asyncio
@@ -12,16 +12,20 @@ import threading
 import time
 import warnings
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from itertools import product
 
 import pytest
 import redis
+import redis.asyncio
+from differential.cluster import unlike
 from redis.backoff import NoBackoff
+from redis.exceptions import ClusterError, RedisClusterException
 from redis.retry import Retry
-from stress import bank
+from stress import bank, chain
 from stress.isolation import SCALE, SEED, isolated
-from support.waiting import run_python
+from support.waiting import run_python, until
 
 import redlet
 
@@ -31,18 +35,18 @@ PATIENT = {"socket_timeout": None, "socket_connect_timeout": None}
 
 
 class Load:
-    def __init__(self, rough):
-        self.rough, self.ledgers, self.over = rough, [], threading.Event()
+    def __init__(self, work, rough):
+        self.work, self.rough, self.ledgers, self.over = work, rough, [], threading.Event()
         self.engine = redlet.Engine(config={"busy-reply-threshold": 0})
         self.shared = self.client()
         self.faults = Counter()
-        bank.open_accounts(self.shared)
+        work.open_accounts(self.shared)
 
     def client(self, **options):
         return redlet.Client(engine=self.engine, **PATIENT, **options)
 
     def worker(self, name, *tolerated):
-        worker = bank.Worker(name, SEED, (*tolerated, *[redis.RedisError] * self.rough))
+        worker = self.work.Worker(name, SEED, (*tolerated, *[redis.RedisError] * self.rough))
         self.ledgers.append(worker.ledger)
         return worker
 
@@ -140,15 +144,16 @@ class Load:
 
 @pytest.mark.timeout(0)
 @pytest.mark.parametrize("rough", [False, True], ids=["calm", "with faults"])
+@pytest.mark.parametrize("modules", [False, True], ids=["plain types", "modules"])
 @isolated
-def test_no_money_and_no_item_is_lost_or_doubled(rough):
+def test_no_money_and_no_item_is_lost_or_doubled(modules, rough):
     warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
     sys.setswitchinterval(1e-4)
     gc.set_threshold(100)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Python cannot raise a Ctrl-C out of a finalizer. Anything else there fails the test.
     sys.unraisablehook = lambda lost: lost.exc_type is KeyboardInterrupt or sys.__unraisablehook__(lost)
-    load = Load(rough)
+    load = Load(chain if modules else bank, rough)
     with load.engine.serve() as server, ThreadPoolExecutor(20) as pool:
         remote = redis.Redis.from_url(server.url, retry=Retry(NoBackoff(), 0), **PATIENT)
         clients = [
@@ -169,9 +174,99 @@ def test_no_money_and_no_item_is_lost_or_doubled(rough):
             load.over.set()
         for done in [*work, trouble]:
             done.result()
-    bank.check(load.client(), load.ledgers, replies_were_lost=rough)
+    load.work.check(load.client(), load.ledgers, replies_were_lost=rough)
     errors = sum((ledger.errors for ledger in load.ledgers), Counter())
     print(sum(ledger.steps for ledger in load.ledgers), "steps", load.faults, errors)
+
+
+class ShiftingLoad:
+    """Work that goes on while primaries fail over, replicas lag and slots move."""
+
+    # What a client may be left with once its own retries are spent.
+    TOLERATED = (redis.ConnectionError, ClusterError, RedisClusterException)
+
+    def __init__(self, topology):
+        self.topology, self.rng, self.over = topology, random.Random(SEED), threading.Event()
+        self.is_cluster = isinstance(topology, redlet.Cluster)
+        self.shards = topology.shards if self.is_cluster else [topology]
+        self.ledgers, self.work, self.shifts = [], [], Counter()
+
+    def client(self, library, address):
+        if self.is_cluster:
+            return library.RedisCluster(*address, **PATIENT)
+        return library.Sentinel([address], **PATIENT).master_for("mymaster")
+
+    def start(self, pool, work, address):
+        kind = chain.ClusterWorker if self.is_cluster else chain.Worker
+        worker = kind(f"worker{len(self.work)}", SEED, self.TOLERATED)
+        self.ledgers.append(worker.ledger)
+        self.work.append(pool.submit(work, worker, address))
+
+    def in_thread(self, worker, address):
+        with self.client(redis, address) as r:
+            while not self.over.is_set():
+                worker.run(r)
+
+    def in_loop(self, worker, address):
+        async def task():
+            async with self.client(redis.asyncio, address) as r:
+                while not self.over.is_set():
+                    await worker.run_async(r)
+
+        asyncio.run(task())
+
+    def let_work(self):
+        """Waits for steps, not for seconds, so that a slow machine does as much between two shifts."""
+        goals = [(ledger, ledger.steps + 3) for ledger in self.ledgers]
+        until(lambda: all(each.steps >= goal for each, goal in goals) or any(map(Future.done, self.work)))
+
+    def fail_over(self):
+        self.rng.choice(self.shards).failover()
+
+    def lag(self):
+        with self.rng.choice(self.shards).lagging():
+            self.let_work()
+
+    def migrate(self):
+        branch = self.rng.choice(chain.BRANCHES)
+        others = [shard for shard in self.shards if shard is not self.topology.shard_for(branch)]
+        with self.topology.migrating(branch, to=self.rng.choice(others)) as migration:
+            migration.move(*self.rng.sample(chain.keys(branch), self.rng.choice([0, 4, 10])))
+            self.let_work()
+
+    def shift(self, rounds):
+        shifts = [self.fail_over, self.lag, *[self.migrate] * self.is_cluster] * rounds
+        for shift in self.rng.sample(shifts, len(shifts)):
+            self.let_work()
+            shift()
+            self.shifts[shift.__name__] += 1
+        self.let_work()
+
+
+@pytest.mark.timeout(0)
+@pytest.mark.parametrize("kind", ["ReplicaSet", "Cluster"])
+@isolated
+def test_no_transfer_is_lost_or_cut_in_half_as_nodes_change(kind):
+    sys.setswitchinterval(1e-4)
+    topology = getattr(redlet, kind)(replicas=2, config={"busy-reply-threshold": 1_000_000})
+    load, patched = ShiftingLoad(topology), ("any.invalid", 26379)
+    with redlet.patch(topology), topology.serve() as server, ThreadPoolExecutor(4) as pool:
+        served = server.host, server.ports[-1]
+        chain.open_accounts(load.client(redis, patched))
+        try:
+            for work, address in product([load.in_thread, load.in_loop], [patched, served]):
+                load.start(pool, work, address)
+            load.shift(rounds=3 * SCALE)
+        finally:
+            load.over.set()
+        for work in load.work:
+            work.result()
+        chain.check(load.client(redis, patched), load.ledgers, replies_were_lost=True)
+        ports = dict(zip(topology.nodes, server.ports, strict=False))
+        for shard in load.shards:
+            assert [unlike(ports[replica], ports[shard.primary]) for replica in shard.replicas] == [[], []]
+    errors = sum((ledger.errors for ledger in load.ledgers), Counter())
+    print(sum(ledger.steps for ledger in load.ledgers), "steps", load.shifts, errors)
 
 
 @pytest.mark.parametrize("event", ["Ctrl-C", "restart"])
