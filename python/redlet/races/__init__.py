@@ -15,7 +15,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from redlet.patching import patch
-from redlet.races import python_asyncio, python_random, python_threads, python_time
+from redlet.races import python_asyncio, python_locks, python_random, python_threads, python_time
 from redlet.races.actors import current_actor
 from redlet.races.checks import NotRepeatable, judge_of, serializable
 from redlet.races.holds import Failed, Holds
@@ -42,7 +42,12 @@ __all__ = [
     "step",
 ]
 
-_STAND_INS = [*python_threads.STAND_INS, *python_asyncio.STAND_INS, *python_random.STAND_INS]
+_STAND_INS = [
+    *python_threads.STAND_INS,
+    *python_locks.STAND_INS,
+    *python_asyncio.STAND_INS,
+    *python_random.STAND_INS,
+]
 _NO_INTERLEAVING = "This needs no interleaving: it happens when the tasks run one after another."
 _ONLY_REDIS = (
     "Steps that do not conflict were tried in one order: tasks share data only through Redis and step()."

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from random import Random
 from types import FrameType
@@ -15,28 +14,30 @@ from typing import Any, Protocol
 from redlet.races import frames
 from redlet.races.effects import NOTHING, Effect
 from redlet.races.lessons import Poll, Trait
+from redlet.races.locks import Locks
 from redlet.races.polling import Polling
 from redlet.races.requests import Look, Request, Sleep, Wait
+from redlet.races.steps import Event
 from redlet.races.threads import Abandoned, Worker, current_worker
 from redlet.races.timeline import Timeline, microseconds
-
-_LOCKS = type(threading.Lock()), type(threading.RLock())
-# Where redis-py holds the lock of a client that has a single connection.
-_COMMAND_METHODS = ("execute_command", "_execute_command")
 
 
 class Stage(Protocol):
     """What an actor's code needs of its run."""
 
     timeline: Timeline
+    events: list[Event]
     polls: dict[int, Poll]
+    locks: Locks
 
     def knows(self, trait: Trait) -> bool: ...
     def learn(self, trait: Trait) -> None: ...
+    def learn_locks(self, sites: Iterable[int]) -> None: ...
     def assume(self, sentence: str, is_gap: bool) -> None: ...
     def admit(self, actor: Actor, request: Request) -> None: ...
     def withdraw(self, actor: Actor, request: Request) -> None: ...
     def touch(self, effect: Effect) -> None: ...
+    def widen(self, effect: Effect) -> None: ...
     def name_of(self, thing: object, lasting: Hashable = None) -> Hashable: ...
     def ignore_time(self, seconds: float = 0, due: int | None = None) -> None: ...
     def spawn(self, parent: Actor, worker: Worker, is_daemon: bool) -> Actor: ...
@@ -77,8 +78,8 @@ class Actor:
         self.conditions: Counter[Hashable] = Counter()
         #: What each of its steps touches, whatever else it does.
         self.uses = NOTHING
-        #: Whether its latest step did no more than follow the release of a Python lock.
-        self.has_just_released = False
+        #: During a poll's try: its changes to locks, of which other polls hear only if the try succeeds.
+        self.untold: Effect | None = None
         #: The sleep of a poll is no step. It delays the next request, and these are its end and its length.
         self.wakes_at = self.period = 0
         self._children_at_sleep = 0
@@ -95,12 +96,30 @@ class Actor:
     def is_over(self) -> bool:
         return self.is_killed or (self.returned and not self.requests)
 
+    def is_in_try(self, request: Request) -> bool:
+        return type(request) is Request or self.polling.repeats(request.question)
+
+    def change(self, name: Hashable) -> None:
+        """Notes a change to a lock or a queue. Polls that share a lock must not keep waking each other."""
+        effect = Effect.writing(name)
+        if self.untold is None:
+            self.stage.touch(effect)
+        else:
+            self.stage.widen(effect)
+            self.untold = self.untold.joined(effect)
+
+    def end_poll(self) -> None:
+        if self.untold:
+            self.stage.touch(self.untold)
+        self.untold = None
+
     def post(self, request: Request) -> None:
         self.worker.check_wanted()
         if self.is_killed and not self.worker.is_loop:
             self.worker.refuse()
         if not self.is_killed:
-            self.has_just_released = False
+            if self.untold and not self.is_in_try(request):
+                self.end_poll()
             self.stage.admit(self, request)
 
     def do(self, request: Request) -> None:
@@ -169,19 +188,6 @@ class Actor:
             self.wakes_at = max(self.wakes_at, stage.timeline.now) + microseconds(seconds)
         return None
 
-    def mind_locks(self) -> None:
-        """Makes the release of a Python lock a step, so that others can take it before this actor again."""
-        if self.stage.knows(Trait.SHARES_PYTHON):
-            sys.setprofile(self._give_way_after_release)
-
-    def _give_way_after_release(self, frame: FrameType, event: str, function: Any) -> None:
-        releases = event == "c_return" and getattr(function, "__name__", "") in ("release", "__exit__")
-        if not (releases and isinstance(function.__self__, _LOCKS)) or self.is_over:
-            return
-        if frames.is_users(frame) or frame.f_code.co_name in _COMMAND_METHODS:
-            self.do(Request())
-            self.has_just_released = True
-
 
 class Join(Wait):
     def __init__(self, other: Actor, timeout: float | None) -> None:
@@ -190,7 +196,7 @@ class Join(Wait):
         if timeout is not None:
             self.effect = Effect.reading(other.stage.name_of(other))
 
-    def perform(self, event: Any) -> None:
+    def perform(self, event: Event) -> None:
         super().perform(event)
         if self.timeout is None and self._other.last_step is not None:
             event.after = *event.after, self._other.last_step

@@ -9,6 +9,7 @@ from redlet.races import stalls
 from redlet.races.actors import Actor
 from redlet.races.effects import Effect
 from redlet.races.lessons import Trait
+from redlet.races.locks import Locks
 from redlet.races.record import Record, Rules
 from redlet.races.requests import Request, Send, Sleep, Timer
 from redlet.races.retries import Retries
@@ -27,6 +28,7 @@ class Cast(Record):
         self.actors: dict[str, Actor] = {}
         self.openers: dict[Actor, Callable[[], object]] = {}
         self.polls = dict(rules.lessons.polls)
+        self.locks = Locks(rules.lessons.locks)
         self.twins, self.retries = Twins(self, self.actors), Retries(self)
         self.crashed: set[int] = set()
         #: Whether an actor has waited for something that the scheduler cannot see.
@@ -107,7 +109,7 @@ class Cast(Record):
         if error and not (self.failure or isinstance(error, Abandoned)):
             who = "a thread of " * (actor.parent is not None) + self.rules.names[actor.task]
             self.failure = Failure.raised(who, error)
-        self.events[-1].only_ends = actor.has_just_released and self.events[-1].actor == actor.name
+        actor.end_poll()
         if actor.wakes_at > self.timeline.now:
             self.admit(actor, Request())
         actor.returned, actor.last_step = True, len(self.events) - 1
@@ -157,6 +159,14 @@ class Cast(Record):
             else:
                 request.was_waiting = True
         return ready
+
+    def conclude(self) -> None:
+        """Takes in a run that has ended well."""
+        shared = dict(self.locks.shared(self.events))
+        if sites := [site.number for site, matters in shared.items() if matters]:
+            self.learn_locks(sites)
+        for package in sorted({str(site.package) for site in shared}):
+            self.assume(f"The Python locks of {package} were taken to make no difference.", is_gap=False)
 
     def free_waiters(self) -> None:
         """Works out whom the last step has set free."""

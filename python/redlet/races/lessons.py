@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ class Trait(Enum):
     TIMED = "T"
     #: Deadlines of keys or of blocked commands pass, so it matters how late each was set.
     DEADLINES_COMPETE = "D"
-    #: Tasks wait for each other through Python, which the engine knows nothing of, so no order is skipped.
+    #: Tasks wait for each other in a way that is no step, so no order is skipped.
     SHARES_PYTHON = "L"
     #: What a task does before its first command matters, so its start is a step of its own.
     STARTS_MATTER = "S"
@@ -44,9 +45,14 @@ class Lessons(NamedTuple):
     traits: frozenset[Trait] = frozenset()
     #: Each with a number for its place in the code.
     polls: frozenset[tuple[int, Poll]] = frozenset()
+    #: A number for each function that uses a lock or a simple queue which actors share.
+    locks: frozenset[int] = frozenset()
 
     def with_traits(self, *traits: Trait) -> Lessons:
         return self._replace(traits=self.traits.union(traits))
+
+    def with_locks(self, sites: Iterable[int]) -> Lessons:
+        return self._replace(locks=self.locks.union(sites))
 
     def with_polls(self, sites: frozenset[int], kind: Poll) -> Lessons:
         others = [(site, known) for site, known in self.polls if site not in sites]

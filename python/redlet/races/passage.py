@@ -143,8 +143,7 @@ class Passage:
         if not actor.requests:
             return False
         request = actor.requests[0]
-        is_in_try = type(request) is Request or actor.polling.repeats(request.question)
-        return _is_futile(request) or (is_in_try and actor in self._trying)
+        return _is_futile(request) or (actor in self._trying and actor.is_in_try(request))
 
     def conclude(self) -> None:
         """Takes in a run that has ended well."""

@@ -102,8 +102,13 @@ class Polling:
         kinds = [kind for _, kind in sleeps] or [self._known.get(site)]
         known = None if None in kinds else max(filter(None, kinds), key=_KINDS.index)
         enough = _REPEATS if sleeps or known else _REPEATS_WITHOUT_SLEEP
-        state = variables.state() if repeats <= _REPEATS or repeats in (enough - 1, enough) else None
+        # A try that sends no command may get something done all the same, which only its variables show.
+        is_in_doubt = known is Poll.PURE and not all(each.words for each in self._tries.values())
+        is_compared = is_in_doubt or repeats <= _REPEATS or repeats in (enough - 1, enough)
+        state = variables.state() if is_compared else None
         self._next = _Try(0, 0, repeats, state, words)
+        if is_in_doubt and not (state and last.state and state.values == last.state.values):
+            return None
         if state and last.state and repeats >= _REPEATS:
             tokens |= _new_tokens(last.state.masked, state.masked, reads)
             kind = Poll.COUNTING if tokens and self._is_literal else _kind_of(last.state, state, reads)
@@ -114,11 +119,16 @@ class Polling:
     def repeats(self, question: Hashable) -> bool:
         return question in self._tries
 
+    def forget(self) -> None:
+        """For when the actor has changed something."""
+        self._tries.clear()
+        self._sleeps.clear()
+        self._sleeps_asked = 0
+
     def note(self, question: Hashable, effect: Effect, at: int) -> None:
         """Takes in a request that has been carried out."""
         if question is None or effect.changes_data:
-            self._tries.clear()
-            self._sleeps.clear()
+            self.forget()
         else:
             sleeps, last, coming = len(self._sleeps), self._tries.get(question), self._next
             if last is None:

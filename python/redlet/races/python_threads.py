@@ -1,7 +1,7 @@
 """Makes actors of the threads that a task starts, and steps of the ways in which they wait for each other.
 
-Events, queues, semaphores, barriers and futures are all built on `threading.Condition`. Plain locks are
-written in C and cannot be replaced: `threads.Crew` sees when a thread is stuck on one.
+Events, queues, semaphores, barriers and futures are all built on `threading.Condition`. For plain locks
+see `python_locks`.
 """
 
 from __future__ import annotations
@@ -54,7 +54,6 @@ def _in_actors(find: Callable[[], Actor | None], stand_in: Callable[..., Any]) -
 
 def _spawn(parent: Actor, body: Callable[[], object], first: Request, thread: Any = None) -> Actor:
     def live() -> None:
-        child.mind_locks()
         try:
             with suppress(SystemExit):
                 body()
@@ -122,6 +121,7 @@ def _enter(actor: Actor, real: Any, condition: threading.Condition) -> Any:
     outside = (each for each in frames.callers(sys._getframe(2)) if frames.module_of(each) != "threading")
     caller = next((each for each in outside if frames.module_of(each) != "queue"), None)
     if caller and frames.is_users(caller) and not actor.worker.is_abandoned:
+        actor.stage.locks.uses_of(vars(condition)["_lock"]).actors.add(actor.name)
         actor.do_or_touch(Look(_using(actor, condition)))
     elif not (caller and frames.module_of(caller).startswith(("redis", "valkey"))):
         # A library may be holding a lock of its own, so others do not run here.

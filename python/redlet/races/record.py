@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from redlet.races.effects import ANYTHING, CLOCK, NOTHING, READINGS, Effect
@@ -69,6 +69,9 @@ class Record:
         if not (self.knows(trait) or self.stop or self.crew.disbanded):
             self.stop = Learnt(self.rules.lessons.with_traits(trait))
 
+    def learn_locks(self, sites: Iterable[int]) -> None:
+        self.stop = self.stop or Learnt(self.rules.lessons.with_locks(sites))
+
     def assume(self, sentence: str, is_gap: bool) -> None:
         self.assumptions[sentence] = is_gap
 
@@ -84,10 +87,14 @@ class Record:
             actor, known = self.history[-1]
             self.history[-1] = actor, known.joined(effect)
 
+    def widen(self, effect: Effect) -> None:
+        """As `touch`, but polls do not hear of it."""
+        if self.events and not self.crew.disbanded:
+            self.events[-1].effect = self.events[-1].effect.joined(effect)
+
     def order_with_all(self) -> None:
         """For a step that takes away another actor's turn."""
-        if self.events and not self.crew.disbanded:
-            self.events[-1].effect = self.events[-1].effect.joined(ANYTHING)
+        self.widen(ANYTHING)
 
     def trace(self, more: Effect = NOTHING) -> Effect:
         """Adds what the engine has done to the present step."""

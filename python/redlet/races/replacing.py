@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,7 +20,12 @@ class StandIn(NamedTuple):
     name: str
     #: Makes it from the real one.
     make: Callable[[Any], Any]
+    #: Whether the owner has no such attribute. Otherwise one that this Python lacks gets no stand-in.
+    is_new: bool = False
 
+
+_IMMUTABLE = 1 << 8
+_forget_methods = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyType_Modified", ctypes.pythonapi))
 
 _mutex = threading.Lock()
 _searches = 0
@@ -38,7 +45,7 @@ def _diversion(owner: Any, name: str) -> Diversion | None:
 
 def _install(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
     """A function that is written in C is diverted, which also reaches every copy of it that has been kept."""
-    real = vars(owner)[name]
+    real = vars(owner).get(name)
     is_native = type(real) is ClassMethodDescriptorType or (
         type(real) is BuiltinFunctionType and real.__self__ is owner and real.__name__ == name
     )
@@ -51,8 +58,19 @@ def _install(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
 
 
 def _replace(owner: Any, name: str, stand_in: Any) -> None:
-    _replaced.append((owner, name, vars(owner)[name], stand_in))
-    setattr(owner, name, stand_in)
+    _replaced.append((owner, name, vars(owner).get(name), stand_in))
+    _set(owner, name, stand_in)
+
+
+def _set(owner: Any, name: str, value: Any) -> None:
+    if value is None:
+        delattr(owner, name)
+    elif isinstance(owner, type) and owner.__flags__ & _IMMUTABLE:
+        # A class that is written in C has a plain dictionary behind its read-only view.
+        gc.get_referents(vars(owner))[0][name] = value
+        _forget_methods(owner)
+    else:
+        setattr(owner, name, value)
 
 
 def _replace_copies(stand_ins: Mapping[int, Any]) -> None:
@@ -83,8 +101,8 @@ def replaced(stand_ins: Iterable[StandIn]) -> Iterator[None]:
         with _mutex:
             _searches += 1
             if _searches == 1:
-                for owner, name, make in stand_ins:
-                    if name in vars(owner):
+                for owner, name, make, is_new in stand_ins:
+                    if is_new or name in vars(owner):
                         _install(owner, name, make)
                 if clocks := {id(real): stand_in for _, _, real, stand_in in _replaced if _is_of_time(real)}:
                     _replace_copies(clocks)
@@ -97,4 +115,4 @@ def replaced(stand_ins: Iterable[StandIn]) -> Iterator[None]:
             while not _searches and _replaced:
                 owner, name, real, stand_in = _replaced.pop()
                 if vars(owner).get(name) is stand_in:
-                    setattr(owner, name, real)
+                    _set(owner, name, real)

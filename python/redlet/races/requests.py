@@ -7,6 +7,7 @@ from typing import Protocol
 
 from redlet.races.effects import ANYTHING, LISTENING, NOTHING, Effect
 from redlet.races.frames import users_place
+from redlet.races.locks import Uses
 from redlet.races.polling import Retry
 from redlet.races.steps import Event
 from redlet.races.variables import without_tokens
@@ -167,6 +168,20 @@ class Wait(Request):
     def perform(self, event: Event) -> None:
         if not self.is_met() and self.timeout:
             event.commands.append("(times out)")
+
+
+class Acquire(Wait):
+    """For a Python lock, without a timeout. A loop may poll what the lock guards."""
+
+    is_aside = False
+
+    def __init__(self, is_free: Callable[[], bool], uses: Uses, effect: Effect) -> None:
+        super().__init__(is_free, None, effect)
+        self._uses, self.question = uses, (self.place, effect)
+
+    def perform(self, event: Event) -> None:
+        if self._uses.released_at is not None:
+            event.after, event.rival = (*event.after, self._uses.released_at), self._uses.taken_at
 
 
 class Timer(Wait):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from redlet.races.actors import Actor
+from redlet.races.effects import NOTHING
 from redlet.races.lessons import Learnt, Lessons, Poll, Trait
-from redlet.races.polling import Found, disturbs
+from redlet.races.polling import Found, Retry, disturbs
 from redlet.races.record import Record
 from redlet.races.requests import Request
 from redlet.races.timeline import microseconds
@@ -30,6 +31,8 @@ class Retries:
     def consider(self, actor: Actor, request: Request) -> None:
         record = self._record
         verdict = actor.polling.consider(request.question, request.commands, record.history)
+        if isinstance(verdict, Retry) and verdict.kind is not Poll.COUNTING:
+            actor.untold = NOTHING
         if isinstance(verdict, Found):
             record.stop = record.stop or Learnt(self._lessons_with(verdict, actor))
         elif verdict and verdict.kind is Poll.PURE:

@@ -110,7 +110,6 @@ class Run:
             actor.worker.find_actor = lambda: actor
 
     def _call(self, actor: Actor) -> None:
-        actor.mind_locks()
         try:
             self.results[actor.task] = self.scenario.tasks[actor.task].call(self.engine)
         except NotAwaited as error:

@@ -33,6 +33,7 @@ class Scheduler:
             if (hanging := cast.crew.work(self)) and not cast.failure:
                 cast.failure = stalls.hanging(hanging, cast.unfinished(), cast.rules.names)
             if not cast.failure:
+                cast.conclude()
                 self._passage.conclude()
         finally:
             cast.crew.disband()

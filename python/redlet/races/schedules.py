@@ -24,8 +24,9 @@ from redlet.races.steps import (
 
 _MOVE = r"(?:\d{1,3}(?:_\d{1,6})*[lc]?|t|[ef]\d{1,6}|h\d{1,13})(?:x\d{1,6})?"
 _LETTERS = "".join(trait.value for trait in Trait)
+_LOCK = "k"
 _FORMAT = re.compile(
-    rf"((?:{_MOVE}(?:\.|(?=-)))*)-([0-9a-f]{{8}})((?:-[pbc][0-9a-f]{{1,6}})*)(?:-([{_LETTERS}]+))?"
+    rf"((?:{_MOVE}(?:\.|(?=-)))*)-([0-9a-f]{{8}})((?:-[pbc{_LOCK}][0-9a-f]{{1,6}})*)(?:-([{_LETTERS}]+))?"
 )
 # The parts of a key that may differ from one run to the next: counts, times and UUIDs.
 _VARYING = re.compile(rb"[0-9a-f-]*\d[0-9a-f-]*")
@@ -86,15 +87,18 @@ class Schedule(NamedTuple):
             raise ValueError(f"{text!r} is not a schedule: pass the `schedule` of a RaceFound")
         turns = [turn.partition("x") for turn in match[1].split(".") if turn]
         order = [move for move, _, count in turns for _ in range(int(count or 1))]
-        polls = frozenset((int(poll[1:], 16), Poll(poll[0])) for poll in match[3].split("-")[1:])
-        return cls(order, int(match[2], 16), Lessons(frozenset(map(Trait, match[4] or "")), polls))
+        sites = [(int(site[1:], 16), site[0]) for site in match[3].split("-")[1:]]
+        polls = frozenset((site, Poll(letter)) for site, letter in sites if letter != _LOCK)
+        locks = frozenset(site for site, letter in sites if letter == _LOCK)
+        return cls(order, int(match[2], 16), Lessons(frozenset(map(Trait, match[4] or "")), polls, locks))
 
     def __str__(self) -> str:
         turns = [(move, len(list(steps))) for move, steps in groupby(self.order)]
         order = ".".join(f"{move}x{count}" if count > 1 else move for move, count in turns)
         polls = sorted(f"{kind.value}{site:x}" for site, kind in self.lessons.polls)
+        locks = sorted(f"{_LOCK}{site:x}" for site in self.lessons.locks)
         traits = "".join(sorted(trait.value for trait in self.lessons.traits))
-        return "-".join([order, f"{self.checksum:08x}", *polls, *filter(None, [traits])])
+        return "-".join([order, f"{self.checksum:08x}", *polls, *locks, *filter(None, [traits])])
 
 
 def is_serial(run: Run) -> bool:

@@ -180,9 +180,7 @@ class Search:
         point, event = step.point, step.event
         assert event is not None
         for move in point.choices:
-            if self._every_order:
-                is_needed = not event.only_ends
-            elif move[0].isalpha() or actor_of(move) == event.actor:
+            if self._every_order or move[0].isalpha() or actor_of(move) == event.actor:
                 is_needed = True
             else:
                 # The step took away this actor's turn.
@@ -203,11 +201,11 @@ class Search:
         """Works out a step's past, and returns the steps that are in it only because they conflict."""
         path, event = self._path, events[index]
         previous = next((at for at in reversed(range(index)) if events[at].actor == event.actor), None)
-        past = 0
-        for cause in previous, *event.after:
-            if cause is not None:
-                past |= path[cause].past | 1 << cause
-        races, others = [], (1 << index) - 1 & ~past
+        past = 0 if previous is None else path[previous].past | 1 << previous
+        races = [] if event.rival is None or past >> event.rival & 1 else [event.rival]
+        for cause in event.after:
+            past |= path[cause].past | 1 << cause
+        others = (1 << index) - 1 & ~past
         while others:
             earlier = others.bit_length() - 1
             if events[earlier].effect.conflicts_with(event.effect):

@@ -9,11 +9,12 @@ from typing import Any
 from redlet.races import threads
 from redlet.races.actors import Actor, Join
 from redlet.races.frames import Place
-from redlet.races.requests import Request, Timer, Wait
+from redlet.races.requests import Acquire, Request, Timer, Wait
 from redlet.races.steps import Failure
 from redlet.races.threads import Worker
 
 OUTSIDE_THREAD = "A thread that no task started took part, and was not scheduled."
+_ON_LOCK = "waits for ever on a Python lock"
 _LOOK_INTERVAL = 0.005
 # Where a coroutine waits for whichever of several comes first.
 _CONTESTED_MODULES, _CONTESTED_FUNCTIONS = ("asyncio.locks", "asyncio.queues"), ("_wait", "_wait_for_one")
@@ -46,6 +47,14 @@ def is_freed_from_outside(requests: Sequence[Request]) -> bool:
 
 
 def blocked(actors: Sequence[Actor], names: Sequence[str]) -> Failure:
+    on_locks = {
+        f"{names[actor.task]} {_ON_LOCK}" + (f" at {request.place}" if request.place else "")
+        for actor in actors
+        for request in actor.requests
+        if isinstance(request, Acquire)
+    }
+    if on_locks:
+        return Failure("hanging", "; ".join(sorted(on_locks)))
     tasks = _tasks(actors, names)
     reason = f"{_listed(tasks)} {'is' if len(tasks) == 1 else 'are'} blocked for ever"
     on_redis = _tasks((actor for actor in actors if any(each.connection for each in actor.requests)), names)
@@ -62,11 +71,7 @@ def hanging(places: Mapping[Worker, Place | None], actors: Sequence[Actor], name
     parts = []
     for worker, place in places.items():
         who = " or ".join(_tasks((actor for actor in actors if actor.worker is worker), names)) or "a thread"
-        doing = (
-            "waits for ever on a Python lock"
-            if worker.lock_wait()
-            else f"has run for {threads.PATIENCE:g} s without a command"
-        )
+        doing = _ON_LOCK if worker.lock_wait() else f"has run for {threads.PATIENCE:g} s without a command"
         parts.append(f"{who} {doing}" + (f" at {place}" if place else ""))
     return Failure("hanging", "; ".join(sorted(parts)))
 

@@ -85,8 +85,8 @@ class Event:
     has_tries: bool = False
     #: Whether its actor's next step will be the end of a sleep that this one begins.
     begins_sleep: bool = False
-    #: Whether its actor only went on to its end, after releasing a Python lock. Nothing need come first.
-    only_ends: bool = False
+    #: If it takes a lock, the step that took it before. The two race, although this one had to wait.
+    rival: int | None = None
 
     @property
     def names(self) -> list[bytes]:

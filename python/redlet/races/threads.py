@@ -183,6 +183,8 @@ class Worker:
     def lock_wait(self) -> tuple[int, int, bytes] | None:
         """Where it stands, if it seems to be waiting for a lock, an event or a queue of Python's."""
         frame = self.frame()
+        while frame and frame.f_globals.get("__name__") == "redlet.races.python_locks":
+            frame = frame.f_back
         if frame is None or frame.f_globals is globals() or self.is_unscheduled:
             return None
         line = linecache.getline(frame.f_code.co_filename, frame.f_lineno or 0)

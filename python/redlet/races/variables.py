@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from redlet.races.frames import CLIENTS, callers, is_library, is_users
+from redlet.races.locks import LOCK, RLOCK
 
 # A long word with a digit in it is taken for a token or a time, which differs each time and decides nothing.
 # So is a large number. One that comes back in another run is no token: see `Trait.LITERAL`.
@@ -108,7 +109,7 @@ class _Reader:
             return kind, *(self.value(each, 0) for each in _numbers_of(value))
         if callable(value) and not isinstance(value, FunctionType) and is_library(kind.__module__):
             return kind
-        if kind.__module__.partition(".")[0] in CLIENTS:
+        if kind.__module__.partition(".")[0] in CLIENTS or kind in (LOCK, RLOCK):
             return kind
         parts = _parts_of(value)
         if parts is None or (parts and not depth) or len(parts) > 2 * _MOST_ITEMS or isinstance(parts, dict):
