@@ -1,4 +1,7 @@
-"""Redis inside a Python process, behind the redis-py API."""
+"""Redis inside a Python process, behind the redis-py API.
+
+A child of a patch imports this before pytest starts, which would warn of that but for PYTEST_DONT_REWRITE.
+"""
 
 import sys
 from importlib import import_module

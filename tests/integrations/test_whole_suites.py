@@ -138,6 +138,14 @@ def test_each_xdist_worker_has_its_own_engine(suite, outside):
     assert is_untouched(outside)
 
 
+@pytest.mark.parametrize(
+    "runner", [("pytest", "--redlet", "-n1"), ("redlet", "run", "--", sys.executable, "-m", "pytest")]
+)
+def test_a_pytest_that_starts_under_a_patch_gives_no_warning(runner, suite):
+    strict = "-Werror::pytest.PytestAssertRewriteWarning"
+    assert "1 passed" in suite("def test_it(): assert r.ping()", strict, runner=runner)
+
+
 def test_the_runs_options_and_a_markers(suite, outside):
     source = """
         there = redis.Redis("cache.invalid")
