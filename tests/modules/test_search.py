@@ -253,7 +253,6 @@ def test_a_profile_counts_what_each_iterator_and_processor_gave(call):
         "FT.SEARCH ix pear LANGUAGE hindi",
         "FT.AGGREGATE ix * GROUPBY 0 REDUCE HLL 1 @n",
         "FT.SEARCH ix pear HIGHLIGHT WITHCURSOR",
-        "FT.CONFIG HELP TIMEOUT",
     ],
 )
 def test_what_is_not_supported_says_so(call, command):
@@ -293,3 +292,12 @@ def test_damaged_commands_get_a_reply_or_an_error_and_never_a_panic(seed):
         with suppress(redis.ResponseError):
             answered += call(*words) is not None
     assert answered > 20
+
+
+def test_help_gives_a_setting_with_its_other_name(call, engine):
+    facts = [b"Description", b"The setting that CONFIG calls search-min-prefix", b"Value", b"2"]
+    assert call("FT.CONFIG HELP minprefix") == [[b"MINPREFIX", *facts]]
+    assert caller(redlet.Client(engine=engine, protocol=3))("FT.CONFIG HELP minprefix") == {
+        b"MINPREFIX": paired(facts)
+    }
+    assert len(call("FT.CONFIG HELP *")) == len(call("FT.CONFIG GET *"))

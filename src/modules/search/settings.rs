@@ -1,18 +1,18 @@
 //! The module's settings, under CONFIG's names and FT.CONFIG's older ones.
 
-use super::arguments::{Flaw, SearchArgs, error, unsupported};
+use super::arguments::{Flaw, SearchArgs, error};
 use super::deadline::OnTimeout;
 use super::matching::Scorer;
 use crate::dispatch::table::prelude::*;
 use crate::engine::Context;
 use crate::engine::config::{Kind, Setting};
-use crate::protocol::{Args, Bytes, Error, Reply, Result, number};
+use crate::protocol::{Args, Bytes, Error, Protocol, Reply, Result, number};
 
 rows! { "search";
     "FT.CONFIG" -2 "1.0.0" [READONLY] [ADMIN "search"] [] => container, "";
     "FT.CONFIG|GET" -2 "1.0.0" [READONLY] [] [] => get, "option";
     "FT.CONFIG|SET" -3 "1.0.0" [WRITE] [] [] => set, "option value";
-    "FT.CONFIG|HELP" -2 "1.0.0" [READONLY] [] [] => |_, _| Err(unsupported("FT.CONFIG HELP")), "option";
+    "FT.CONFIG|HELP" -2 "1.0.0" [READONLY] [] [] => help, "option";
 }
 
 const FIXED: Kind = Kind::Fixed("immutable");
@@ -198,20 +198,37 @@ fn is_limit(setting: &Setting) -> bool {
     setting.name().ends_with("-results")
 }
 
+fn shown(cx: &Context, setting: &Setting) -> Reply {
+    match setting.value(&cx.state.config) {
+        b"" => Reply::Nil,
+        b"yes" => "true".into(),
+        b"no" => "false".into(),
+        b"2147483648" if is_limit(setting) => "unlimited".into(),
+        value => value.into(),
+    }
+}
+
 /// FT.CONFIG GET option
 fn get(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let option = args.optional().ok_or_else(|| Error::arity("FT.CONFIG|GET"))?;
-    let pairs = selected(option).map(|(name, setting)| {
-        let value = match setting.value(&cx.state.config) {
-            b"" => Reply::Nil,
-            b"yes" => "true".into(),
-            b"no" => "false".into(),
-            b"2147483648" if is_limit(setting) => "unlimited".into(),
-            value => value.into(),
-        };
-        (Reply::status(name), value)
-    });
+    let pairs = selected(option).map(|(name, setting)| (Reply::status(name), shown(cx, setting)));
     Ok(Reply::PairMap(Reply::flatten(pairs)))
+}
+
+/// FT.CONFIG HELP option
+fn help(cx: &mut Context, mut args: Args) -> Result<Reply> {
+    let option = args.optional().ok_or_else(|| Error::arity("FT.CONFIG|HELP"))?;
+    let entries = selected(option).map(|(name, setting)| {
+        let description = Reply::status(format!("The setting that CONFIG calls {}", setting.name()));
+        let parts = [("Description", description), ("Value", shown(cx, setting))];
+        (Reply::status(name), parts.map(|(label, part)| (Reply::status(label), part)))
+    });
+    Ok(match cx.protocol() {
+        Protocol::Resp2 => Reply::array(entries.map(|(name, parts)| {
+            Reply::array([name].into_iter().chain(parts.into_iter().flat_map(<[Reply; 2]>::from)))
+        })),
+        Protocol::Resp3 => Reply::map(entries.map(|(name, parts)| (name, Reply::map(parts)))),
+    })
 }
 
 /// FT.CONFIG SET option value

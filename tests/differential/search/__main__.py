@@ -27,15 +27,17 @@ def main():
     options = parser.parse_args()
     seeds, tally = range(options.seed, options.seed + options.count // QUERIES_PER_CASE), Counter()
     found, kinds = list(differences(options.ports, seeds, options.only, tally)), Counter()
-    for difference in sorted(found, key=lambda difference: len(str(difference[3:]))):
+    for difference in sorted(found, key=lambda difference: len(str(difference[3:6]))):
         kinds[difference.kind] += 1
         if kinds[difference.kind] <= options.differences:
-            print(f"== case {difference.seed}")
+            print(f"== case {difference.seed}" + ": Redis gives both replies" * difference.is_chance)
             for command in [*difference.setup * options.setup, difference.command]:
                 print(">", *map(spelled, command))
             print(show(difference.want), "# got " + show(difference.got), "", sep="\n")
+    by_chance = sum(difference.is_chance for difference in found)
     print(f"# compared {dict(tally)}\n# {len(found)} differences {dict(kinds)}")
-    return 1 if found else 0
+    print(f"# in {by_chance} of them Redis gave redlet's reply too when it was asked again")
+    return 1 if len(found) > by_chance else 0
 
 
 if __name__ == "__main__":

@@ -39,14 +39,8 @@ def same(want, got):
             same(one, other) or (isinstance(label, str) and UNREPEATABLE.fullmatch(label))
             for label, one, other in zip(labels, want.items, got.items, strict=False)
         )
-    # An unknown name after an operator is an error on both, but redlet names it.
-    if str(want).startswith("-SEARCH_EXPR Missing (or badly"):
-        return str(got).startswith("-SEARCH_EXPR ")
     # Redis has a second type for a string that it has loaded.
     if str(want).startswith("-SEARCH_PARSE_ARGS Invalid type (4)"):
         return want.replace("(4)", "(2)") == got
-    # After a wildcard, Redis leaves the field's name out.
-    if re.fullmatch(r"-SEARCH_SYNTAX (Unknown|Expected a \w+) field at offset \d+", str(want)):
-        return str(got).startswith(want + " near ")
     one, other = number(want), number(got)
     return None not in (one, other) and one != other and math.isclose(one, other, rel_tol=TOLERANCE)

@@ -21,6 +21,7 @@ SHAPES = [
     "POLYGON((3 3,9 3,9 9,3 9,3 3))",
     "POLYGON((-1 -1,10 -1,10 10,-1 10,-1 -1),(4.5 4.5,6 4.5,6 6,4.5 6,4.5 4.5))",
 ]
+FILTERS = ["!exists(@m)||@m!=3", "@m>2||@d!='red'", "!(@m==3)", "@m||!@e", "@m+1>2&&@u"]
 PACKING = {"FLOAT32": "f", "FLOAT64": "d", "FLOAT16": "e", "BFLOAT16": "f", "INT8": "b", "UINT8": "B"}
 
 
@@ -31,8 +32,6 @@ class Data:
         self.rng = rng
         self.on_json = rng.random() < 0.4
         self.element = rng.choice(["FLOAT32", *PACKING])
-        self.sorts_numbers = rng.random() < 0.5
-        self.tags_in_arrays = rng.random() < 0.5
         self.algorithm = rng.choice(["FLAT", "HNSW"])
         self.keys = [f"k:{n}" for n in range(rng.choice([3, 8, 20, 40]))]
 
@@ -57,7 +56,7 @@ class Data:
             "e": ["TEXT", "INDEXEMPTY", "INDEXMISSING"],
             "c": ["TAG", *some("CASESENSITIVE", "SEPARATOR ;"), *sorting()],
             "d": ["TAG", "INDEXEMPTY", "INDEXMISSING"],
-            "n": ["NUMERIC", *["SORTABLE"] * self.sorts_numbers],
+            "n": ["NUMERIC", *some("SORTABLE", chance=0.5)],
             "m": ["NUMERIC", "INDEXMISSING"],
             "g": ["GEO", *sorting()],
             "s": ["GEOSHAPE", "FLAT"],
@@ -67,7 +66,7 @@ class Data:
         words += some(
             "SCORE 0.5", "SCORE_FIELD " + self.path("rank"), "STOPWORDS 0", "STOPWORDS 1 red", chance=0.1
         )
-        words += some("NOFREQS", "NOOFFSETS", "LANGUAGE german", "FILTER !exists(@m)||@m!=3", chance=0.04)
+        words += some("NOFREQS", "NOOFFSETS", "LANGUAGE german", f"FILTER {pick(FILTERS)}", chance=0.04)
         return [
             *words,
             "SCHEMA",
@@ -112,12 +111,6 @@ class Data:
             "v": self.numbers() if self.on_json else self.blob(),
             "rank": pick([0.25, 1, 0.9]),
         }
-
-        # Redis has no consistent order for a mix of arrays and other values.
-        if self.sorts_numbers and isinstance(document["n"], list):
-            document["n"] = document["n"][0]
-        if self.on_json and self.tags_in_arrays != isinstance(document["c"], list):
-            document["c"] = [document["c"]] if self.tags_in_arrays else document["c"][0]
         document = {name: value for name, value in document.items() if name == "u" or rng.random() < 0.8}
         if self.on_json:
             return ["JSON.SET", key, "$", json.dumps(document)]

@@ -174,9 +174,7 @@ class Queries:
 
     def apply(self):
         expression = self.expression() if self.rng.random() < 0.7 else self.scraps(EXPRESSION_SCRAPS)
-        # Where a value is missing beside one of these, Redis fails a row or two late.
-        is_logical = "&&" in expression or "||" in expression
-        whole = ["FILTER", "&&".join(f"exists(@{name})" for name in "nmtcg")] * is_logical
+        whole = self.some("FILTER " + "&&".join(f"exists(@{name})" for name in "nmtcg"), chance=0.4)
         return [
             "FT.AGGREGATE",
             "ix",
@@ -204,7 +202,7 @@ class Queries:
             "FT.AGGREGATE",
             "ix",
             pick(["*", self.query(dialect)]),
-            *self.some("ADDSCORES", "WITHCOUNT", chance=0.1),
+            *self.some("ADDSCORES", "WITHCOUNT", f"SCORER {pick(SCORERS[:3])}", chance=0.1),
         ]
         words += pick(
             [[], ["LOAD", "*"], ["LOAD", 3, "@__key", "@m", "@c"], ["LOAD", 5, "@t", "AS", "x", "@m", "@n"]]
@@ -222,8 +220,7 @@ class Queries:
             ]
             words += self.some(*(f"REDUCE {reducer}" for reducer in reducers), chance=0.12)
             order, groups = [*order, "@count"], order
-        # Groups that tie come in no set order, so their keys part them.
-        keys = [pick(order), pick(["ASC", "DESC"]), *groups]
+        keys = [pick(order), pick(["ASC", "DESC"]), *pick([groups, []])]
         words += self.some(f"SORTBY {len(keys)} {' '.join(keys)} {pick(['', 'MAX 3'])}", chance=0.5)
         return [
             *words,

@@ -12,6 +12,7 @@ from .data import Data
 from .queries import KINDS, Queries
 
 QUERIES_PER_CASE = 100
+RETRIES = 100
 
 
 class Difference(NamedTuple):
@@ -21,6 +22,8 @@ class Difference(NamedTuple):
     command: list
     want: object
     got: object
+    #: Redis gave redlet's reply too when it was asked again. Its threads build an HNSW graph in no set order.
+    is_chance: bool
 
 
 def spell(command):
@@ -38,14 +41,28 @@ def case(seed, kinds):
     return list(map(spell, setup)), [(kind, spell(getattr(queries, kind)())) for kind in drawn]
 
 
+def connect(port, seed):
+    connection = Connection(port)
+    connection.call("HELLO", "3" if seed % 3 == 0 else "2")
+    return closing(connection)
+
+
+def fresh_replies(port, seed, setup, command):
+    """What a server says to a command, each time after a new setup."""
+    with connect(port, seed) as connection:
+        for _ in range(RETRIES):
+            connection.send(*setup, command)
+            yield [connection.read() for _ in [*setup, command]][-1]
+
+
 def differences(ports, seeds, kinds=tuple(KINDS), tally=None):
     tally = Counter() if tally is None else tally
     for seed in seeds:
         setup, queries = case(seed, kinds)
         steps = [("write", command) for command in setup] + queries
-        with closing(Connection(ports[0])) as real, closing(Connection(ports[1])) as ours:
+        found = []
+        with connect(ports[0], seed) as real, connect(ports[1], seed) as ours:
             for connection in (real, ours):
-                connection.call("HELLO", "3" if seed % 3 == 0 else "2")
                 connection.send(*(command for _, command in steps))
             for kind, command in steps:
                 want, got = real.read(), ours.read()
@@ -56,4 +73,7 @@ def differences(ports, seeds, kinds=tuple(KINDS), tally=None):
                 tally[kind] += 1
                 tally["refused"] += is_error(want)
                 if not same(want, got):
-                    yield Difference(seed, kind, setup, command, want, got)
+                    found.append((kind, command, want, got))
+        for kind, command, want, got in found:
+            again = fresh_replies(ports[0], seed, setup, command) if "HNSW" in setup[2] else []
+            yield Difference(seed, kind, setup, command, want, got, any(same(reply, got) for reply in again))

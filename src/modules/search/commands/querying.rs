@@ -5,12 +5,13 @@ use super::request::Request;
 use super::results::{Layout, out_of_memory};
 use crate::engine::Context;
 use crate::modules::search::arguments::{error, unsupported};
+use crate::modules::search::deadline::OnTimeout;
 use crate::modules::search::index::Index;
 use crate::modules::search::matching::{Matches, Query, Scoring, Wanted};
 use crate::modules::search::pipeline::{Plan, Row, Slot, Step, Value};
 use crate::modules::search::profile::Profile;
 use crate::modules::search::query::Kind;
-use crate::modules::search::settings::Settings;
+use crate::modules::search::settings::{Settings, on_out_of_memory};
 use crate::modules::search::{Search, with_stack};
 use crate::protocol::{Args, Bytes, Reply, Result, text};
 
@@ -81,6 +82,7 @@ pub fn run(
     layout.total = is_search.then(|| request.total(matches.total));
     layout.is_cut_short = matches.is_cut_short;
     let mut pipeline = plan.start(rows(matches, &distances, score));
+    pipeline.gathers_rows = settings.on_timeout != OnTimeout::Return || on_out_of_memory(cx) == b"fail";
     let Some(options) = request.cursor else {
         let most = if is_search { settings.max_search_results } else { settings.max_aggregate_results };
         let mut chunk = pipeline.read(cx, index, most, &deadline, profile.as_deref_mut())?;

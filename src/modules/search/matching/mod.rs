@@ -124,6 +124,8 @@ impl Query {
             |name, count| profile.iter_mut().for_each(|profile| profile.processed(name, count));
         if let Some(scoring) = wanted.scoring.filter(|scoring| scoring.scorer == Scorer::StandardNormalised) {
             scoring.normalise(&mut hits);
+            // Redis gathers them on a stack.
+            hits.reverse();
             processed("Score Max Normalizer", total);
         }
         if let Some(count) = wanted.best {

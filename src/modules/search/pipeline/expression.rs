@@ -14,6 +14,8 @@ pub struct Expression {
     /// The names after `@`, each once.
     pub(super) properties: Vec<Bytes>,
     pub needs_terms: bool,
+    /// Where its last operand is an unknown name, Redis objects only once it has looked up the properties.
+    pub(super) gap: Option<Error>,
 }
 
 #[derive(Clone)]
@@ -122,9 +124,32 @@ impl Expression {
         };
         parser.advance();
         let root = parser.part(0, 0)?;
-        parser.expect(Token::End)?;
-        parser.unknown.map_or(Ok(()), |(error, _)| Err(error))?;
-        Ok(Expression { root, properties: parser.properties, needs_terms: parser.needs_terms })
+        if parser.token != Token::End {
+            return Err(parser.unexpected());
+        }
+        let gap = match (parser.unknown, root.last_rank()) {
+            (None, _) => None,
+            (Some((_, tokens)), Some(rank)) if tokens == parser.tokens => Some(error!(
+                "SEARCH_EXPR Missing (or badly formatted) value for expr->{}.right",
+                if rank <= COMPARISON { "pred" } else { "op" }
+            )),
+            (Some((error, _)), _) => return Err(error),
+        };
+        Ok(Expression { root, properties: parser.properties, needs_terms: parser.needs_terms, gap })
+    }
+}
+
+impl Part {
+    /// The rank of the operator before its last operand.
+    fn last_rank(&self) -> Option<u8> {
+        match self {
+            Part::Not(inside) => inside.last_rank(),
+            Part::Chain(_, links) => {
+                let (operator, last) = links.last()?;
+                last.last_rank().or(OPERATORS.iter().find(|known| known.1 == *operator).map(|known| known.2))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -210,7 +235,6 @@ impl<'a> Parser<'a> {
                 self.expect(Token::Mark(b')')).map(|()| inside)?
             }
             _ if self.eat(Token::Mark(b'(')) => self.call(written, depth)?,
-
             _ if written == b"NULL" => Part::Literal(Value::Null),
             _ => self.stand_in(error!("SEARCH_EXPR Unknown symbol '{}'", text(written))),
         })

@@ -25,9 +25,10 @@ impl Grouping {
     ) -> Result<Vec<Row>> {
         let (mut places, mut hashes) = (HashMap::default(), Vec::new());
         let mut groups: Vec<(Row, Vec<Tally>)> = Vec::new();
-        let mut values = Vec::new();
+        let (mut values, mut last_id) = (Vec::new(), 0);
         for row in rows {
             let row = row?;
+            last_id = row.hit.id;
             let choices = |slot: Slot| match row.get(slot) {
                 Some(Value::List(items)) if !items.is_empty() => &items[..],
                 None | Some(Value::List(_)) => &[Value::Null],
@@ -66,6 +67,8 @@ impl Grouping {
         let finished = table_order::of_groups(&hashes).into_iter().map(|place| {
             let (mut group, tallies) = std::mem::take(&mut groups[place]);
             self.reducers.iter().zip(tallies).for_each(|((_, slot), tally)| group.set(*slot, tally.finish()));
+            // It bears on the order of groups that tie.
+            group.hit.id = last_id;
             group
         });
         Ok(finished.collect())

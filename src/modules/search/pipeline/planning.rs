@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use super::columns::Load;
 use super::grouping::Grouping;
 use super::reducers::Reducer;
+use super::sorting::Sorter;
 use super::stages::{Computation, Stage};
 use super::steps::Reduction;
 use super::{Arrangement, Columns, Expression, Loaded, Pipeline, Row, Slot, Step, loaded_fields};
@@ -136,7 +137,8 @@ impl<'a> Plan<'a> {
                 error!("SEARCH_PROP_NOT_FOUND Property not loaded nor in pipeline: `{}`", text(name))
             })
         });
-        Ok(Computation { slots: slots.collect::<Result<_>>()?, expression })
+        let slots = slots.collect::<Result<_>>()?;
+        expression.gap.clone().map_or(Ok(Computation { slots, expression }), Err)
     }
 
     fn group(&mut self, keys: &[&[u8]], reductions: &[Reduction]) -> Result<()> {
@@ -178,7 +180,10 @@ impl<'a> Plan<'a> {
         let count = arrangement.count.unwrap_or(Plan::DEFAULT_COUNT);
         if let Some((first, _)) = keys.first() {
             self.sort_key = Some(*first);
-            self.stages.push(Stage::Sort { keys, count: offset.saturating_add(count), sorted: None });
+            self.stages.push(Stage::Sort {
+                sorter: Sorter::new(keys, offset.saturating_add(count)),
+                is_filled: false,
+            });
         }
         if offset > 0 || !is_sorted && arrangement.count.is_some() {
             self.count_all();

@@ -1,64 +1,113 @@
-//! SORTBY. Values of mixed types have no consistent order, on which the standard library's sorts may panic.
+//! SORTBY. Values of mixed types have no consistent order, and groups that tie have none at all. Then the rows,
+//! and whether there is an error, depend on which are compared, so they go through a min-max heap as in Redis.
 
-use std::cell::OnceCell;
 use std::cmp::Ordering;
 
+use super::evaluation::Fault;
 use super::{Row, Slot};
-use crate::protocol::{Error, Result};
+use crate::modules::search::index::DocId;
 
-const FEW: usize = 1000;
+#[derive(Clone)]
+pub struct Sorter {
+    /// With whether each ascends.
+    keys: Vec<(Slot, bool)>,
+    count: usize,
+    /// Places count from 1. A row at an even depth comes after all rows below it, and one at an odd depth before.
+    heap: Vec<Row>,
+    /// Redis writes a group over the row that it last dropped, and the group ties by the ID that was left there.
+    leftover_id: Option<DocId>,
+}
 
-/// The first `count` rows, by `keys` with whether each ascends.
-pub fn first(mut rows: Vec<Row>, keys: &[(Slot, bool)], count: usize) -> Result<Vec<Row>> {
-    let (mut places, fault) = (Vec::from_iter(0..rows.len()), OnceCell::new());
-    let is_before = |a: usize, b: usize| compare(keys, &rows[a], &rows[b], &fault).is_lt();
-    let sort = if (1..=FEW).contains(&count) { keep_few } else { merge_sort };
-    let sorted = sort(&mut places, count, &is_before);
-    match fault.into_inner() {
-        Some(error) => Err(error),
-        None => Ok(places[..sorted].iter().map(|&place| std::mem::take(&mut rows[place])).collect()),
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Front,
+    Back,
+}
+
+impl End {
+    fn of(place: usize) -> End {
+        if place.ilog2() % 2 == 1 { End::Front } else { End::Back }
     }
 }
 
-/// Like `merge_sort`. As in Redis most rows meet only the last of those kept, so they fail no other comparison.
-fn keep_few(places: &mut [usize], count: usize, is_before: &impl Fn(usize, usize) -> bool) -> usize {
-    let count = count.min(places.len());
-    let (kept, others) = places.split_at_mut(count);
-    merge_sort(kept, count, is_before);
-    for &other in &*others {
-        if is_before(other, kept[count - 1]) {
-            let at = kept[..count - 1].partition_point(|&place| !is_before(other, place));
-            kept[at..].rotate_right(1);
-            kept[at] = other;
+impl Sorter {
+    /// It keeps the first `count` rows.
+    pub fn new(keys: Vec<(Slot, bool)>, count: usize) -> Sorter {
+        Sorter { keys, count, heap: vec![Row::default()], leftover_id: None }
+    }
+
+    pub fn push(&mut self, mut row: Row, fault: &Fault) {
+        if row.document.is_none() {
+            row.hit.id = self.leftover_id.unwrap_or(row.hit.id);
+        }
+        if self.heap.len() <= self.count {
+            self.heap.push(std::mem::take(&mut row));
+            self.rise(self.heap.len() - 1, fault);
+        } else if self.heap.get(1).is_some_and(|last| self.is_before(&row, last, fault)) {
+            std::mem::swap(&mut self.heap[1], &mut row);
+            self.sink(1, fault);
+        }
+        self.leftover_id = Some(row.hit.id);
+    }
+
+    pub fn pop(&mut self, fault: &Fault) -> Option<Row> {
+        let place = match self.heap.len() - 1 {
+            0 => return None,
+            last @ (1 | 2) => last,
+            _ => self.nearer(End::Front, 2, 3, fault),
+        };
+        let row = self.heap.swap_remove(place);
+        self.sink(place, fault);
+        Some(row)
+    }
+
+    fn rise(&mut self, mut place: usize, fault: &Fault) {
+        if place > 1 && self.swap_if_nearer(place, place / 2, fault) {
+            place /= 2;
+        }
+        while place >= 4 && self.swap_if_nearer(place, place / 4, fault) {
+            place /= 4;
         }
     }
-    count
-}
 
-/// Puts the first `count` at the front, in order, and returns how many that is.
-fn merge_sort(places: &mut [usize], count: usize, is_before: &impl Fn(usize, usize) -> bool) -> usize {
-    if places.len() <= 1 {
-        return places.len().min(count);
-    }
-    let (left, right) = places.split_at_mut(places.len() / 2);
-    let lengths = (merge_sort(left, count, is_before), merge_sort(right, count, is_before));
-    let (mut left, mut right) = (left[..lengths.0].iter().peekable(), right[..lengths.1].iter().peekable());
-    let next = || right.next_if(|b| left.peek().is_none_or(|a| is_before(**b, **a))).or_else(|| left.next());
-    let merged = smallvec::SmallVec::<[usize; 16]>::from_iter(std::iter::from_fn(next).take(count).copied());
-    places[..merged.len()].copy_from_slice(&merged);
-    merged.len()
-}
-
-/// A row that lacks a value comes last either way. Among equals the older document is first, if the last key
-/// ascends.
-fn compare(keys: &[(Slot, bool)], a: &Row, b: &Row, fault: &OnceCell<Error>) -> Ordering {
-    let directed = |order: Ordering, ascends: bool| if ascends { order } else { order.reverse() };
-    let mut by_key = keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
-        (Some(a), Some(b)) => {
-            directed(a.compare(b).map_err(|error| fault.set(error)).unwrap_or(Ordering::Equal), ascends)
+    fn sink(&mut self, mut place: usize, fault: &Fault) {
+        let (end, length) = (End::of(place), self.heap.len());
+        loop {
+            let childless = (2 * place..2 * place + 2).filter(|child| 2 * child >= length);
+            let candidates = childless.chain(4 * place..4 * place + 4).filter(|&below| below < length);
+            let Some(below) = candidates.reduce(|a, b| self.nearer(end, a, b, fault)) else { return };
+            if !self.swap_if_nearer(below, place, fault) || below / 2 == place {
+                return;
+            }
+            self.swap_if_nearer(below, below / 2, fault);
+            place = below;
         }
-        (a, b) => b.is_some().cmp(&a.is_some()),
-    });
-    let by_age = || directed(a.hit.id.cmp(&b.hit.id), keys.last().is_none_or(|key| key.1));
-    by_key.find(|order| order.is_ne()).unwrap_or_else(by_age)
+    }
+
+    /// Moves a row up if it is nearer to the end that the place above is for.
+    fn swap_if_nearer(&mut self, below: usize, above: usize, fault: &Fault) -> bool {
+        let is_nearer = self.nearer(End::of(above), below, above, fault) == below;
+        if is_nearer {
+            self.heap.swap(below, above);
+        }
+        is_nearer
+    }
+
+    fn nearer(&self, end: End, a: usize, b: usize, fault: &Fault) -> usize {
+        if self.is_before(&self.heap[a], &self.heap[b], fault) == (end == End::Front) { a } else { b }
+    }
+
+    /// A row that lacks a value comes last either way. Among equals the older document is first, if the last key
+    /// ascends.
+    fn is_before(&self, a: &Row, b: &Row, fault: &Fault) -> bool {
+        let mut by_key = self.keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
+            (Some(a), Some(b)) => {
+                let order = a.compare(b).map_err(|error| fault.note(error)).unwrap_or(Ordering::Equal);
+                if ascends { order } else { order.reverse() }
+            }
+            (a, b) => b.is_some().cmp(&a.is_some()),
+        });
+        let by_age = || (a.hit.id < b.hit.id) == self.keys.last().is_none_or(|key| key.1);
+        by_key.find(|order| order.is_ne()).map_or_else(by_age, Ordering::is_lt)
+    }
 }

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use super::columns::Load;
-use super::evaluation::Scope;
+use super::evaluation::{Fault, Scope};
 use super::grouping::Grouping;
-use super::{Columns, Expression, Row, Slot, Value, sorting};
+use super::sorting::Sorter;
+use super::{Columns, Expression, Row, Slot, Value};
 use crate::engine::Context;
 use crate::modules::search::deadline::{Deadline, OnTimeout};
 use crate::modules::search::index::Index;
@@ -24,6 +25,8 @@ pub struct Pipeline {
     pub form: JsonForm,
     /// A document that has changed since it matched is passed over.
     pub is_resumed: bool,
+    /// The reply begins after the last row and not the first, so it is still in time for any error.
+    pub gathers_rows: bool,
 }
 
 #[derive(Clone)]
@@ -39,9 +42,8 @@ pub enum Stage {
     Filter(Computation),
     Group(Grouping, Option<VecDeque<Row>>),
     Sort {
-        keys: Vec<(Slot, bool)>,
-        count: usize,
-        sorted: Option<VecDeque<Row>>,
+        sorter: Sorter,
+        is_filled: bool,
     },
     Page {
         offset: usize,
@@ -78,6 +80,7 @@ struct Run<'r, 'c> {
     form: JsonForm,
     is_resumed: bool,
     total: usize,
+    fault: Fault,
     deadline: &'r Deadline,
     /// Time ran out while the matches were found, and those that were are all dealt with.
     is_late: bool,
@@ -93,7 +96,15 @@ impl Pipeline {
         ungrouped: Option<Columns>,
         form: JsonForm,
     ) -> Pipeline {
-        Pipeline { matches: rows.into(), stages, columns, ungrouped, form, is_resumed: false }
+        Pipeline {
+            matches: rows.into(),
+            stages,
+            columns,
+            ungrouped,
+            form,
+            is_resumed: false,
+            gathers_rows: false,
+        }
     }
 
     pub fn read(
@@ -116,20 +127,27 @@ impl Pipeline {
             form,
             is_resumed,
             total: 0,
+            fault: Fault::default(),
             deadline,
             is_late,
             probes,
         };
         let mut chunk = Chunk::default();
         while !chunk.is_last && chunk.rows.len() < most {
-            let next = run.next(&mut self.stages, most - chunk.rows.len());
-            if chunk.rows.is_empty() {
-                chunk.early_total = run.total;
-            }
-            match next {
+            let is_first = chunk.rows.is_empty();
+            match run.next(&mut self.stages, most - chunk.rows.len()) {
                 Ok(Some(row)) => chunk.rows.push(row),
-                Err(error) if chunk.rows.is_empty() => return Err(error),
-                end => (chunk.is_last, chunk.error) = (true, end.err()),
+                Ok(None) => chunk.is_last = true,
+                Err(error) => {
+                    run.fault.note(error);
+                    (chunk.is_last, chunk.error) = (true, run.fault.check().err());
+                }
+            }
+            let begins_reply =
+                if self.gathers_rows { chunk.is_last || chunk.rows.len() == most } else { is_first };
+            if begins_reply {
+                run.fault.check()?;
+                chunk.early_total = run.total;
             }
         }
         deadline.check()?;
@@ -168,10 +186,10 @@ fn record(profile: &mut Profile, stages: &[Stage], probes: &[Probe]) {
 }
 
 impl Computation {
-    fn evaluate(&self, row: &Row) -> Result<Value> {
+    fn evaluate(&self, row: &Row, fault: &Fault) -> Result<Value> {
         let terms = row.hit.details.as_ref().map_or(&[][..], |details| &details.terms);
-        Scope { expression: &self.expression, property: &|place| row.get(self.slots[place]).cloned(), terms }
-            .evaluate()
+        let property = &|place: usize| row.get(self.slots[place]).cloned();
+        Scope { expression: &self.expression, property, terms, fault: Some(fault) }.evaluate()
     }
 }
 
@@ -206,12 +224,12 @@ impl Run<'_, '_> {
             }
             Stage::Apply(computation, slot) => {
                 let Some(mut row) = self.next(before, room)? else { return Ok(None) };
-                row.set(*slot, computation.evaluate(&row)?);
+                row.set(*slot, computation.evaluate(&row, &self.fault)?);
                 Ok(Some(row))
             }
             Stage::Filter(condition) => {
                 while let Some(row) = self.next(before, room)? {
-                    if condition.evaluate(&row)?.is_true() {
+                    if condition.evaluate(&row, &self.fault)?.is_true() {
                         return Ok(Some(row));
                     }
                     self.total = self.total.saturating_sub(1);
@@ -227,11 +245,16 @@ impl Run<'_, '_> {
                 self.total = made.len();
                 Ok(groups.insert(made.into()).pop_front())
             }
-            Stage::Sort { keys, count, sorted: sorted @ None } => {
-                let rows = sorting::first(self.all(before).collect::<Result<_>>()?, keys, *count)?;
-                Ok(sorted.insert(rows.into()).pop_front())
+            Stage::Group(_, Some(rows)) => Ok(rows.pop_front()),
+            Stage::Sort { sorter, is_filled } => {
+                while !*is_filled {
+                    match self.next(before, usize::MAX)? {
+                        Some(row) => sorter.push(row, &self.fault),
+                        None => *is_filled = true,
+                    }
+                }
+                Ok(sorter.pop(&self.fault))
             }
-            Stage::Group(_, Some(rows)) | Stage::Sort { sorted: Some(rows), .. } => Ok(rows.pop_front()),
             Stage::Page { offset, count } => {
                 while *offset > 0 && self.next(before, offset.saturating_add(room.min(*count)))?.is_some() {
                     *offset -= 1;

@@ -90,30 +90,23 @@ impl Value {
 
     /// Text meets a number as a number. The error is for text that is none.
     pub fn compare(&self, other: &Value) -> Result<Ordering> {
-        // Redis looks into a list of JSON values only to compare it with another.
-        let empty = Value::Text(Bytes::default());
-        let pair = match (self, other) {
-            (Value::Json(_), Value::Number(_) | Value::List(_))
-            | (Value::Number(_) | Value::List(_), Value::Json(_)) => {
-                return Ok(Ordering::Equal);
-            }
-            (Value::Json(_), Value::Text(_)) => (&empty, other),
-            (Value::Text(_), Value::Json(_)) => (self, &empty),
-            _ => (self.plain(), other.plain()),
-        };
-        Ok(match pair {
+        Ok(match (self, other) {
             (Value::Text(a), Value::Text(b)) => a.cmp(b),
-            (Value::List(a), Value::List(b)) => match a.first().zip(b.first()) {
-                Some((a, b)) => a.compare(b)?,
-                None => a.len().cmp(&b.len()),
-            },
-            (a, b) if a.is_null() || b.is_null() => b.is_null().cmp(&a.is_null()),
-            (Value::Number(_), Value::List(_)) | (Value::List(_), Value::Number(_)) => Ordering::Equal,
-            (a @ Value::Number(_), b) | (a, b @ Value::Number(_)) => {
-                let (a, b) = a.number().zip(b.number()).ok_or(Error::fixed("Error converting string"))?;
+            (Value::Number(_) | Value::Text(_), Value::Number(_) | Value::Text(_)) => {
+                let (a, b) =
+                    self.number().zip(other.number()).ok_or(Error::fixed("Error converting string"))?;
                 a.partial_cmp(&b).unwrap_or(Ordering::Equal)
             }
-            (a, b) => a.to_text().cmp(&b.to_text()),
+            (Value::Null, _) | (_, Value::Null) => other.is_null().cmp(&self.is_null()),
+            (Value::Json(a), Value::Json(b)) => a.first.compare(&b.first)?,
+            (Value::List(a), Value::List(b)) => {
+                let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.compare(b));
+                orders.find(|order| *order != Ok(Ordering::Equal)).unwrap_or(Ok(a.len().cmp(&b.len())))?
+            }
+            // Beside text, a list counts as empty text.
+            (Value::Text(a), _) => a.len().cmp(&0),
+            (_, Value::Text(b)) => 0.cmp(&b.len()),
+            _ => Ordering::Equal,
         })
     }
 

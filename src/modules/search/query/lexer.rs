@@ -57,6 +57,14 @@ pub struct Token<'a> {
     /// The text names a parameter.
     pub is_parameter: bool,
     pub names_field: bool,
+    /// From a wildcard or a pattern made of a parameter to the next plain pattern, most errors quote no text.
+    pub is_quotable: bool,
+}
+
+impl Token<'_> {
+    pub fn is_size(&self) -> bool {
+        self.class == Class::Number && self.text.iter().all(u8::is_ascii_digit)
+    }
 }
 
 #[derive(Clone)]
@@ -65,8 +73,8 @@ pub struct Lexer<'a> {
     at: usize,
     first_dialect: bool,
     last: Token<'a>,
-    /// Redis reads a comparison as one token, which leaves the text from before its field to the next mark.
-    before_field: &'a [u8],
+    /// Redis reads a comparison as one token, and then forgets it: the last token is again the one before.
+    before_field: Token<'a>,
     is_comparing: bool,
     /// Kinds of quote that never close from here on, so that each is searched for once.
     unclosed: Vec<u8>,
@@ -77,13 +85,20 @@ type Found<'a> = (usize, Class, &'a [u8], bool);
 
 impl<'a> Lexer<'a> {
     pub fn new(query: &'a [u8], first_dialect: bool) -> Lexer<'a> {
-        let last = Token { class: Class::End, offset: 0, text: &[], is_parameter: false, names_field: false };
+        let last = Token {
+            class: Class::End,
+            offset: 0,
+            text: &[],
+            is_parameter: false,
+            names_field: false,
+            is_quotable: true,
+        };
         Lexer {
             query,
             at: 0,
             first_dialect,
             last,
-            before_field: &[],
+            before_field: last,
             is_comparing: false,
             unclosed: Vec::new(),
         }
@@ -99,13 +114,18 @@ impl<'a> Lexer<'a> {
                 };
                 let names_field =
                     class == Class::Field || matches!(class, Class::Mark(_)) && self.last.names_field;
-                let token = Token { class, offset, text, is_parameter, names_field };
+                let is_quotable = match class {
+                    Class::Wildcard => false,
+                    Class::Affix { .. } => !is_parameter,
+                    _ => self.last.is_quotable,
+                };
+                let token = Token { class, offset, text, is_parameter, names_field, is_quotable };
                 let before = std::mem::replace(&mut self.last, token);
                 match class {
-                    Class::Field => self.before_field = before.text,
+                    Class::Field => self.before_field = before,
                     Class::Comparison(_) => self.is_comparing = true,
                     Class::Number | Class::Parameter if std::mem::take(&mut self.is_comparing) => {
-                        self.last.text = self.before_field
+                        self.last = self.before_field
                     }
                     _ => {}
                 }
@@ -121,14 +141,24 @@ impl<'a> Lexer<'a> {
         let rest = &self.query[self.at..];
         let modern = !self.first_dialect;
         let mark = |byte: u8, text| Some((1, Class::Mark(byte), text, false));
+        if self.is_comparing {
+            return match (rest, comparand_length(rest)) {
+                ([b'+', b'$', ..], _) | (_, 0) => None,
+                ([b'-', b'$', ..], _) => mark(b'-', self.last.text),
+                ([b'$', ..], length) => Some((length, Class::Parameter, &rest[1..length], true)),
+                (_, length) => Some((length, Class::Number, &rest[..length], false)),
+            };
+        }
         if modern
             && self.last.class == Class::Field
             && self.query[self.last.offset + 1 + self.last.text.len()..self.at]
                 .iter()
                 .all(|&byte| is_space(byte))
             && let Some((sign, comparison)) = COMPARISONS.iter().find(|(sign, _)| rest.starts_with(sign))
+            && let Some(gap) = rest[sign.len()..].iter().position(|&byte| !is_space(byte))
+            && comparand_length(&rest[sign.len() + gap..]) > 0
         {
-            return Some((sign.len(), Class::Comparison(*comparison), self.last.text, false));
+            return Some((sign.len(), Class::Comparison(*comparison), sign, false));
         }
         match rest {
             [b'=', b'>', ..] => return Some((2, Class::Arrow, &rest[1..rest.len().min(3)], false)),
@@ -208,6 +238,16 @@ impl<'a> Lexer<'a> {
             self.unclosed.push(quote);
         }
         length
+    }
+}
+
+/// Of the number, or the parameter with its sign, that a field is compared with.
+fn comparand_length(rest: &[u8]) -> usize {
+    match rest {
+        [b'$', name @ ..] | [b'+' | b'-', b'$', name @ ..] if word_length(name) > 0 => {
+            rest.len() - name.len() + word_length(name)
+        }
+        _ => number_length(rest, true).max(infinity_length(rest, true)),
     }
 }
 

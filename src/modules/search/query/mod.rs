@@ -19,7 +19,7 @@ pub use ranges::{UNITS, bound};
 use super::index::{Circle, Relation, Shape};
 use super::schema::{ALL_FIELDS, FieldMask};
 use super::text::Pattern;
-use crate::protocol::Bytes;
+use crate::protocol::{Bytes, Error};
 
 pub type Parameters<'a> = BTreeMap<&'a [u8], &'a [u8]>;
 
@@ -36,6 +36,8 @@ pub struct Node {
     pub verbatim: bool,
     /// The levels below it.
     depth: usize,
+    /// A fault in its parameters. If the syntax is right, Redis reports the first in the tree's order.
+    fault: Option<Error>,
 }
 
 /// A field is known by its place in the schema.
@@ -91,6 +93,7 @@ impl Node {
             phonetic: None,
             verbatim: false,
             depth: 0,
+            fault: None,
         }
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Parser<'a> {
     pub query: &'a [u8],
     pub token: Token<'a>,
     lexer: Lexer<'a>,
-    /// A fault in a parameter, which Redis reports only if the syntax is right.
+    /// A fault in a parameter of the node that is being read.
     late_error: Option<Error>,
     /// In later dialects no field may be named after `@field:`, nor late in a union that began with words.
     text_only: bool,
@@ -56,9 +56,10 @@ pub fn parse(query: &[u8], syntax: &Syntax) -> Result<Node> {
     let mut parser =
         Parser { syntax, query, token, lexer, late_error: None, text_only: false, named: 0, depth: 0 };
     parser.mark_stop_word();
-    let root = parser.whole()?;
+    let root = parser.whole()?.unwrap_or(Node::new(Kind::Nothing));
     parser.expect(Class::End)?;
-    parser.late_error.map_or_else(|| Ok(root.unwrap_or(Node::new(Kind::Nothing))), Err)
+    let fault = root.nodes().find_map(|node| node.fault.clone());
+    fault.map_or(Ok(root), Err)
 }
 
 impl<'a> Parser<'a> {
@@ -106,11 +107,16 @@ impl<'a> Parser<'a> {
             let plain = unescape(&near);
             near[..plain.len()].copy_from_slice(&plain);
         }
-        located("Syntax error", Token { text: &near, ..self.token })
+        located("Syntax error", Token { text: &near, is_quotable: true, ..self.token })
     }
 
     pub fn complain_later(&mut self, error: Error) {
         self.late_error.get_or_insert(error);
+    }
+
+    /// A node whose parameters have just been read.
+    pub fn leaf(&mut self, kind: Kind) -> Node {
+        Node { fault: self.late_error.take(), ..Node::new(kind) }
     }
 
     /// The token's text, or the value of the parameter that it names.
@@ -146,12 +152,10 @@ impl<'a> Parser<'a> {
         if self.is_first_dialect() || self.syntax.schema.field(&unescape(token.text)).is_some() {
             return Ok(());
         }
-        let is_real = token.class == Class::Number && !token.text.iter().all(u8::is_ascii_digit);
-        let real = number::parse_double(token.text).filter(|_| is_real).map(|real| format!("{real:.6}"));
-        Err(located_field(
-            "Unknown field",
-            Token { text: real.as_ref().map_or(token.text, String::as_bytes), ..token },
-        ))
+        let real = number::parse_double(token.text).filter(|_| token.class == Class::Number);
+        let real = real.map(|real| format!("{real:.6}"));
+        let text = real.as_ref().map_or(token.text, String::as_bytes);
+        Err(located_field("Unknown field", Token { text, ..token }))
     }
 
     fn ranks(&self) -> Ranks {
@@ -357,7 +361,7 @@ impl<'a> Parser<'a> {
         let value = self.value(token);
         let is_numeric_parameter = token.is_parameter && number::parse_double(value).is_some();
         let word = if is_number { value.to_vec() } else { lowercase(&unescape(value)) };
-        Node { verbatim: is_number || is_numeric_parameter, ..Node::new(Kind::Word(word)) }
+        Node { verbatim: is_number || is_numeric_parameter, ..self.leaf(Kind::Word(word)) }
     }
 
     /// In later dialects a quote is a token only if nothing closes it.
@@ -386,7 +390,7 @@ impl<'a> Parser<'a> {
             true => unescape(value),
             false => value.to_vec(),
         };
-        Node::new(Kind::Pattern(match token.class {
+        self.leaf(Kind::Pattern(match token.class {
             Class::Affix { prefix: true, suffix: true } => Pattern::Infix(affix()),
             Class::Affix { prefix: true, .. } => Pattern::Prefix(affix()),
             Class::Affix { .. } => Pattern::Suffix(affix()),
@@ -409,7 +413,7 @@ impl<'a> Parser<'a> {
         let token = self.advance();
         let word = lowercase(&unescape(self.value(token)));
         (0..distance).try_for_each(|_| self.expect(Class::Mark(b'%')).map(drop))?;
-        Ok(Node::new(Kind::Pattern(Pattern::Fuzzy(word, distance))))
+        Ok(self.leaf(Kind::Pattern(Pattern::Fuzzy(word, distance))))
     }
 
     /// Where only a word can stand, later dialects take a keyword, quoted text or a parameter for one.
@@ -441,7 +445,7 @@ impl<'a> Parser<'a> {
             if !self.is_at_term() || self.token.is_parameter {
                 return Err(self.unexpected());
             }
-            let name = self.advance();
+            let name = Token { is_quotable: !self.token.is_size(), ..self.advance() };
             self.field(names[0], "TEXT")?;
             self.check_known(name)?;
             self.field(name, "TEXT")?;
@@ -485,7 +489,8 @@ fn phrase(quoted: &[u8]) -> Node {
 }
 
 pub(super) fn located(complaint: &str, token: Token) -> Error {
-    error!("SEARCH_SYNTAX {complaint} at offset {} near {}", token.offset, text(token.text))
+    let near = if token.is_quotable { format!(" near {}", text(token.text)) } else { String::new() };
+    error!("SEARCH_SYNTAX {complaint} at offset {}{near}", token.offset)
 }
 
 fn located_field(complaint: &str, token: Token) -> Error {

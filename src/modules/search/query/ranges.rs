@@ -44,7 +44,7 @@ impl<'a> Parser<'a> {
         if self.eat(b']') {
             let Some(field) = self.field(name, "NUMERIC")? else { return Ok(None) };
             let ends = (self.end(first, true), self.end(second, false));
-            return Ok(Some(Node::new(Kind::Numbers(field, ends))));
+            return Ok(Some(self.leaf(Kind::Numbers(field, ends))));
         }
         if modern && (first.exclusive || second.exclusive) {
             return Err(self.unexpected());
@@ -59,7 +59,7 @@ impl<'a> Parser<'a> {
         let centre = Point { longitude: self.real(first), latitude: self.real(second) };
         let radius = self.real(radius);
         let unit = UNITS.into_iter().find(|known| self.value(unit).eq_ignore_ascii_case(known.0.as_bytes()));
-        Ok(Some(Node::new(Kind::Circle(field, Circle { centre, radius, unit }))))
+        Ok(Some(self.leaf(Kind::Circle(field, Circle { centre, radius, unit }))))
     }
 
     /// A range that starts with a word: a shape or a distance from a vector.
@@ -80,20 +80,18 @@ impl<'a> Parser<'a> {
         let field = self.field(name, "GEOSHAPE")?.unwrap_or_default();
         let written = self.value(parameter);
         let flat = matches!(self.syntax.schema.fields[field].kind, FieldKind::Shape { flat: true });
-        Ok(Node::new(match Shape::parse(written, flat) {
+        let kind = match Shape::parse(written, flat) {
             Ok(shape) => Kind::Shape(field, relation, Box::new(shape), written.into()),
             Err(why) => {
                 self.complain_later(error!("SEARCH_VALUE_BAD Error querying geoshape index: {why}"));
                 Kind::Nothing
             }
-        }))
+        };
+        Ok(self.leaf(kind))
     }
 
     pub fn comparison(&mut self, name: Token<'a>, comparison: Comparison) -> Parsed {
         self.advance();
-        if self.token.class == Class::Mark(b'-') && self.query.get(self.token.offset + 1) != Some(&b'$') {
-            return Err(self.unexpected());
-        }
         let mut quantity = self.quantity(false)?;
         // Redis takes the character after a parameter here for part of its name, unless that is a space.
         let Token { offset, text: name_given, is_parameter, .. } = quantity.token;
@@ -109,7 +107,7 @@ impl<'a> Parser<'a> {
             Comparison::AtLeast | Comparison::Above => (end, Included(f64::INFINITY)),
             Comparison::AtMost | Comparison::Below => (Included(f64::NEG_INFINITY), end),
         };
-        let node = Node::new(Kind::Numbers(field, ends));
+        let node = self.leaf(Kind::Numbers(field, ends));
         Ok(Some(if comparison == Comparison::Unequal { Node::with(Kind::Not, [node]) } else { node }))
     }
 

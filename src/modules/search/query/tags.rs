@@ -44,7 +44,8 @@ impl<'a> Parser<'a> {
         }
         // A lone word keeps its letter case and escapes until the field is known.
         Ok(if words.children.is_empty() {
-            Node::new(Kind::Word(self.value(first).to_vec()))
+            let word = self.value(first).to_vec();
+            self.leaf(Kind::Word(word))
         } else {
             Node { verbatim: true, ..words }
         })

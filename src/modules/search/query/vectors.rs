@@ -10,7 +10,7 @@ impl<'a> Parser<'a> {
     pub fn nearest(&mut self, filter: Option<Node>) -> Result<Node> {
         self.expect(Class::Mark(b'['))?;
         let command = self.name()?;
-        let is_size = self.token.class == Class::Number && self.token.text.iter().all(u8::is_ascii_digit);
+        let is_size = self.token.is_size();
         let count = if is_size { self.advance() } else { self.expect(Class::Parameter)? };
         let name = self.field_name()?;
         let vector = self.expect(Class::Parameter)?;
@@ -18,21 +18,28 @@ impl<'a> Parser<'a> {
         if !command.text.eq_ignore_ascii_case(b"KNN") {
             return Err(located("Syntax error: Expecting Vector Similarity command", command));
         }
-        let count = match is_size {
-            true => number::parse_unsigned(count.text).unwrap_or(u64::MAX) as usize,
-            false => self.numeric(count, |value| usize::try_from(number::parse_int(value)?).ok()),
-        };
-        let mut query = self.vector_query(field, Reach::Nearest(count), vector);
+        let mut query = self.vector_query(field, vector, |parser| {
+            Reach::Nearest(match is_size {
+                true => number::parse_unsigned(count.text).unwrap_or(u64::MAX) as usize,
+                false => parser.numeric(count, |value| usize::try_from(number::parse_int(value)?).ok()),
+            })
+        });
+        let mut options = Vec::new();
         while !matches!(self.token.class, Class::Mark(b']') | Class::As) {
-            let option = self.name()?;
-            query.options.push((option.text.into(), self.term()?.into()));
+            options.push((self.name()?, self.term_token()?));
         }
         if self.token.class == Class::As {
             self.advance();
             query.distance_name = Some(self.term()?.into());
         }
+        query
+            .options
+            .extend(options.into_iter().map(|(name, value)| (name.text.into(), self.value(value).into())));
         self.expect(Class::Mark(b']'))?;
-        let mut node = Node::with(Kind::Vector(query), filter);
+        let mut node = self.leaf(Kind::Vector(query));
+        if let Some(filter) = filter {
+            node.push(filter);
+        }
         if self.token.class == Class::Arrow {
             self.advance();
             self.attributes(Some(&mut node))?;
@@ -53,12 +60,18 @@ impl<'a> Parser<'a> {
         }
         self.expect(Class::Mark(b']'))?;
         let field = self.field(name, "VECTOR")?.unwrap_or_default();
-        let reach = Reach::Within(self.real(radius));
-        Ok(Node::new(Kind::Vector(self.vector_query(field, reach, vector))))
+        let query = self.vector_query(field, vector, |parser| Reach::Within(parser.real(radius)));
+        Ok(self.leaf(Kind::Vector(query)))
     }
 
-    fn vector_query(&mut self, field: usize, reach: Reach, vector: Token<'a>) -> Box<VectorQuery> {
-        let (parameter, vector) = (vector.text.into(), self.value(vector).into());
+    /// Redis looks up the vector before any other parameter.
+    fn vector_query(
+        &mut self,
+        field: usize,
+        vector: Token<'a>,
+        reach: impl FnOnce(&mut Self) -> Reach,
+    ) -> Box<VectorQuery> {
+        let (parameter, vector, reach) = (vector.text.into(), self.value(vector).into(), reach(self));
         Box::new(VectorQuery { field, reach, vector, parameter, options: Vec::new(), distance_name: None })
     }
 
@@ -68,10 +81,10 @@ impl<'a> Parser<'a> {
     }
 
     pub fn term(&mut self) -> Result<&'a [u8]> {
-        if !self.is_at_term() {
-            return Err(self.unexpected());
-        }
-        let token = self.advance();
-        Ok(self.value(token))
+        self.term_token().map(|token| self.value(token))
+    }
+
+    fn term_token(&mut self) -> Result<Token<'a>> {
+        if self.is_at_term() { Ok(self.advance()) } else { Err(self.unexpected()) }
     }
 }
