@@ -61,6 +61,8 @@ class Actor:
     ) -> None:
         self.stage, self.name, self.task, self.worker, self.parent = stage, name, task, worker, parent
         self.children: list[Actor] = []
+        #: Those whose end it has waited for.
+        self.joined: set[Actor] = set()
         self.polling = Polling(name, stage.polls, stage.knows(Trait.LITERAL))
         #: A coroutine has several if it has called what only a thread can wait for.
         self.requests: list[Request] = []
@@ -158,6 +160,8 @@ class Actor:
     def join(self, other: Actor, timeout: float | None) -> bool:
         """Waits for another actor's end, and returns whether it came."""
         self.do(Join(other, timeout))
+        if timeout is None:
+            self.joined.add(other)
         return other.is_over
 
     def sleep_for(self, seconds: float, caller: FrameType) -> list[Request]:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, _base
 from contextlib import suppress
 from functools import partial, wraps
-from typing import Any
+from typing import Any, TypeVar
 
 import redis
 import redis.asyncio
@@ -29,6 +29,7 @@ from redlet.races.threads import Worker, unscheduled
 
 # The attributes in which a thread keeps its actor, and an executor its jobs.
 _ACTOR, _JOBS = "_redlet_actor", "_redlet_jobs"
+_Value = TypeVar("_Value")
 _ENDING_A_JOB = Effect.writing("jobs")
 
 
@@ -164,14 +165,10 @@ class Job(Future[Any]):
     actor: Actor
 
     def result(self, timeout: float | None = None) -> Any:
-        timeout = self._wait(timeout)
-        with unscheduled():
-            return super().result(timeout)
+        return self._wait(super().result, timeout)
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
-        timeout = self._wait(timeout)
-        with unscheduled():
-            return super().exception(timeout)
+        return self._wait(super().exception, timeout)
 
     def cancel(self) -> bool:
         self._look(Effect.writing)
@@ -189,12 +186,21 @@ class Job(Future[Any]):
         if (actor := current_actor()) and not actor.worker.is_abandoned:
             actor.do_or_touch(Look(effect(actor.stage.name_of(vars(self._condition)["_lock"]))))
 
-    def _wait(self, timeout: float | None) -> float:
-        """Returns the time left to wait, which is none."""
+    def _wait(self, outcome: Callable[[float | None], _Value], timeout: float | None) -> _Value:
         waiter = _thread_actor()
-        if waiter and waiter is not self.actor and waiter.stage is self.actor.stage:
-            waiter.join(self.actor, timeout and max(timeout, 0))
-        return 0
+        if waiter and _ends_with(waiter, self):
+            if timeout is not None or self.actor not in waiter.joined:
+                waiter.join(self.actor, timeout and max(timeout, 0))
+        elif waiter and waiter.stage is self.actor.stage:
+            return outcome(timeout)
+        with unscheduled():
+            return outcome(0)
+
+
+def _ends_with(waiter: Actor, future: Future[Any]) -> bool:
+    """Whether to wait for it is to wait for another actor's end. Callbacks go on after it is done."""
+    is_job = isinstance(future, Job) and future.actor is not waiter and future.actor.stage is waiter.stage
+    return is_job and not vars(future)["_done_callbacks"]
 
 
 def _jobs_of(actor: Actor, executor: Any) -> list[Job]:
@@ -266,7 +272,14 @@ def _shutdown(
 
 def _look_at_futures(actor: Actor, real: Any, locks: Any) -> None:
     """As `wait` and `as_completed` begin."""
-    actor.do(Request(_using(actor, *(future._condition for future in locks.futures))))
+    given = sys._getframe(2).f_locals
+    needs_all = len(locks.futures) == 1 or given.get("return_when") == _base.ALL_COMPLETED
+    if needs_all and given.get("timeout", 0) is None and all(_ends_with(actor, each) for each in locks.futures):
+        # It cannot show which of them had ended before.
+        for job in sorted(locks.futures, key=lambda job: job.actor.name):
+            actor.join(job.actor, None)
+    else:
+        actor.do(Request(_using(actor, *(future._condition for future in locks.futures))))
     real(locks)
 
 
