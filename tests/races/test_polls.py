@@ -1,9 +1,10 @@
 """Loops that look like polls and are not, and polls that do not look like it."""
 
 import asyncio
+import random
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
@@ -132,3 +133,42 @@ def test_a_coroutine_may_spin_until_another_is_done():
             await asyncio.sleep(0)
 
     assert redlet.explore(task, check=lambda r: r.get("key") == b"1").complete
+
+
+def test_a_poll_with_a_random_pause_and_a_thread_for_each_try_is_searched_to_the_end(race):
+    def locked(r, seconds=10):
+        while True:
+            with ThreadPoolExecutor() as pool:
+                (job,) = as_completed([pool.submit(r.set, "lock", 1, nx=True, ex=seconds)])
+            if job.result():
+                break
+            pause = random.uniform(0.1, 0.2)
+            time.sleep(pause)
+        r.set("n", int(r.get("n") or 0) + 1)
+        r.delete("lock")
+
+    assert redlet.explore(locked, locked, check=lambda r: r.get("n") == b"2").complete
+    race(*[lambda r: locked(r, 1)] * 2, check=lambda r: r.get("n") == b"2")
+
+
+def test_a_thread_that_a_poll_starts_as_it_gives_up_is_no_part_of_a_try():
+    def poll(r):
+        with ThreadPoolExecutor() as pool:
+            for _ in range(6):
+                pool.submit(r.get, "never").result()
+                time.sleep(0.2)
+            start = time.time()
+            return pool.submit(r.get, "late").result(), start
+
+    def write(r):
+        r.set("late", 1)
+        return time.time()
+
+    seen = set()
+
+    def check(r, results):
+        (late, gave_up), wrote = results
+        seen.add((late, gave_up < wrote))
+
+    assert redlet.explore(poll, write, check=check).complete
+    assert seen == {(b"1", False), (b"1", True), (None, True)}

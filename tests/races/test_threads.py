@@ -5,7 +5,7 @@ import queue
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 
 import pytest
 import redis
@@ -234,3 +234,27 @@ def test_runs_share_threads_where_they_can_but_no_thread_local_data():
 
     assert redlet.explore(task, task, task, every_order=True).schedules > 3
     assert len(threads) == 3 or sys.version_info >= (3, 13)
+
+
+def test_to_wait_for_all_jobs_adds_no_orders():
+    def task(r):
+        with ThreadPoolExecutor(3) as pool:
+            wait([pool.submit(r.incr, key) for key in "ab"])
+            return next(as_completed([pool.submit(r.incr, "c")])).result()
+
+    assert redlet.explore(task).schedules == 1
+
+
+def test_a_result_may_come_before_the_jobs_callback_has_run():
+    def task(r):
+        go = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(go.wait)
+            job.add_done_callback(lambda _: r.set("called", 1))
+            go.set()
+            job.result()
+            return r.get("called")
+
+    seen = set()
+    assert redlet.explore(task, check=lambda r, results: seen.update(results)).complete
+    assert seen == {None, b"1"}

@@ -251,3 +251,20 @@ def test_a_short_lock_can_expire_within_the_pause(race):
     alone = {"check": lambda r: r.get("holders") == b"1"}
     race(*[task_of(500)] * 2, **alone)
     assert redlet.explore(*[task_of(10_000)] * 2, **alone).complete
+
+
+def test_a_packages_stopwatch_needs_no_orders_unless_its_readings_are_shown():
+    package = {"__name__": "meter", "time": time}
+    exec(compile("now = lambda: time.perf_counter()", "/site-packages/meter.py", "exec"), package)
+    now, seen = package["now"], set()
+
+    def compare(r, results):
+        seen.add(float(r.get("a") or results[0]) < float(r.get("b") or results[1]))
+
+    assert redlet.explore(lambda r: r.set("a", int(now() - now() < 9)), lambda r: now() > 0).schedules == 1
+    sending = lambda r: r.set("a", now()), lambda r: r.set("b", now())
+    returning = lambda r: r.incr("n") * now(), lambda r: now()
+    for tasks in sending, returning:
+        seen.clear()
+        assert redlet.explore(*tasks, check=compare).complete
+        assert seen == {True, False}

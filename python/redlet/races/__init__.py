@@ -159,7 +159,7 @@ def _search(
 ) -> _Finding:
     """The search begins again whenever it learns something of the tasks that changes which orders count."""
     if every_order:
-        scenario.lessons = scenario.lessons.with_traits(Trait.STARTS_MATTER, Trait.UNEQUAL)
+        scenario.lessons = scenario.lessons.with_traits(Trait.STARTS_MATTER, Trait.UNEQUAL, Trait.SENDS_TIMES)
     runs = 0
     while True:
         traits = scenario.lessons.traits
@@ -175,6 +175,8 @@ def _search(
                     return _Finding(run, runs, assumptions)
                 if run.stage.met_lock and Trait.SHARES_PYTHON not in traits:
                     raise Learnt(scenario.lessons.with_traits(Trait.SHARES_PYTHON, Trait.UNEQUAL))
+                if python_time.STOPWATCH in run.stage.assumptions and run.shows_a_time():
+                    raise Learnt(scenario.lessons.with_traits(Trait.SENDS_TIMES))
                 assumptions |= run.stage.assumptions
                 search.learn(run.events)
                 if runs == 1:

@@ -196,14 +196,14 @@ class Actor:
 class Join(Wait):
     def __init__(self, other: Actor, timeout: float | None) -> None:
         super().__init__(lambda: other.is_over, timeout)
-        self._other = other
+        self.other = other
         if timeout is not None:
             self.effect = Effect.reading(other.stage.name_of(other))
 
     def perform(self, event: Event) -> None:
         super().perform(event)
-        if self.timeout is None and self._other.last_step is not None:
-            event.after = *event.after, self._other.last_step
+        if self.timeout is None and self.other.last_step is not None:
+            event.after = *event.after, self.other.last_step
 
 
 _OWN_LOOP = (

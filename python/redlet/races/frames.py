@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -14,6 +15,7 @@ from typing import NamedTuple
 CLIENTS = frozenset({"redlet", "redis", "valkey"})
 # sched sleeps until the clock says so, as the user's own code would.
 _LIBRARIES = sys.stdlib_module_names - {"sched"} | CLIENTS | {"async_timeout"}
+_INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\](\w+)")
 
 
 class Place(NamedTuple):
@@ -32,6 +34,12 @@ def module_of(frame: FrameType) -> str:
 @cache
 def is_library(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _LIBRARIES
+
+
+@cache
+def package_of(file: str) -> str | None:
+    """The installed package that a file is a part of, if any."""
+    return match[1] if (match := _INSTALLED.search(file)) else None
 
 
 def is_users(frame: FrameType) -> bool:

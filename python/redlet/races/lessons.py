@@ -24,6 +24,8 @@ class Trait(Enum):
     JOBS_COMPETE = "J"
     #: Tasks that are the same function differ all the same.
     UNEQUAL = "U"
+    #: Tasks send or return times, which may have come from any clock.
+    SENDS_TIMES = "P"
     #: A key's name may come back in another run and mean another key.
     NAMES_VARY = "N"
     #: What looked like a new token in each try of a loop is data, such as IDs that it works through.

@@ -6,7 +6,6 @@ has to itself costs no orders.
 
 from __future__ import annotations
 
-import re
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
@@ -15,10 +14,10 @@ from functools import cache
 from types import CodeType
 from typing import NamedTuple
 
+from redlet.races.frames import package_of
 from redlet.races.steps import Event
 
 LOCK, RLOCK = type(threading.Lock()), type(threading.RLock())
-_INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\](\w+)")
 
 
 class Site(NamedTuple):
@@ -36,7 +35,7 @@ def site_of(code: CodeType) -> Site:
 
 @cache
 def _site(file: str, function: str) -> Site:
-    package = match[1] if (match := _INSTALLED.search(file)) else None
+    package = package_of(file)
     return Site(zlib.crc32(f"{package} {function}".encode()) & 0xFFFFFF, package)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from redlet.races.actors import Actor
+from redlet.races.actors import Actor, Join
 from redlet.races.cast import Cast
 from redlet.races.effects import NOTHING, READINGS
 from redlet.races.lessons import Poll, Trait
@@ -43,6 +43,8 @@ class Passage:
         self.held: set[Actor] | None = None
         #: And the polls that have tried since it last moved.
         self._trying: list[Actor] = []
+        #: The actors that were there when it last moved.
+        self._earlier: set[Actor] = set()
         #: The most deadlines that the engine has had as one of them passed.
         self._rival_deadlines = 0
         self._late_readings = 0
@@ -108,6 +110,7 @@ class Passage:
             self.note_passing_deadline()
         cast.events[-1].waited += (tick.to - cast.timeline.now) / 1e6
         cast.timeline.move(tick)
+        self._earlier = set(cast.actors.values())
         cast.history.append((TIME, NOTHING))
         cast.trace()
         return True
@@ -140,10 +143,19 @@ class Passage:
         return None
 
     def _is_trying(self, actor: Actor) -> bool:
+        is_helper = self._is_helper(actor)
         if not actor.requests:
-            return False
+            return is_helper and actor.is_over
         request = actor.requests[0]
+        if is_helper and actor.parent:
+            return actor.last_step is None or request.question in actor.parent.polling.delegated
+        if isinstance(request, Join) and request.timeout is None:
+            return self._is_helper(request.other)
         return _is_futile(request) or (actor in self._trying and actor.is_in_try(request))
+
+    def _is_helper(self, actor: Actor) -> bool:
+        """Whether it is a thread that a poll has started in the present try."""
+        return actor not in self._earlier and actor.parent in self._trying and not actor.worker.is_loop
 
     def conclude(self) -> None:
         """Takes in a run that has ended well."""

@@ -64,6 +64,10 @@ class Polling:
         self._actor, self._known, self._is_literal = actor, known, is_literal
         #: The actors that it has started, and theirs, each with the length of the history at the time.
         self.descendants: dict[str, int] = {}
+        #: The random numbers that it has drawn in functions that sleep.
+        self.jitter: set[float] = set()
+        #: The questions that its threads and coroutines have asked since it last changed anything.
+        self.delegated: set[Hashable] = set()
         #: Since the actor last changed anything: each question that it has asked, and each sleep.
         self._tries: dict[Hashable, _Try] = {}
         self._sleeps: list[tuple[int, Poll | None]] = []
@@ -105,7 +109,7 @@ class Polling:
         # A try that sends no command may get something done all the same, which only its variables show.
         is_in_doubt = known is Poll.PURE and not all(each.words for each in self._tries.values())
         is_compared = is_in_doubt or repeats <= _REPEATS or repeats in (enough - 1, enough)
-        state = variables.state() if is_compared else None
+        state = variables.state(self.jitter) if is_compared else None
         self._next = _Try(0, 0, repeats, state, words)
         if is_in_doubt and not (state and last.state and state.values == last.state.values):
             return None
@@ -122,6 +126,7 @@ class Polling:
     def forget(self) -> None:
         """For when the actor has changed something."""
         self._tries.clear()
+        self.delegated.clear()
         self._sleeps.clear()
         self._sleeps_asked = 0
 

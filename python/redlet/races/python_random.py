@@ -25,7 +25,10 @@ def _fixed(name: str, real: Callable[..., Any]) -> Callable[..., Any]:
             # Each has numbers of its own, which may also be tokens.
             actor.stage.learn(Trait.UNEQUAL)
             actor.stage.assume(_JITTER, is_gap=False)
-            return getattr(actor.random, name)(*args, **options)
+            drawn = getattr(actor.random, name)(*args, **options)
+            if isinstance(drawn, float):
+                actor.polling.jitter.add(drawn)
+            return drawn
         is_fixed = frames.module_of(caller) in _CHOOSERS and current_timeline.get() is not None
         # A new generator each time, or a task's choice would depend on how many the others have made.
         return (getattr(random.Random(0), name) if is_fixed else real)(*args, **options)

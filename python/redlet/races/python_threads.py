@@ -272,14 +272,14 @@ def _shutdown(
 
 def _look_at_futures(actor: Actor, real: Any, locks: Any) -> None:
     """As `wait` and `as_completed` begin."""
-    given = sys._getframe(2).f_locals
-    needs_all = len(locks.futures) == 1 or given.get("return_when") == _base.ALL_COMPLETED
-    if needs_all and given.get("timeout", 0) is None and all(_ends_with(actor, each) for each in locks.futures):
+    given, futures = sys._getframe(2).f_locals, locks.futures
+    needs_all = len(futures) == 1 or given.get("return_when") == _base.ALL_COMPLETED
+    if needs_all and given.get("timeout", 0) is None and all(_ends_with(actor, each) for each in futures):
         # It cannot show which of them had ended before.
-        for job in sorted(locks.futures, key=lambda job: job.actor.name):
+        for job in sorted(futures, key=lambda job: job.actor.name):
             actor.join(job.actor, None)
     else:
-        actor.do(Request(_using(actor, *(future._condition for future in locks.futures))))
+        actor.do(Request(_using(actor, *(future._condition for future in futures))))
     real(locks)
 
 

@@ -22,6 +22,7 @@ from redlet.races.timeline import Tick, Timeline
 #: The time of the run that this code is a part of, for its setup and check.
 current_timeline: ContextVar[Timeline | None] = ContextVar("redlet_timeline", default=None)
 
+STOPWATCH = "Installed packages were taken to use perf_counter only to measure how long something takes."
 _READING = Effect.writing(READINGS)
 # freezegun's class hides the real one, which is its base.
 _DATETIME: type[datetime.datetime] = next(
@@ -34,14 +35,25 @@ def read_clock(actor: Actor) -> None:
     actor.do_or_touch(Look(_READING))
 
 
-def microseconds_for(caller: FrameType) -> int | None:
+def _read_stopwatch(actor: Actor, caller: FrameType) -> None:
+    """`perf_counter` has no fixed zero. A package measures with it, whoever else has read it before."""
+    if actor.stage.knows(Trait.SENDS_TIMES) or not frames.package_of(caller.f_code.co_filename):
+        return read_clock(actor)
+    actor.stage.learn(Trait.TIMED)
+    actor.stage.assume(STOPWATCH, is_gap=False)
+    actor.do_or_touch(Look(Effect.reading(READINGS)))
+
+
+def microseconds_for(caller: FrameType, is_stopwatch: bool = False) -> int | None:
     """The time since the epoch, or None outside a run.
 
     Python and redis-py read clocks for logs, metrics and their own timeouts. That is no step.
     """
     if actor := current_actor():
         is_step = frames.is_users(caller) and not actor.worker.is_abandoned
-        if is_step:
+        if is_step and is_stopwatch:
+            _read_stopwatch(actor, caller)
+        elif is_step:
             read_clock(actor)
         return actor.stage.timeline.read(actor.wakes_at, is_unique=is_step)
     timeline = current_timeline.get()
@@ -62,9 +74,11 @@ def _sleep(real: Callable[[float], None]) -> Callable[[float], None]:
     return sleep
 
 
-def _clock(real: Callable[..., Any], in_nanoseconds: bool) -> Callable[..., Any]:
+def _clock(real: Callable[..., Any], name: str) -> Callable[..., Any]:
+    in_nanoseconds, is_stopwatch = name.endswith("_ns"), name.startswith("perf_counter")
+
     def clock(*which: Any) -> Any:
-        now = microseconds_for(sys._getframe(1))
+        now = microseconds_for(sys._getframe(1), is_stopwatch)
         return real(*which) if now is None else now * 1000 if in_nanoseconds else now / 1e6
 
     return clock
@@ -123,8 +137,7 @@ def stand_ins() -> list[StandIn]:
 _CLOCKS = "time", "monotonic", "perf_counter", "clock_gettime"
 _STAND_INS = [
     StandIn(time, "sleep", _sleep),
-    *(StandIn(time, name, partial(_clock, in_nanoseconds=False)) for name in _CLOCKS),
-    *(StandIn(time, f"{name}_ns", partial(_clock, in_nanoseconds=True)) for name in _CLOCKS),
+    *(StandIn(time, name, partial(_clock, name=name)) for each in _CLOCKS for name in (each, f"{each}_ns")),
     *(StandIn(time, name, _calendar) for name in ("gmtime", "localtime", "ctime")),
     StandIn(time, "strftime", _strftime),
     StandIn(_DATETIME, "now", _now),

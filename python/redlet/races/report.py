@@ -95,7 +95,7 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
         if event.task == NO_TASK and event.fault:
             unowned += [f"({waited:g} s pass)"] * bool(waited) + [event.fault]
             waited = 0.0
-        if waited and not event.commands and READINGS in event.effect.alters:
+        if waited and not event.commands and READINGS in event.effect.observes:
             event = replace(event, commands=["(reads the clock)"])
         if event.task == NO_TASK or not (event.commands or event.fault):
             continue

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextvars
 import gc
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from redlet.races import variables
 from redlet.races.actors import Actor
 from redlet.races.cast import Cast
 from redlet.races.engine import GatedEngine
@@ -47,6 +49,14 @@ class Run:
         """Raises `Learnt` if the run has shown that the scenario's lessons fall short."""
         contextvars.copy_context().run(self._execute, judge)
         return self
+
+    def shows_a_time(self) -> bool:
+        """Whether a command or a result has a number that begins as a time of this run does."""
+        ends = self.engine.timeline.start, self.engine.timeline.read(is_unique=False)
+        time = re.compile(rb"(?<![\da-f-])(%.6b|%.6b)\d{4}" % tuple(b"%d" % end for end in ends))
+        commands = (each for event in self.events for each in event.commands if isinstance(each, list))
+        texts = [*map(b" ".join, commands), *variables.masked_in(self.results)]
+        return any(map(time.search, texts))
 
     def _execute(self, judge: Judge | None) -> None:
         current_timeline.set(self.engine.timeline)

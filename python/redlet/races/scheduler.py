@@ -150,6 +150,8 @@ class Scheduler:
                 cast.note_blocked(request.connection, effect)
         if not request.is_aside:
             actor.polling.note(request.question, effect, len(cast.history) - 1)
+            if actor.parent and request.question is not None and not effect.changes_data:
+                actor.parent.polling.delegated.add(request.question)
         if isinstance(request, Sleep) and request.deadline is None:
             if cast.is_timed:
                 request.deadline, request.after = cast.timeline.after(request.seconds), ()

@@ -30,6 +30,8 @@ _FORMAT = re.compile(
 )
 # The parts of a key that may differ from one run to the next: counts, times and UUIDs.
 _VARYING = re.compile(rb"[0-9a-f-]*\d[0-9a-f-]*")
+# These say only which orders to search.
+_OF_THE_SEARCH = {Trait.UNEQUAL, Trait.NAMES_VARY, Trait.SENDS_TIMES}
 _MOST_SHORTENING_STEPS = 2000
 
 
@@ -75,9 +77,8 @@ class Schedule(NamedTuple):
             keys = [b"".join(command[1:2]) for command in event.commands if isinstance(command, list)]
             keys = [_VARYING.sub(b"", key) for key in keys if with_keys]
             checksum = zlib.crc32(b" ".join([b"%d" % event.task, *event.names, *keys]), checksum)
-        # These say only which orders to search.
         lessons = run.scenario.lessons
-        lessons = lessons._replace(traits=lessons.traits - {Trait.UNEQUAL, Trait.NAMES_VARY})
+        lessons = lessons._replace(traits=lessons.traits - _OF_THE_SEARCH)
         return cls(order_of(run.events), checksum, lessons)
 
     @classmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dis
 import re
 import sys
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from functools import cache
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -43,8 +43,9 @@ class State(NamedTuple):
     masked: list[bytes]
 
 
-def state() -> State:
-    values, reader = list[Hashable](), _Reader()
+def state(jitter: Container[float] = ()) -> State:
+    """`jitter` has the random numbers that were drawn for sleeps, which count nothing."""
+    values, reader = list[Hashable](), _Reader(jitter)
     for frame in callers(sys._getframe(1)):
         if not is_users(frame):
             if frame.f_code.co_name == "call_with_retry" and (failures := frame.f_locals.get("failures")):
@@ -61,6 +62,13 @@ def state() -> State:
 def value_of(thing: object) -> object:
     """What it holds, without tokens and times."""
     return _Reader().value(thing, _DEPTH + 1)
+
+
+def masked_in(thing: object) -> list[bytes]:
+    """The tokens and times that it holds."""
+    reader = _Reader()
+    reader.value(thing, _DEPTH + 1)
+    return reader.masked
 
 
 class _Code(NamedTuple):
@@ -86,7 +94,8 @@ def _read_by(code: CodeType) -> _Code:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, jitter: Container[float] = ()) -> None:
+        self._jitter = jitter
         self.has_more = False
         self.masked: list[bytes] = []
 
@@ -100,6 +109,9 @@ class _Reader:
             return self.masked.append(b"%a" % float(min(value, 1e300)))
         if isinstance(value, UUID):
             return self.masked.append(str(value).encode())
+        if isinstance(value, float) and value in self._jitter:
+            self.has_more = True
+            return None
         if value is None or isinstance(value, int | float):
             return value
         kind = type(value)
