@@ -34,13 +34,19 @@ pub enum JsonForm {
 pub struct JsonMatches {
     pub first: Value,
     all: Vec<Json>,
+    is_copy: bool,
 }
 
 impl JsonMatches {
+    /// What APPLY makes of them. Redis shows all of such a copy in every dialect.
+    pub fn copied(&self) -> JsonMatches {
+        JsonMatches { first: self.first.clone(), all: self.all.clone(), is_copy: true }
+    }
+
     pub fn reply(&self, form: JsonForm) -> Reply {
         match form {
-            JsonForm::First => self.first.reply(form),
-            JsonForm::All => json::print_all(self.all.iter().map(Match::Borrowed)).into(),
+            JsonForm::First if !self.is_copy => self.first.reply(form),
+            JsonForm::First | JsonForm::All => json::print_all(self.all.iter().map(Match::Borrowed)).into(),
             JsonForm::Expanded => Reply::array(self.all.iter().map(expanded)),
         }
     }
@@ -92,6 +98,7 @@ pub fn json_value(matches: &[Match], form: JsonForm) -> Option<Value> {
         other => plain(other),
     };
     Some(Value::Json(Arc::new(JsonMatches {
+        is_copy: false,
         first,
         all: matches.iter().map(|found| Json::clone(found)).collect(),
     })))
@@ -120,6 +127,6 @@ pub fn whole(root: &Json, form: JsonForm) -> Value {
     if form == JsonForm::First {
         first
     } else {
-        Value::Json(Arc::new(JsonMatches { first, all: vec![root.clone()] }))
+        Value::Json(Arc::new(JsonMatches { is_copy: false, first, all: vec![root.clone()] }))
     }
 }

@@ -230,6 +230,29 @@ class Queries:
             *self.parameters(),
         ]
 
+    def steps(self):
+        """An aggregation whose steps come in any order, each on what the others made."""
+        pick, names = self.pick, ["@n", "@m", "@t", "@c"]
+        words = ["FT.AGGREGATE", "ix", pick(["*", "*", self.query(2)]), *self.some("WITHCOUNT", "ADDSCORES")]
+        words += pick([["LOAD", "*"], ["LOAD", len(names), *names]])
+        for place in range(pick([1, 2, 3, 4])):
+            one, other = pick(names), pick(names)
+            reducer = pick(["SUM", "MIN", "MAX", "TOLIST", "FIRST_VALUE", "COUNT_DISTINCT"]) + " 1"
+            step = pick(
+                [
+                    f"SORTBY 2 {one} {pick(['ASC', 'DESC'])} {pick(['', 'MAX 4', 'MAX 30'])}",
+                    f"LIMIT {pick([0, 0, 1, 3])} {pick([1, 4, 30])}",
+                    "FILTER " + pick([f"exists({one})", f"{one}>1", f"{one}!={other}"]),
+                    "APPLY " + pick([f"split({one})", f"{one}*2"]) + f" AS made{place}",
+                    f"GROUPBY 1 {one} REDUCE COUNT 0 AS size{place} REDUCE {reducer} {other} AS made{place}",
+                ]
+            )
+            words += step.split()
+            if step.startswith("GROUPBY"):
+                names = [one, f"@size{place}"]
+            names = names + [f"@made{place}"] * ("AS" in step.split())
+        return [*words, "DIALECT", pick([2, 2, 3]), *self.parameters()]
+
     def hybrid(self):
         pick, some = self.pick, self.some
         words = [
@@ -260,4 +283,13 @@ class Queries:
         return self.pick([spelling, spelling, ["FT.TAGVALS", "ix", self.pick("cd")], ["FT.INFO", "ix"]])
 
 
-KINDS = {"search": 8, "aggregate": 3, "explain": 3, "apply": 2, "hybrid": 1, "highlight": 1, "other": 1}
+KINDS = {
+    "search": 8,
+    "aggregate": 3,
+    "steps": 2,
+    "explain": 3,
+    "apply": 2,
+    "hybrid": 1,
+    "highlight": 1,
+    "other": 1,
+}

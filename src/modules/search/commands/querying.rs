@@ -149,7 +149,11 @@ fn plan_aggregation<'s>(
     scoring: &'s Scoring,
     plan: &mut Plan,
 ) -> Result<(Wanted<'s>, Layout)> {
-    plan.counts_all = request.counts == Some(true);
+    let reads_all = |step: &Step| match step {
+        Step::Arrange(arrangement) => !arrangement.keys.is_empty(),
+        other => matches!(other, Step::Group { .. }),
+    };
+    plan.counts_all = request.counts == Some(true) && !request.steps.0.iter().any(reads_all);
     request.steps.0.iter().try_for_each(|step| plan.add(step))?;
     let is_scored = request.adds_scores || request.shown.scores;
     let wanted = Wanted { scoring: is_scored.then_some(scoring), terms: plan.needs_terms, best: None };

@@ -8,7 +8,7 @@ use super::functions::Body;
 use super::{Expression, Value};
 use crate::modules::search::arguments::error;
 use crate::modules::search::matching::MatchedTerm;
-use crate::modules::search::schema::{FieldKind, Schema};
+use crate::modules::search::schema::Schema;
 use crate::modules::search::source::{JsonForm, Path, Source};
 use crate::modules::search::with_stack;
 use crate::protocol::{Bytes, Error, Result, text};
@@ -40,7 +40,7 @@ impl Fault {
     }
 }
 
-/// Whether a key meets the FILTER of FT.CREATE. One that makes it fail does not.
+/// Whether a key meets the FILTER of FT.CREATE. One that makes it fail does not. A hash's numbers are text here.
 pub fn passes_filter(filter: &Expression, schema: &Schema, key: &Bytes, source: Source) -> bool {
     let property = |place: usize| {
         let name = &filter.properties[place];
@@ -48,12 +48,17 @@ pub fn passes_filter(filter: &Expression, schema: &Schema, key: &Bytes, source: 
             let found = source.value(&Path::new(name, false), JsonForm::First);
             return found.or_else(|| (**name == *b"__key").then(|| Value::Text(key.clone())));
         };
-        let value = source.value(&field.path, JsonForm::First)?;
-        let is_number = matches!((&field.kind, source), (FieldKind::Numeric, Source::Hash(_)));
-        Some(if is_number { Value::Number(value.number().unwrap_or_default()) } else { value })
+        source.value(&field.path, JsonForm::First)
     };
     let evaluate = || Scope { expression: filter, property: &property, terms: &[], fault: None }.evaluate();
-    filter.gap.is_none() && with_stack(evaluate).is_ok_and(|value| value.is_true())
+    // Redis loads a field under its name, so it does not find one that the filter knows by its path.
+    let is_path = |name: &Bytes| {
+        let field = schema.fields.iter().find(|field| field.name == *name || field.path.text() == name);
+        field.is_some_and(|field| field.name != *name)
+    };
+    filter.gap.is_none()
+        && !filter.properties.iter().any(is_path)
+        && with_stack(evaluate).is_ok_and(|value| value.is_true())
 }
 
 impl Scope<'_> {

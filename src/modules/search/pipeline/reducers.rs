@@ -129,8 +129,11 @@ impl Reducer {
             Tally::Sum { sum, count, .. } => {
                 number().into_iter().for_each(|number| (*sum, *count) = (*sum + number, *count + 1))
             }
-            Tally::Least(least) => *least = number().map_or(*least, |number| least.min(number)),
-            Tally::Most(most) => *most = number().map_or(*most, |number| most.max(number)),
+            // So NaN replaces any number, and any number NaN.
+            Tally::Least(least) => {
+                *least = number().map_or(*least, |new| if *least < new { *least } else { new })
+            }
+            Tally::Most(most) => *most = number().map_or(*most, |new| if *most > new { *most } else { new }),
             Tally::Deviation { count, mean, squares } => {
                 for number in numbers {
                     *count += 1;

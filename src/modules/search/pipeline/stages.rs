@@ -224,7 +224,11 @@ impl Run<'_, '_> {
             }
             Stage::Apply(computation, slot) => {
                 let Some(mut row) = self.next(before, room)? else { return Ok(None) };
-                row.set(*slot, computation.evaluate(&row, &self.fault)?);
+                let value = match computation.evaluate(&row, &self.fault)? {
+                    Value::Json(matches) => Value::Json(matches.copied().into()),
+                    value => value,
+                };
+                row.set(*slot, value);
                 Ok(Some(row))
             }
             Stage::Filter(condition) => {
