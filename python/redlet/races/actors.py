@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from random import Random
@@ -77,7 +77,7 @@ class Actor:
         #: While it has changed nothing: for each of its steps, how many changes others had made before it.
         self.reading_history: tuple[int, ...] | None = ()
         #: How many conditions it has made, by the line that made them.
-        self.conditions: Counter[Hashable] = Counter()
+        self.conditions: defaultdict[Hashable, int] = defaultdict(int)
         #: What each of its steps touches, whatever else it does.
         self.uses = NOTHING
         #: During a poll's try: its changes to locks, of which other polls hear only if the try succeeds.

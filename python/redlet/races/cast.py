@@ -168,8 +168,15 @@ class Cast(Record):
         for package in sorted({str(site.package) for site in shared}):
             self.assume(f"The Python locks of {package} were taken to make no difference.", is_gap=False)
 
+    def dismiss(self) -> None:
+        """Undoes the circles of references, for which the collector would take much of a search's time."""
+        self.actors.clear()
+        self.openers.clear()
+        del self.twins, self.retries
+
     def free_waiters(self) -> None:
         """Works out whom the last step has set free."""
         if self.blocked:
             self.note_unblocked()
-        self.retries.wake(self.actors.values())
+        if self.retries.are_any:
+            self.retries.wake(self.actors.values())

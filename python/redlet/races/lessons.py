@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Trait(Enum):
+class Trait(str, Enum):
     """Each has the letter that stands for it in a schedule."""
 
     #: The time can make a difference. Until then the clock stands still, and a sleep is a plain step.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from redlet.races import frames, variables
@@ -25,7 +26,8 @@ _KINDS = list(Poll)
 History = Sequence[tuple[str, Effect]]
 
 
-class _Try(NamedTuple):
+@dataclass(slots=True)
+class _Try:
     #: Where the history stood when it was made, and how many sleeps had gone before.
     at: int
     sleeps: int

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from types import BuiltinFunctionType, ClassMethodDescriptorType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -43,6 +43,11 @@ def _diversion(owner: Any, name: str) -> Diversion | None:
         return None
 
 
+@lru_cache(maxsize=256)
+def _made(make: Callable[[Any], Any], real: Any) -> Any:
+    return make(real)
+
+
 def _install(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
     """A function that is written in C is diverted, which also reaches every copy of it that has been kept."""
     real = vars(owner).get(name)
@@ -54,7 +59,9 @@ def _install(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
         diversion.start(make(diversion.original))
     else:
         # A module's functions do not become methods of a class that keeps them.
-        _replace(owner, name, staticmethod(make(real)) if isinstance(owner, ModuleType) else make(real))
+        _replace(
+            owner, name, staticmethod(make(real)) if isinstance(owner, ModuleType) else _made(make, real)
+        )
 
 
 def _replace(owner: Any, name: str, stand_in: Any) -> None:

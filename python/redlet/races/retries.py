@@ -27,18 +27,23 @@ def growth(tries: int) -> float:
 class Retries:
     def __init__(self, record: Record) -> None:
         self._record = record
+        #: Whether any try has been known to be in vain.
+        self.are_any = False
 
     def consider(self, actor: Actor, request: Request) -> None:
         record = self._record
         verdict = actor.polling.consider(request.question, request.commands, record.history)
+        if verdict is None:
+            return
+        self.are_any = True
         if isinstance(verdict, Retry) and verdict.kind is not Poll.COUNTING:
             actor.untold = NOTHING
         if isinstance(verdict, Found):
             record.stop = record.stop or Learnt(self._lessons_with(verdict, actor))
-        elif verdict and verdict.kind is Poll.PURE:
+        elif verdict.kind is Poll.PURE:
             request.retry, request.is_parked = verdict, True
             record.assume(_PURE, is_gap=False)
-        elif verdict:
+        else:
             record.learn(Trait.TIMED)
             request.retry = verdict
             now = record.timeline.now

@@ -67,6 +67,8 @@ class Run:
             self._run_tasks()
             if judge and not self.failure:
                 self._judge(judge)
+            if not self.failure:
+                self.stage.dismiss()
         finally:
             while self.engine.cleanup:
                 self.engine.cleanup.pop()()

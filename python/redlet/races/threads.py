@@ -168,6 +168,7 @@ class Worker:
     def release_thread(self) -> None:
         if self._spare and self._has_ended:
             self._crew.spares.put_back(self._spare)
+            del self._body, self.find_actor
         elif self._spare:
             self._spare.dismiss()
 
@@ -226,9 +227,11 @@ class Crew:
 
     def __init__(self, spares: SpareThreads) -> None:
         self.spares = spares
-        self._director: Director
+        self._director: Director | None = None
         self._workers: list[Worker] = []
         self._mutex = threading.Lock()
+        # During a search it takes a call of Python to look these up.
+        self._acquire, self._release = self._mutex.acquire, self._mutex.release
         #: The caller's turn, which comes when the run is over.
         self._over, self._is_over = Turn(), False
         self._turns = 0
@@ -245,12 +248,15 @@ class Crew:
 
     def give_way(self, worker: Worker | None) -> Turn | None:
         """Ends a worker's turn. Returns the turn to give: its own, if it may go on at once."""
-        with self._mutex:
+        self._acquire()
+        try:
             if self.disbanded:
                 return worker.turn if worker else None
             self.running.discard(worker)
             self._turns += 1
             return None if self.running else self._next_turn()
+        finally:
+            self._release()
 
     def work(self, director: Director) -> dict[Worker, Place | None]:
         """Runs until no step can be taken. Returns the workers that hang, and where."""
@@ -275,10 +281,10 @@ class Crew:
 
     def disband(self) -> None:
         """Unwinds the tasks that have not ended, and waits for their threads."""
-        self.disbanded = True
+        self.disbanded, self._director = True, None
         # A step that is under way may yet start a thread. One that holds on is running an endless script.
-        if self._mutex.acquire(timeout=_GRACE):
-            self._mutex.release()
+        if self._acquire(timeout=_GRACE):
+            self._release()
         left = [worker for worker in self._workers if worker.is_alive]
         for worker in left:
             worker.turn.give()
@@ -288,17 +294,19 @@ class Crew:
             if worker.is_alive:
                 worker.interrupt()
                 worker.join(LOCK_PATIENCE)
-        for worker in self._workers:
-            worker.release_thread()
+        while self._workers:
+            self._workers.pop().release_thread()
 
     def _next_turn(self) -> Turn | None:
+        if (director := self._director) is None:
+            return None
         try:
-            if not self.error and (worker := self._director.advance(bool(self.running))):
+            if not self.error and (worker := director.advance(bool(self.running))):
                 turn = worker.turn_to_give()
                 self._turns += 1
                 self.running.add(worker)
                 return turn
         except BaseException as error:
             self.error = error
-        self._is_over |= bool(self.error or not self.running or self._director.is_decided)
+        self._is_over |= bool(self.error or not self.running or director.is_decided)
         return self._over if self._is_over else None

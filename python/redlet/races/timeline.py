@@ -10,6 +10,7 @@ It knows deadlines, and nothing of threads or of the search.
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -55,8 +56,8 @@ class Timeline:
         self, engines: Sequence[_native.Engine], start: int, max_pause: float, is_lone: bool
     ) -> None:
         """A lone task has no thread or coroutine beside it, and is held up only for its own timeouts."""
-        # Not its `Clock`, through which the collector could not see that the engine refers back to this.
-        self._engine, self.start, self.is_lone = engines[0], start, is_lone
+        # The engine refers back to this, and should be freed without the collector.
+        self._engine, self.start, self.is_lone = weakref.ref(engines[0]), start, is_lone
         for engine in engines:
             _native.freeze_clock_at(engine, start)
         self.now = 0
@@ -122,7 +123,7 @@ class Timeline:
     def hold(self, milliseconds: int, room: Room) -> int:
         """Returns the microseconds for which there was room."""
         length = min(milliseconds, room.milliseconds) * 1000
-        _native.Clock(self._engine)._advance(length)
+        self._advance(length)
         if room.is_free:
             self.now += length
         else:
@@ -130,8 +131,12 @@ class Timeline:
         return length
 
     def move(self, tick: Tick) -> None:
-        _native.Clock(self._engine)._advance(tick.to - self.now)
+        self._advance(tick.to - self.now)
         self.now, self._pause_left = tick.to, self._pause_left - tick.cost
+
+    def _advance(self, length: int) -> None:
+        if (engine := self._engine()) is not None:
+            _native.Clock(engine)._advance(length)
 
     def ignore(self, seconds: float = 0, due: int | None = None) -> bool:
         """Notes a sleep that took no time, or a deadline. Returns whether none could have been reached."""
