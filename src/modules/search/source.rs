@@ -82,7 +82,7 @@ impl<'a> Source<'a> {
 
     pub fn value(self, path: &Path, form: JsonForm) -> Option<Value> {
         match self {
-            Source::Hash(hash) => hash.get(&path.text).map(Value::Text),
+            Source::Hash(hash) => hash.get(&path.text).map(Value::raw),
             Source::Json(root) => json_value(&path.select(root), form),
         }
     }
@@ -108,8 +108,8 @@ fn plain(json: &Json) -> Value {
     match json {
         Json::Null => Value::Null,
         Json::Bool(truth) => Value::from(*truth),
-        Json::String(text) => Value::Text(Bytes::from(&**text)),
-        _ => json.as_f64().map_or_else(|| Value::Text(json::print(json).into()), Value::Number),
+        Json::String(text) => Value::Text((&**text).into()),
+        _ => json.as_f64().map_or_else(|| Value::raw(json::print(json)), Value::Number),
     }
 }
 
@@ -123,7 +123,7 @@ fn expanded(json: &Json) -> Reply {
 
 /// A document as results show it under `$`.
 pub fn whole(root: &Json, form: JsonForm) -> Value {
-    let first = Value::Text(json::print(root).into());
+    let first = Value::raw(json::print(root));
     if form == JsonForm::First {
         first
     } else {

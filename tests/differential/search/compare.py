@@ -39,8 +39,5 @@ def same(want, got):
             same(one, other) or (isinstance(label, str) and UNREPEATABLE.fullmatch(label))
             for label, one, other in zip(labels, want.items, got.items, strict=False)
         )
-    # Redis has a second type for a string that it has loaded.
-    if str(want).startswith("-SEARCH_PARSE_ARGS Invalid type (4)"):
-        return want.replace("(4)", "(2)") == got
     one, other = number(want), number(got)
     return None not in (one, other) and one != other and math.isclose(one, other, rel_tol=TOLERANCE)

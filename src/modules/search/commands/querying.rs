@@ -7,8 +7,8 @@ use crate::engine::Context;
 use crate::modules::search::arguments::{error, unsupported};
 use crate::modules::search::deadline::OnTimeout;
 use crate::modules::search::index::Index;
-use crate::modules::search::matching::{Matches, Query, Scoring, Wanted};
-use crate::modules::search::pipeline::{Plan, Row, Slot, Step, Value};
+use crate::modules::search::matching::{Matches, Query, Scorer, Scoring, Wanted};
+use crate::modules::search::pipeline::{Plan, Reader, Row, Slot, Step, Value};
 use crate::modules::search::profile::Profile;
 use crate::modules::search::query::Kind;
 use crate::modules::search::settings::{Settings, on_out_of_memory};
@@ -154,8 +154,11 @@ fn plan_aggregation<'s>(
         other => matches!(other, Step::Group { .. }),
     };
     plan.counts_all = request.counts == Some(true) && !request.steps.0.iter().any(reads_all);
-    request.steps.0.iter().try_for_each(|step| plan.add(step))?;
     let is_scored = request.adds_scores || request.shown.scores;
+    if is_scored && scoring.scorer == Scorer::StandardNormalised {
+        plan.read_ahead(Reader::Normaliser);
+    }
+    request.steps.0.iter().try_for_each(|step| plan.add(step))?;
     let wanted = Wanted { scoring: is_scored.then_some(scoring), terms: plan.needs_terms, best: None };
     Ok((wanted, Layout::new(request.shown, plan.sort_key)))
 }

@@ -1,8 +1,9 @@
 //! What a document has for one field, or why it cannot be indexed.
 
-use half::{bf16, f16};
+use half::bf16;
 
 use super::parse_point;
+use super::vectors::to_half;
 use crate::commands::geo::Point;
 use crate::modules::json::{Json, Match};
 use crate::modules::search::arguments::error;
@@ -156,7 +157,7 @@ fn vector(options: &VectorField, json: &Json) -> Result<Bytes> {
             (Element::Int8 | Element::UInt8, Json::Int(number), _) => bytes.push(*number as u8),
             (Element::Float64, _, Some(number)) => bytes.extend(number.to_le_bytes()),
             (Element::Float32, _, Some(number)) => bytes.extend((number as f32).to_le_bytes()),
-            (Element::Float16, _, Some(number)) => bytes.extend(f16::from_f32(number as f32).to_le_bytes()),
+            (Element::Float16, _, Some(number)) => bytes.extend(to_half(number as f32).to_le_bytes()),
             (Element::BFloat16, _, Some(number)) => bytes.extend(bf16::from_f32(number as f32).to_le_bytes()),
             _ => return Err(error!("SEARCH_GENERIC Invalid vector element at index {place}")),
         }

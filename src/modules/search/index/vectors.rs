@@ -46,6 +46,11 @@ pub(super) fn put<T>(all: &mut Vec<T>, slot: Node, run: Vec<T>) {
     all.splice(start..all.len().min(start + run.len()), run);
 }
 
+/// Redis rounds a tie away from zero, which the lowest bit brings about.
+pub(super) fn to_half(number: f32) -> f16 {
+    f16::from_f32(f32::from_bits(number.to_bits() | u32::from(number.is_finite())))
+}
+
 fn normalise(numbers: &mut [f64]) {
     let length = numbers.iter().map(|number| number * number).sum::<f64>().sqrt();
     numbers.iter_mut().for_each(|number| *number /= length);
@@ -68,7 +73,7 @@ impl Elements {
                 (bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(), |x| x)
             }
             Element::Float16 => {
-                (pairs().map(|pair| f16::from_le_bytes(pair).into()).collect(), |x| f16::from_f32(x).into())
+                (pairs().map(|pair| f16::from_le_bytes(pair).into()).collect(), |x| to_half(x).into())
             }
             Element::BFloat16 => {
                 (pairs().map(|pair| bf16::from_le_bytes(pair).into()).collect(), |x| bf16::from_f32(x).into())

@@ -174,7 +174,7 @@ impl<'a> Matcher<'a> {
                     Some(END) => return END,
                     Some(later) => target = later,
                     None if proximity::is_close(children, *slop, *in_order) => return target,
-                    None => target += 1,
+                    None => (target, skips) = (target + 1, false),
                 }
             },
             Kind::Or { children, active, first_only } => {

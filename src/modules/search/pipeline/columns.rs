@@ -154,7 +154,7 @@ impl Columns {
             }
         };
         match source {
-            Source::Hash(hash) => hash.iter().for_each(|(name, value)| set(&name, Value::Text(value))),
+            Source::Hash(hash) => hash.iter().for_each(|(name, value)| set(&name, Value::raw(value))),
             Source::Json(root) => set(b"$", whole(root, form)),
         }
     }
@@ -167,7 +167,7 @@ impl Load {
                 Value::Number(number::parse_double(&text).unwrap_or_default())
             }
             (Some(value), _) => value,
-            (None, _) if **self.path.text() == *b"__key" => Value::Text(key.clone()),
+            (None, _) if **self.path.text() == *b"__key" => Value::raw(key.clone()),
             (None, _) => return,
         };
         row.set(self.slot, value);

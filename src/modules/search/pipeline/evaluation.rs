@@ -46,7 +46,7 @@ pub fn passes_filter(filter: &Expression, schema: &Schema, key: &Bytes, source: 
         let name = &filter.properties[place];
         let Some(field) = schema.field(name) else {
             let found = source.value(&Path::new(name, false), JsonForm::First);
-            return found.or_else(|| (**name == *b"__key").then(|| Value::Text(key.clone())));
+            return found.or_else(|| (**name == *b"__key").then(|| Value::raw(key.clone())));
         };
         source.value(&field.path, JsonForm::First)
     };
@@ -162,7 +162,7 @@ impl Scope<'_> {
             .filter(|most| *most >= 1.0)
             .map_or(100, |most| most.min(100.0) as usize);
         let words = self.terms.iter().filter(|term| !term.is_derived).take(most);
-        let words = Vec::from_iter(words.map(|term| Value::Text(term.term.clone())));
+        let words = Vec::from_iter(words.map(|term| Value::Text(term.term.clone().into())));
         if words.is_empty() { Value::Null } else { Value::List(words.into()) }
     }
 }

@@ -57,7 +57,7 @@ static FUNCTIONS: [Function; 32] = [
         Body::Plain(|values| Ok(Value::Number(string(values, 0, "strlen")?.len() as f64))),
     ),
     function("to_number", 1..=1, Body::Plain(to_number)),
-    function("to_str", 1..=1, Body::Plain(|values| Ok(Value::Text(values[0].to_text())))),
+    function("to_str", 1..=1, Body::Plain(|values| Ok(Value::Text(values[0].to_text().into())))),
     function("geodistance", 2..=4, Body::Plain(geo_distance)),
     function("timefmt", 1..=2, Body::Plain(time::format)),
     function("parsetime", 2..=2, Body::Plain(time::parse)),
@@ -94,8 +94,9 @@ impl Function {
 }
 
 pub fn wrong_type(values: &[Value], place: usize, function: &str, check: &str) -> Error {
-    let number = match values[place] {
+    let number = match &values[place] {
         Value::Number(_) => 1,
+        Value::Text(text) if text.is_raw => 4,
         Value::Text(_) => 2,
         Value::Null => 3,
         Value::List(_) => 5,

@@ -18,6 +18,6 @@ pub use columns::{Columns, Row, Slot};
 pub use evaluation::passes_filter;
 pub use expression::Expression;
 pub use planning::Plan;
-pub use stages::{Chunk, Pipeline};
+pub use stages::{Chunk, Pipeline, Reader};
 pub use steps::{Arrangement, Loaded, Step, Steps, loaded_fields};
 pub use value::{Value, general};

@@ -6,7 +6,7 @@ use super::columns::Load;
 use super::grouping::Grouping;
 use super::reducers::Reducer;
 use super::sorting::Sorter;
-use super::stages::{Computation, Stage};
+use super::stages::{Computation, Reader, Stage};
 use super::steps::Reduction;
 use super::{Arrangement, Columns, Expression, Loaded, Pipeline, Row, Slot, Step, loaded_fields};
 use crate::modules::search::arguments::error;
@@ -101,17 +101,21 @@ impl<'a> Plan<'a> {
         }
     }
 
+    pub fn read_ahead(&mut self, reader: Reader) {
+        self.stages.push(Stage::ReadAhead(reader, VecDeque::new()));
+    }
+
     /// The total that a reply starts with counts only the rows read by then.
     fn count_all(&mut self) {
         if std::mem::take(&mut self.counts_all) {
-            self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: true });
+            self.read_ahead(Reader::Counter);
         }
     }
 
     fn add_load(&mut self, loads: Option<Vec<Load>>) {
         self.stages.push(Stage::Load(loads));
         if self.loads_ahead {
-            self.stages.push(Stage::ReadAhead { ready: VecDeque::new(), is_whole: false });
+            self.read_ahead(Reader::Loader);
         }
     }
 

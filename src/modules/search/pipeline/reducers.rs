@@ -146,10 +146,7 @@ impl Reducer {
                 seen.extend(value.filter(|value| !value.is_null()).map(|value| value.hash(0)))
             }
             Tally::Quantile(_, all) => all.extend(numbers),
-            // A list of JSON values has the hash of its first, yet differs from it.
-            Tally::List(set) => items.iter().for_each(|item| {
-                set.insert(item.hash(0) ^ u64::from(matches!(item, Value::Json(_))) << 63, item)
-            }),
+            Tally::List(set) => items.iter().for_each(|item| set.insert(item.hash(0), item, Value::equals)),
             Tally::First { by, found } => {
                 let key = by.and_then(|(slot, _)| row.get(slot)).unwrap_or(&Value::Null);
                 let row = || (value.cloned().unwrap_or(Value::Null), key.clone());

@@ -33,11 +33,7 @@ pub struct Pipeline {
 pub enum Stage {
     /// Everything, if there is no list.
     Load(Option<Vec<Load>>),
-    /// All rows, or those that the reply has room for.
-    ReadAhead {
-        ready: VecDeque<Result<Row>>,
-        is_whole: bool,
-    },
+    ReadAhead(Reader, VecDeque<Result<Row>>),
     Apply(Computation, Slot),
     Filter(Computation),
     Group(Grouping, Option<VecDeque<Row>>),
@@ -50,6 +46,17 @@ pub enum Stage {
         count: usize,
     },
     Count,
+}
+
+/// What reads rows before they are asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reader {
+    /// A worker, which loads those that the reply has room for. The others read all.
+    Loader,
+    /// WITHCOUNT
+    Counter,
+    /// A scorer that divides by the highest score.
+    Normaliser,
 }
 
 #[derive(Clone)]
@@ -164,14 +171,12 @@ impl Pipeline {
 fn record(profile: &mut Profile, stages: &[Stage], probes: &[Probe]) {
     for (at, stage) in stages.iter().enumerate() {
         let name = match stage {
-            Stage::Load(_)
-                if matches!(stages.get(at + 1), Some(Stage::ReadAhead { is_whole: false, .. })) =>
-            {
+            Stage::Load(_) if matches!(stages.get(at + 1), Some(Stage::ReadAhead(Reader::Loader, _))) => {
                 "Threadsafe-Loader".into()
             }
             Stage::Load(_) => "Loader".into(),
-            Stage::ReadAhead { is_whole: false, .. } => continue,
-            Stage::ReadAhead { .. } => "Depleter".into(),
+            Stage::ReadAhead(Reader::Counter, _) => "Depleter".into(),
+            Stage::ReadAhead(..) => continue,
             Stage::Apply(computation, _) => format!("Projector - {}", computation.expression.outline()),
             Stage::Filter(computation) => format!("Filter - {}", computation.expression.outline()),
             Stage::Group(..) => "Grouper".into(),
@@ -208,8 +213,8 @@ impl Run<'_, '_> {
         let Some((stage, before)) = stages.split_last_mut() else { return Ok(self.next_match()) };
         match stage {
             Stage::Load(loads) => Ok(self.next(before, room)?.map(|row| self.load(row, loads.as_deref()))),
-            Stage::ReadAhead { ready, is_whole } => {
-                let room = if *is_whole { usize::MAX } else { room };
+            Stage::ReadAhead(reader, ready) => {
+                let room = if *reader == Reader::Loader { room } else { usize::MAX };
                 if ready.is_empty() {
                     while ready.len() < room
                         && ready.back().is_none_or(Result::is_ok)

@@ -40,24 +40,32 @@ pub fn of_groups(hashes: &[u64]) -> Vec<usize> {
 pub struct ChainedSet<T> {
     /// The buckets that have yet to move, each with its newest item last.
     old: VecDeque<Vec<(u64, T)>>,
+    old_size: usize,
+    moved: usize,
     buckets: Vec<Vec<(u64, T)>>,
-    seen: foldhash::HashSet<u64>,
+    count: usize,
 }
 
 impl<T: Clone> ChainedSet<T> {
     pub fn new() -> ChainedSet<T> {
-        ChainedSet { old: VecDeque::new(), buckets: vec![Vec::new(); 4], seen: Default::default() }
+        ChainedSet { old: VecDeque::new(), old_size: 1, moved: 0, buckets: vec![Vec::new(); 4], count: 0 }
     }
 
-    pub fn insert(&mut self, hash: u64, item: &T) {
+    /// Redis asks `is_equal` of all items in the bucket, whatever their hashes.
+    pub fn insert(&mut self, hash: u64, item: &T, is_equal: impl Fn(&T, &T) -> bool) {
         self.move_a_bucket();
-        if self.old.is_empty() && self.seen.len() >= self.buckets.len() {
-            let size = (self.seen.len() + 1).next_power_of_two();
+        if self.old.is_empty() && self.count >= self.buckets.len() {
+            let size = (self.count + 1).next_power_of_two();
             self.old = std::mem::replace(&mut self.buckets, vec![Vec::new(); size]).into();
+            (self.old_size, self.moved) = (self.old.len(), 0);
             self.old
                 .truncate(self.old.iter().rposition(|bucket| !bucket.is_empty()).map_or(0, |last| last + 1));
         }
-        if self.seen.insert(hash) {
+        let old =
+            (hash as usize & (self.old_size - 1)).checked_sub(self.moved).and_then(|at| self.old.get(at));
+        let new = &self.buckets[hash as usize & (self.buckets.len() - 1)];
+        if !old.into_iter().flatten().chain(new).any(|(_, known)| is_equal(item, known)) {
+            self.count += 1;
             self.put(hash, item.clone());
         }
     }
@@ -68,7 +76,8 @@ impl<T: Clone> ChainedSet<T> {
     }
 
     fn move_a_bucket(&mut self) {
-        let bucket = std::iter::from_fn(|| self.old.pop_front()).take(10).find(|bucket| !bucket.is_empty());
+        let buckets = std::iter::from_fn(|| self.old.pop_front()).inspect(|_| self.moved += 1);
+        let bucket = buckets.take(10).find(|bucket| !bucket.is_empty());
         bucket.into_iter().flatten().rev().for_each(|(hash, item)| self.put(hash, item));
     }
 

@@ -1,6 +1,7 @@
 //! A value in a row.
 
 use std::cmp::Ordering;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::lua::number::general as printf_general;
@@ -11,9 +12,30 @@ use crate::protocol::{Bytes, Error, Reply, Result, number, text};
 pub enum Value {
     Null,
     Number(f64),
-    Text(Bytes),
+    Text(Text),
     List(Arc<[Value]>),
     Json(Arc<JsonMatches>),
+}
+
+#[derive(Clone)]
+pub struct Text {
+    bytes: Bytes,
+    /// As it came from a key. Redis has a type for that, whose number shows in errors.
+    pub is_raw: bool,
+}
+
+impl<T: Into<Bytes>> From<T> for Text {
+    fn from(bytes: T) -> Text {
+        Text { bytes: bytes.into(), is_raw: false }
+    }
+}
+
+impl Deref for Text {
+    type Target = Bytes;
+
+    fn deref(&self) -> &Bytes {
+        &self.bytes
+    }
 }
 
 /// `printf`'s `%g`.
@@ -28,6 +50,10 @@ impl From<bool> for Value {
 }
 
 impl Value {
+    pub fn raw(bytes: impl Into<Bytes>) -> Value {
+        Value::Text(Text { bytes: bytes.into(), is_raw: true })
+    }
+
     pub fn plain(&self) -> &Value {
         match self {
             Value::Json(matches) => &matches.first,
@@ -68,7 +94,7 @@ impl Value {
         match *self.plain() {
             Value::Number(number) if is_whole(number) => Bytes::from_int(number as i64),
             Value::Number(number) => Bytes::from(&printf_general(number, 12)[..]),
-            Value::Text(ref text) => text.clone(),
+            Value::Text(ref text) => text.bytes.clone(),
             _ => Bytes::default(),
         }
     }
@@ -91,7 +117,7 @@ impl Value {
     /// Text meets a number as a number. The error is for text that is none.
     pub fn compare(&self, other: &Value) -> Result<Ordering> {
         Ok(match (self, other) {
-            (Value::Text(a), Value::Text(b)) => a.cmp(b),
+            (Value::Text(a), Value::Text(b)) => a.bytes.cmp(b),
             (Value::Number(_) | Value::Text(_), Value::Number(_) | Value::Text(_)) => {
                 let (a, b) =
                     self.number().zip(other.number()).ok_or(Error::fixed("Error converting string"))?;
