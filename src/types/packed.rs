@@ -105,6 +105,13 @@ impl Packed {
         self.set_header(self.used(), self.len(), mark);
     }
 
+    /// How many more bytes of entries and tags its allocation holds.
+    #[inline]
+    pub fn spare(&self) -> usize {
+        let Header { size, used, len, .. } = self.header();
+        self.0.len() - size - used - len
+    }
+
     pub fn heap_size(&self) -> usize {
         self.0.len()
     }

@@ -164,8 +164,8 @@ pub fn hrandfield(cx: &mut Context, mut args: Args) -> Result<Reply> {
         return Ok(cx.get::<Hash>(key)?.map(|hash| hash.field_at(rng.usize(..hash.len()))).into());
     }
     let sample = Sample::parse(args, Some("WITHVALUES"))?;
-    let Some(entries) = cx.get::<Hash>(key)?.map(Hash::entries) else { return Ok(Reply::EMPTY) };
-    let chosen = sample.indexes(&mut rng, entries.len())?.into_iter().map(|index| entries[index].clone());
+    let Some(hash) = cx.get::<Hash>(key)? else { return Ok(Reply::EMPTY) };
+    let chosen = sample.indexes(&mut rng, hash.len())?.into_iter().map(hash.indexed());
     Ok(if sample.with_values {
         Reply::Pairs(Reply::flatten(chosen))
     } else {
@@ -177,9 +177,9 @@ pub fn hrandfield(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn hscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(hash) = cx.get::<Hash>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
-    let (scan, entries, mut items) = (Scan::options(args)?, hash.entries(), Vec::new());
+    let (scan, mut items) = (Scan::options(args)?, Vec::new());
     let step = hash.table().map_or(ScanStep::whole(hash.len()), |table| table.scan(cursor, scan.count));
-    for (field, value) in step.of(&entries).filter(|(field, _)| scan.selects(field)) {
+    for (field, value) in step.slots().map(hash.indexed()).filter(|(field, _)| scan.selects(field)) {
         items.push(field.into());
         items.extend((!scan.no_values).then(|| value.into()));
     }

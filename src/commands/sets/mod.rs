@@ -92,8 +92,8 @@ pub fn spop(cx: &mut Context, mut args: Args) -> Result<Reply> {
     }
     let count = if args.remaining() == 1 { pop_count(&mut args)? } else { return Err(Error::SYNTAX) };
     let Some(set) = cx.get_mut::<Set>(key)? else { return Ok(Reply::Set(Vec::new())) };
-    let (chosen, entries) = (distinct_indexes(&mut rng, count, set.len()), set.entries());
-    let popped = Reply::set(chosen.iter().map(|&index| &entries[index].0));
+    let chosen = distinct_indexes(&mut rng, count, set.len());
+    let popped = Reply::set(chosen.iter().copied().map(set.indexed()));
     chosen.iter().rev().for_each(|&index| set.remove_at(index));
     // Redis builds what is left anew when it is this little, so a large set may become a small one.
     if set.table().is_some() && chosen.len() >= 5 * set.len() {
@@ -111,16 +111,16 @@ pub fn srandmember(cx: &mut Context, mut args: Args) -> Result<Reply> {
         1 => Sample::parse(args, None)?,
         _ => return Err(Error::SYNTAX),
     };
-    let Some(entries) = cx.get::<Set>(key)?.map(Set::entries) else { return Ok(Reply::EMPTY) };
-    Ok(Reply::array(sample.indexes(&mut rng, entries.len())?.into_iter().map(|index| &entries[index].0)))
+    let Some(set) = cx.get::<Set>(key)? else { return Ok(Reply::EMPTY) };
+    Ok(Reply::array(sample.indexes(&mut rng, set.len())?.into_iter().map(set.indexed())))
 }
 
 /// SSCAN key cursor [MATCH pattern] [COUNT count]
 pub fn sscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, cursor, order) = (args.next()?, Scan::cursor(&mut args)?, cx.order());
     let Some(set) = cx.get::<Set>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
-    let (scan, entries) = (Scan::options(args)?, set.entries());
+    let scan = Scan::options(args)?;
     let step = set.table().map_or(ScanStep::whole(set.len()), |table| table.scan(cursor, scan.count));
-    let selected = step.of(&entries).filter(|(member, ())| scan.selects(member));
-    Ok(Scan::reply(step.next_cursor, in_order_of::<1>(set, order, replies(selected.map(|entry| &entry.0)))))
+    let selected = step.slots().map(set.indexed()).filter(|member| scan.selects(member));
+    Ok(Scan::reply(step.next_cursor, in_order_of::<1>(set, order, replies(selected))))
 }

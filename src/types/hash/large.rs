@@ -3,36 +3,25 @@
 use std::collections::BTreeSet;
 
 use crate::protocol::Bytes;
-use crate::types::Table;
+use crate::types::{PackedTable, Table};
 
 #[derive(Clone, Default)]
 pub struct Large {
-    pub fields: Table<Bytes>,
+    pub fields: PackedTable<2>,
     deadlines: Table<i64>,
     /// The same deadlines, earliest first.
     queue: BTreeSet<(i64, Bytes)>,
-    /// What the fields and values hold outside the table.
-    held: usize,
 }
 
 impl Large {
-    /// Returns whether the field is new. Its deadline stays.
-    #[inline]
-    pub fn update(&mut self, field: &[u8], value: Bytes) -> bool {
-        let (slot, added) = self.fields.slot_or_insert(field, Bytes::default);
-        if added {
-            self.held += self.fields.entries()[slot].0.heap_size();
-        }
-        self.held += value.heap_size();
-        self.held -= std::mem::replace(self.fields.value_mut(slot), value).heap_size();
-        added
-    }
-
+    /// Returns the value.
     #[inline]
     pub fn remove_slot(&mut self, slot: usize) -> Bytes {
-        let (field, value) = self.fields.remove_slot(slot);
-        self.held -= field.heap_size() + value.heap_size();
-        self.set_deadline(&field, None);
+        let value = self.fields.owned(slot, 1);
+        if !self.deadlines.is_empty() {
+            self.set_deadline(&self.fields.owned::<Bytes>(slot, 0), None);
+        }
+        self.fields.remove_slot(slot);
         value
     }
 
@@ -63,6 +52,6 @@ impl Large {
 
     #[inline]
     pub fn heap_size(&self) -> usize {
-        self.fields.heap_size() + 2 * self.deadlines.heap_size() + self.held
+        self.fields.heap_size() + 2 * self.deadlines.heap_size()
     }
 }

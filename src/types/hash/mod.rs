@@ -3,14 +3,12 @@
 mod large;
 mod stored_form;
 
-use std::borrow::Cow;
-
 use smallvec::SmallVec;
 use triomphe::Arc;
 
 use self::large::Large;
 use super::packed::{Packed, Place};
-use super::{Element, Elements, Loading, Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, PackedTable, Stored, Thresholds};
 use crate::protocol::{Bytes, Reply};
 use crate::rdb::{self, Reader, Writer};
 
@@ -58,6 +56,11 @@ fn find<'a>(packed: &'a Packed, field: &[u8]) -> Option<Record<'a>> {
     packed.find(field).map(|(place, [_, value])| Record { place, value, deadline: None })
 }
 
+#[inline]
+fn pair_at(table: &PackedTable<2>, slot: usize) -> (Bytes, Bytes) {
+    (table.owned(slot, 0), table.owned(slot, 1))
+}
+
 fn insert_in_order(packed: &mut Packed, field: &[u8], value: &[u8], deadline: Option<i64>) {
     let Some(deadline) = deadline else { return packed.splice(packed.end(), 0, &[field, value, b""]) };
     let later = packed.find_by(|[_, _, other]| read_deadline(other).is_none_or(|other| other >= deadline));
@@ -81,7 +84,7 @@ impl Hash {
         {
             let mut large = Large::default();
             large.fields.reserve(pairs.len());
-            let distinct = pairs.iter().all(|&[field, value]| large.update(field, value.into()));
+            let distinct = pairs.iter().all(|&pair| large.fields.insert(pair));
             return distinct.then(|| Hash(Repr::Large(Arc::new(large))));
         }
         let mut fields: SmallVec<[&[u8]; 16]> = pairs.iter().map(|&[field, _]| field).collect();
@@ -108,7 +111,7 @@ impl Hash {
     pub fn get(&self, field: &[u8]) -> Option<Bytes> {
         match &self.0 {
             Repr::Packed(packed) => find(packed, field).map(|record| Bytes::from(record.value)),
-            Repr::Large(large) => large.fields.get(field).cloned(),
+            Repr::Large(large) => large.fields.slot(field).map(|slot| large.fields.owned(slot, 1)),
         }
     }
 
@@ -116,7 +119,7 @@ impl Hash {
     pub fn value_len(&self, field: &[u8]) -> Option<usize> {
         match &self.0 {
             Repr::Packed(packed) => find(packed, field).map(|record| record.value.len()),
-            Repr::Large(large) => large.fields.get(field).map(|value| value.len()),
+            Repr::Large(large) => large.fields.slot(field).map(|slot| large.fields.entry(slot)[1].len()),
         }
     }
 
@@ -128,17 +131,17 @@ impl Hash {
     /// Each field with its value.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Bytes, Bytes)> {
-        let (mut packed, table) = (self.packed_pairs(), self.table().map_or(&[][..], Table::entries));
-        (0..self.len()).map(move |index| match packed.next() {
-            Some((field, value)) => (field.into(), value.into()),
-            None => table[index].clone(),
+        let (mut packed, table) = (self.packed_pairs(), self.table());
+        (0..self.len()).map(move |index| match table {
+            Some(table) => pair_at(table, index),
+            None => packed.next().map(|(field, value)| (field.into(), value.into())).expect("it has so many"),
         })
     }
 
     /// What `iter` gives, as the contents of a map. Each string is built where it is to stay.
     pub fn to_replies(&self) -> Vec<Reply> {
         match self.table() {
-            Some(table) => Reply::flatten(table.entries().iter().map(|(field, value)| (field, value))),
+            Some(table) => (0..2 * table.len()).map(|at| table.owned(at / 2, at % 2)).collect(),
             None => Reply::flatten(self.packed_pairs()),
         }
     }
@@ -165,20 +168,21 @@ impl Hash {
             Repr::Packed(packed) => {
                 packed.iter().nth(index * record_len(packed)).expect("the index is in range").into()
             }
-            Repr::Large(large) => large.fields.entries()[index].0.clone(),
+            Repr::Large(large) => large.fields.owned(index, 0),
         }
     }
 
-    /// The fields and values, to be indexed in constant time.
-    pub fn entries(&self) -> Cow<'_, [(Bytes, Bytes)]> {
-        match self.table() {
-            Some(table) => table.entries().into(),
-            None => self.iter().collect(),
+    /// Gives the field and value at an index, in constant time.
+    pub fn indexed(&self) -> impl Fn(usize) -> (Bytes, Bytes) {
+        let (table, packed) = (self.table(), Vec::from_iter(self.packed_pairs()));
+        move |index| match table {
+            Some(table) => pair_at(table, index),
+            None => (packed[index].0.into(), packed[index].1.into()),
         }
     }
 
     /// The table of a large hash, which a scan visits in steps.
-    pub fn table(&self) -> Option<&Table<Bytes>> {
+    pub fn table(&self) -> Option<&PackedTable<2>> {
         if let Repr::Large(large) = &self.0 { Some(&large.fields) } else { None }
     }
 
@@ -211,7 +215,7 @@ impl Hash {
             {
                 packed
             }
-            _ => return self.large().update(field, value.into()),
+            _ => return self.large().fields.insert([field, value]),
         };
         let found = find(packed, field).map(|record| record.place);
         match found {
@@ -323,7 +327,7 @@ impl Hash {
         if let Repr::Packed(packed) = &self.0 {
             let (mut large, mut entries) = (Large::default(), packed.iter());
             while let Some([field, value]) = entries.next_record() {
-                large.update(field, value.into());
+                large.fields.insert([field, value]);
                 if is_timed(packed) {
                     large.set_deadline(field, entries.next().and_then(read_deadline));
                 }

@@ -7,7 +7,8 @@ use super::{End, listpack_size};
 use crate::protocol::Bytes;
 use crate::types::packed::{Iter, Packed};
 
-const MAX_NODE_LEN: usize = 128;
+/// From here on a node takes only what fits the allocation that it has.
+const FULL_NODE_LEN: usize = 128;
 /// With its header and one more element's framing, a node then fits an allocation of 2 KB.
 const MAX_NODE_BYTES: usize = 2032;
 const MAX_PACKED_ELEMENT: usize = 512;
@@ -75,7 +76,8 @@ impl Node {
     /// Whether it is packed and would still be within the limits with so many elements and bytes more.
     #[inline]
     fn has_room(&self, elements: usize, bytes: usize) -> bool {
-        matches!(&self.body, Body::Packed(packed) if packed.len() + elements <= MAX_NODE_LEN
+        matches!(&self.body, Body::Packed(packed)
+            if (packed.len() + elements <= FULL_NODE_LEN || elements + bytes <= packed.spare())
             && packed.raw().len() + packed.len() + elements + bytes <= MAX_NODE_BYTES)
     }
 

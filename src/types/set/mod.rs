@@ -4,12 +4,10 @@ mod algebra;
 mod integers;
 mod stored_form;
 
-use std::borrow::Cow;
-
 use triomphe::Arc;
 
 use super::packed::Packed;
-use super::{Element, Elements, Loading, Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, PackedTable, Stored, Thresholds};
 use crate::protocol::{Bytes, number};
 use crate::rdb::{self, Reader, Writer};
 
@@ -21,21 +19,14 @@ pub struct Set(Repr);
 enum Repr {
     /// Either members or `integers`. A third variant would not fit in 16 bytes.
     Packed(Packed),
-    Large(Arc<Large>),
-}
-
-#[derive(Clone, Default)]
-struct Large {
-    members: Table<()>,
-    /// What the members hold outside the table.
-    held: usize,
+    Large(Arc<PackedTable<1>>),
 }
 
 /// A view of a set in one of Redis's three encodings.
 enum Form<'a> {
     Integers(&'a Packed),
     Words(&'a Packed),
-    Table(&'a Table<()>),
+    Table(&'a PackedTable<1>),
 }
 
 impl Default for Set {
@@ -50,7 +41,7 @@ impl Set {
         match &self.0 {
             Repr::Packed(packed) if integers::holds_integers(packed) => Form::Integers(packed),
             Repr::Packed(packed) => Form::Words(packed),
-            Repr::Large(large) => Form::Table(&large.members),
+            Repr::Large(large) => Form::Table(large),
         }
     }
 
@@ -89,7 +80,7 @@ impl Set {
         match self.form() {
             Form::Integers(packed) => Bytes::from_int(integers::get(packed, index)),
             Form::Words(packed) => packed.iter().nth(index).expect("the index is in range").into(),
-            Form::Table(table) => table.entries()[index].0.clone(),
+            Form::Table(table) => table.owned(index, 0),
         }
     }
 
@@ -100,16 +91,14 @@ impl Set {
         (0..self.len()).map(move |index| words.next().map_or_else(|| self.at(index), Bytes::from))
     }
 
-    /// The members, to be indexed in constant time.
-    pub fn entries(&self) -> Cow<'_, [(Bytes, ())]> {
-        match self.table() {
-            Some(table) => table.entries().into(),
-            None => self.iter().map(|member| (member, ())).collect(),
-        }
+    /// Like `at`, in constant time.
+    pub fn indexed(&self) -> impl Fn(usize) -> Bytes {
+        let words = if let Form::Words(packed) = self.form() { packed.iter().collect() } else { Vec::new() };
+        move |index| words.get(index).map_or_else(|| self.at(index), |&word| word.into())
     }
 
     /// The table of a large set, which a scan visits in steps.
-    pub fn table(&self) -> Option<&Table<()>> {
+    pub fn table(&self) -> Option<&PackedTable<1>> {
         if let Form::Table(table) = self.form() { Some(table) } else { None }
     }
 
@@ -151,12 +140,7 @@ impl Set {
                 return self.insert(member, thresholds);
             }
         }
-        let Large { members, held } = self.large();
-        let (slot, added) = members.slot_or_insert(member, || ());
-        if added {
-            *held += members.entries()[slot].0.heap_size();
-        }
-        added
+        self.large().insert([member])
     }
 
     fn with(mut self, members: impl IntoIterator<Item = Bytes>, thresholds: &Thresholds) -> Set {
@@ -188,20 +172,16 @@ impl Set {
         match &mut self.0 {
             Repr::Packed(packed) if integers::holds_integers(packed) => integers::remove_at(packed, index),
             Repr::Packed(packed) => packed.splice(packed.place(index), 1, &[]),
-            Repr::Large(large) => {
-                let Large { members, held } = Arc::make_mut(large);
-                *held -= members.remove_slot(index).0.heap_size();
-            }
+            Repr::Large(large) => Arc::make_mut(large).remove_slot(index),
         }
     }
 
     #[inline]
-    fn large(&mut self) -> &mut Large {
+    fn large(&mut self) -> &mut PackedTable<1> {
         if let Repr::Packed(_) = self.0 {
-            let mut large = Large::default();
+            let mut large = PackedTable::default();
             for member in self.iter() {
-                large.held += member.heap_size();
-                large.members.insert(&member, ());
+                large.insert([&member]);
             }
             self.0 = Repr::Large(Arc::new(large));
         }
@@ -243,7 +223,7 @@ impl Stored for Set {
     fn heap_size(&self) -> usize {
         match &self.0 {
             Repr::Packed(packed) => packed.heap_size(),
-            Repr::Large(large) => large.members.heap_size() + large.held,
+            Repr::Large(large) => large.heap_size(),
         }
     }
 

@@ -1,0 +1,107 @@
+//! The table of a large hash or set.
+
+use super::ScanStep;
+use super::records::Records;
+use super::slots::{Slots, is_sparse};
+use crate::protocol::Bytes;
+
+/// Like a `Table` whose entries are `N` byte strings, the key first, in about half the memory.
+#[derive(Clone, Default)]
+pub struct PackedTable<const N: usize> {
+    records: Records<N>,
+    slots: Slots,
+}
+
+impl<const N: usize> PackedTable<N> {
+    pub fn reserve(&mut self, more: usize) {
+        self.slots.reserve(more, &self.records);
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn slot(&self, key: &[u8]) -> Option<usize> {
+        self.slots.find(key, &self.records)
+    }
+
+    #[inline]
+    pub fn entry(&self, slot: usize) -> [&[u8]; N] {
+        self.records.get(slot)
+    }
+
+    /// One string of an entry, which is shared if it is long.
+    #[inline(always)]
+    pub fn owned<T: for<'a> From<&'a [u8]> + From<Bytes>>(&self, slot: usize, which: usize) -> T {
+        self.records.owned(slot, which)
+    }
+
+    /// Returns whether the key is new.
+    #[inline]
+    pub fn insert(&mut self, entry: [&[u8]; N]) -> bool {
+        let found = self.slots.find_or_add(entry[0], &self.records);
+        match found {
+            None => self.records.push(entry),
+            Some(slot) if N > 1 => self.records.set(slot, entry),
+            Some(_) => {}
+        }
+        found.is_none()
+    }
+
+    /// The last entry moves into the freed slot.
+    #[inline]
+    pub fn remove_slot(&mut self, slot: usize) {
+        self.slots.swap_remove(slot, &self.records);
+        self.records.swap_remove(slot);
+        if is_sparse(self.len(), self.slots.capacity()) {
+            self.slots.shrink_to(self.len() * 2, &self.records);
+        }
+    }
+
+    pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
+        self.slots.scan(cursor, count)
+    }
+
+    #[inline]
+    pub fn heap_size(&self) -> usize {
+        self.records.heap_size() + self.slots.heap_size()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn a_packed_table_agrees_with_a_plain_map() {
+        let (mut rng, mut table) = (fastrand::Rng::with_seed(1), PackedTable::<2>::default());
+        let (mut model, lengths) = (HashMap::new(), [0, 1, 7, 8, 40, 255, 256, 900]);
+        for step in 0..30_000 {
+            let number = rng.usize(..500);
+            let key = format!("{number:width$}", width = lengths[number % 8]).into_bytes();
+            if rng.u32(..30_000) > step {
+                let value = vec![step as u8; lengths[rng.usize(..8)]];
+                assert_eq!(table.insert([&key, &value]), model.insert(key, value).is_none());
+            } else {
+                let removed = table.slot(&key).map(|slot| table.remove_slot(slot));
+                assert_eq!(removed.is_some(), model.remove(&key).is_some());
+            }
+            if step % 500 == 0 {
+                for copy in [&table, &table.clone()] {
+                    let found = |key| copy.slot(key).map(|slot| copy.owned::<Bytes>(slot, 1));
+                    assert!(model.iter().all(|(key, value)| found(key).as_deref() == Some(value)));
+                    assert_eq!((copy.len(), copy.heap_size()), (model.len(), table.heap_size()));
+                }
+            }
+        }
+    }
+}
