@@ -1,11 +1,11 @@
 //! One client's turn at the engine.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 
 use super::clock::rough_wall_time;
-use super::{Client, ClientKey, Engine, Keyspace, State};
+use super::{Client, ClientKey, Engine, Keyspace, RunningScript, State};
 use crate::protocol::Protocol;
 use crate::types::Thresholds;
 
@@ -13,7 +13,7 @@ use crate::types::Thresholds;
 #[derive(Debug)]
 pub struct Interrupted;
 
-/// Whoever runs commands: Python, or the socket server. Both methods run with the engine unlocked.
+/// Whoever runs commands: Python, or the socket server. Its methods run with the engine unlocked.
 pub trait Caller {
     /// Another client's script is running. `nap` sleeps for a moment; it is called until the script ends
     /// or has run long enough for commands to be answered BUSY.
@@ -21,6 +21,9 @@ pub trait Caller {
         nap();
         Ok(())
     }
+
+    /// Its command is about to wait for another thread, which may need what the caller holds.
+    fn before_waiting(&mut self) {}
 
     /// This caller's own script is still running. `busy` is whether other clients now get BUSY.
     fn during_script(&mut self, _elapsed: Duration, _busy: bool) -> Result<(), Interrupted> {
@@ -84,6 +87,26 @@ impl<'a> Context<'a> {
             caller,
             now: None,
             last_slot: 0,
+        }
+    }
+
+    /// Unlocks the engine during `work`, for a command that goes to other engines.
+    pub fn unlocked<T>(&mut self, work: impl FnOnce(&mut dyn Caller) -> T) -> T {
+        MutexGuard::unlocked(&mut self.state, || work(self.caller))
+    }
+
+    /// For a visit in the middle of `caller`'s command: until a script has ended, or others would get BUSY.
+    pub fn outwait_script(&mut self, caller: &mut dyn Caller) {
+        // The script's thread may be in a signal handler that waits for this caller.
+        let (began, limit) =
+            (Instant::now(), Duration::from_millis(self.state.config.script_time_limit as u64));
+        while self.state.script.as_ref().is_some_and(RunningScript::holds_up_others)
+            && began.elapsed() < limit
+        {
+            self.unlocked(|_| {
+                caller.before_waiting();
+                nap();
+            });
         }
     }
 
@@ -172,6 +195,10 @@ impl<'a> Context<'a> {
     }
 }
 
+fn nap() {
+    std::thread::sleep(Duration::from_micros(500));
+}
+
 /// Until no script is in the way and, on a node of a topology, the data is up to date.
 #[inline(never)]
 fn wait_for_turn(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Result<(), Interrupted> {
@@ -187,7 +214,6 @@ fn wait_for_turn(state: &mut MutexGuard<State>, caller: &mut dyn Caller) -> Resu
             (None, Some(member)) if member.awaits_values => {}
             _ => return Ok(()),
         }
-        let nap = || std::thread::sleep(Duration::from_micros(500));
         MutexGuard::unlocked(state, || caller.wait_for_script(&nap))?;
     }
 }

@@ -128,6 +128,17 @@ struct InterruptCheck<'a, 'py> {
 }
 
 impl InterruptCheck<'_, '_> {
+    /// For the rest of the call. Returns since when.
+    fn let_others_run(&mut self) -> Instant {
+        let since = self.first_pause.get().unwrap_or_else(|| {
+            (self.call.before_others_run)();
+            self.leave();
+            Instant::now()
+        });
+        self.first_pause.set(Some(since));
+        since
+    }
+
     fn leave(&mut self) {
         // SAFETY: the lock is held. Until `come_back`, only the engine and a `Send` closure run.
         self.away = Some(unsafe { ffi::PyEval_SaveThread() });
@@ -210,14 +221,13 @@ impl Caller for InterruptCheck<'_, '_> {
         Err(Interrupted)
     }
 
+    fn before_waiting(&mut self) {
+        TURNED_AWAY.store(true, Relaxed);
+        self.let_others_run();
+    }
+
     fn during_script(&mut self, elapsed: Duration, busy: bool) -> Result<(), Interrupted> {
-        let first_pause = self.first_pause.get().unwrap_or_else(|| {
-            (self.call.before_others_run)();
-            self.leave();
-            Instant::now()
-        });
-        self.first_pause.set(Some(first_pause));
-        let into_call = first_pause.elapsed();
+        let into_call = self.let_others_run().elapsed();
         if into_call < self.next_check {
             return Ok(());
         }

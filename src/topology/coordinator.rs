@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::{Topology, member, member_mut, replication};
 use crate::dispatch::table::flags::flag;
@@ -17,7 +17,7 @@ use crate::engine::config::Config;
 use crate::engine::layout::NodeIndex;
 use crate::engine::membership::{Contents, Entry};
 use crate::engine::{
-    Cause, Change, ChangeReader, ClockSetting, Context, Engine, Event, Options, Patient, State,
+    Caller, Cause, Change, ChangeReader, ClockSetting, Context, Engine, Event, Options, Patient, State,
 };
 use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, Result};
 use crate::rdb::ModuleData;
@@ -84,23 +84,32 @@ impl Topology {
             protocol: cx.client().protocol,
             user: state.acl.user(name).map(|user| (name.into(), user.clone())),
         };
-        let reply = MutexGuard::unlocked(&mut cx.state, || self.run_in_coordinator(&origin, command, argv));
-        match reply? {
+        match cx.unlocked(|caller| self.run_in_coordinator(&origin, caller, command, argv))? {
             Reply::Error(error) => Err(error),
             reply => Ok(reply),
         }
     }
 
-    fn run_in_coordinator(&self, origin: &Origin, command: &'static Command, argv: Argv) -> Result<Reply> {
-        let mut coordinator = self.coordinator.lock();
+    fn run_in_coordinator(
+        &self,
+        origin: &Origin,
+        caller: &mut dyn Caller,
+        command: &'static Command,
+        argv: Argv,
+    ) -> Result<Reply> {
+        // Whoever has it may be waiting for a script.
+        let mut coordinator = self.coordinator.try_lock().unwrap_or_else(|| {
+            caller.before_waiting();
+            self.coordinator.lock()
+        });
         let coordinator = coordinator.get_or_insert_with(|| {
             let engine = Engine::new(origin.options, &table::of_modules(&origin.options).settings);
             let own_changes = follow(&mut engine.lock());
             Coordinator { engine, own_changes, changes: vec![None; self.engines.len()], epoch: None }
         });
-        let news = self.gather(coordinator, origin.pretended)?;
-        let mut caller = Patient;
-        let mut cx = Context::of_locked(coordinator.engine.lock(), State::OWN_CLIENT, &mut caller);
+        let news = self.gather(coordinator, caller, origin.pretended)?;
+        let mut visitor = Patient;
+        let mut cx = Context::of_locked(coordinator.engine.lock(), State::OWN_CLIENT, &mut visitor);
         origin.lend_to(&mut cx);
         news.apply(&mut cx)?;
         coordinator.own_changes.lock().keys.clear();
@@ -109,16 +118,21 @@ impl Topology {
             let definitions = cx.save_modules(origin.options.version.dump_format());
             let mut deleted = std::mem::take(&mut coordinator.own_changes.lock().keys);
             deleted.retain(|key| cx.peek(key).is_none());
-            self.on_each_primary(origin.pretended, |cx, _| pass_back(cx, &definitions, &deleted))?;
+            self.on_each_primary(caller, origin.pretended, |cx, _| pass_back(cx, &definitions, &deleted))?;
         }
         Ok(reply)
     }
 
-    fn gather(&self, coordinator: &mut Coordinator, pretended: Option<i64>) -> Result<News> {
+    fn gather(
+        &self,
+        coordinator: &mut Coordinator,
+        caller: &mut dyn Caller,
+        pretended: Option<i64>,
+    ) -> Result<News> {
         // Left out until the end, so that after an error everything is read again.
         let (known, epoch) = (coordinator.epoch.take(), self.layout().epoch);
         let (mut news, mut wants_everything) = (News::default(), known != Some(epoch));
-        self.on_each_primary(pretended, |cx, node| {
+        self.on_each_primary(caller, pretended, |cx, node| {
             let changes = coordinator.changes[node].get_or_insert_with(|| follow(&mut cx.state));
             let changed = std::mem::take(&mut *changes.lock());
             wants_everything |= changed.everything;
@@ -127,7 +141,7 @@ impl Topology {
         })?;
         if wants_everything {
             news.keys.clear();
-            self.on_each_primary(pretended, |cx, _| {
+            self.on_each_primary(caller, pretended, |cx, _| {
                 let format = cx.state.options.version.dump_format();
                 news.definitions.get_or_insert_with(|| cx.save_modules(format));
                 news.add(&cx.state, cx.keyspace().table().entries().iter().map(|entry| entry.0.clone()));
@@ -140,15 +154,17 @@ impl Topology {
 
     fn on_each_primary(
         &self,
+        caller: &mut dyn Caller,
         pretended: Option<i64>,
         mut work: impl FnMut(&mut Context, NodeIndex) -> Result<()>,
     ) -> Result<()> {
         let layout = self.layout();
         for node in layout.shards.iter().map(|shard| shard.primary) {
             let engine = self.engines[node].upgrade().filter(|_| layout.nodes[node].is_up());
-            let (engine, mut caller) =
+            let (engine, mut visitor) =
                 (engine.ok_or(Error::fixed("CLUSTERDOWN The cluster is down"))?, Patient);
-            let mut cx = Context::of_locked(engine.lock(), State::OWN_CLIENT, &mut caller);
+            let mut cx = Context::of_locked(engine.lock(), State::OWN_CLIENT, &mut visitor);
+            cx.outwait_script(caller);
             if let Some(script) = &cx.state.script {
                 return Err(admission::busy(script.is_function));
             }

@@ -104,10 +104,6 @@ class Worker(bank.Worker):
 
 
 class ClusterWorker(Worker):
-    def tolerates(self, error):
-        """A search is refused while any primary is in a long script."""
-        return str(error).startswith("BUSY ") or super().tolerates(error)
-
     def audit_by_index(self, r, pipe):
         """Shards are read in turn, so a document that is on its way can be missed."""
         assert len(balances((yield search(r, self.some_branch())))) <= ACCOUNTS

@@ -1,5 +1,7 @@
 """Module commands that name no key answer for every shard. The keys b, c and a are on three."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import redis
 
@@ -67,3 +69,27 @@ def test_an_index_covers_all_shards_and_outlives_a_failover(shards):
     assert send(first.primary, "FT._LIST") == []
     shards.restore(snapshot)
     assert found(last.primary, "apple") == "bc"
+
+
+def test_a_search_waits_for_a_script_on_another_shard():
+    cluster = redlet.Cluster(config={"busy-reply-threshold": 60_000})
+    first, owner = cluster.shard_for("b").primary, redlet.Client(engine=cluster.shard_for("c").primary)
+    send(first, "FT.CREATE index SCHEMA text TEXT")
+    owner.hset("c", "text", "apple")
+    script = """
+    redis.call('del', KEYS[1])
+    for _ = 1, 3e6 do end
+    redis.call('hset', KEYS[1], 'text', 'apple')
+    """
+
+    def search():
+        seen = {found(first, "apple")}
+        while not scripts.done():
+            seen.add(found(first, "apple"))
+        return seen
+
+    with ThreadPoolExecutor(3) as threads:
+        scripts = threads.submit(lambda: [owner.eval(script, 1, "c") for _ in range(10)])
+        searches = [threads.submit(search) for _ in range(2)]
+    assert scripts.result() == [None] * 10
+    assert [each.result() for each in searches] == [{"c"}, {"c"}]
