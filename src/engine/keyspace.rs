@@ -1,5 +1,7 @@
 //! The keys of one database, with their deadlines.
 
+use std::mem::{Discriminant, discriminant};
+
 use super::deadlines::FieldDeadlines;
 use crate::protocol::Bytes;
 use crate::types::{Hash, Kind, Table, Value};
@@ -129,16 +131,24 @@ impl Keyspace {
         }
     }
 
-    /// Adds a key or replaces its value, keeping its deadline. Returns its slot and the old value.
+    /// Adds a key or replaces its value, keeping its deadline. Returns its slot and the old value's type.
     #[inline(always)]
-    pub fn insert(&mut self, key: &[u8], value: impl Into<Value>, usage: u32) -> (usize, Option<Value>) {
+    pub fn insert(
+        &mut self,
+        key: &[u8],
+        value: impl Into<Value>,
+        usage: u32,
+    ) -> (usize, Option<Discriminant<Value>>) {
         let blank = || Entry { value: Value::String(Bytes::EMPTY), usage, heap_index: NO_DEADLINE };
         let (slot, added) = self.table.slot_or_insert(key, blank);
         if added {
             self.heap_bytes += self.key(slot).heap_size();
         }
-        // Made only now and in its place: moving a value that has just been made stalls the processor.
-        let old = std::mem::replace(self.value_mut(slot), value.into());
+        let place = self.value_mut(slot);
+        let old = discriminant(place);
+        // Made in its place once that is empty: moving a value that has just been made stalls the processor.
+        *place = Value::String(Bytes::EMPTY);
+        *place = value.into();
         self.field_deadlines.set(key, next_field_deadline(&self.table.entries()[slot].1.value));
         (slot, (!added).then_some(old))
     }

@@ -104,9 +104,9 @@ impl Context<'_> {
         self.slot_again(key).map(|slot| &self.keyspace().entry(slot).value)
     }
 
-    /// Stores a value over whatever was there, and returns that. Call [`Context::changed`] afterwards.
+    /// Stores a value over whatever was there. Call [`Context::changed`] afterwards.
     #[inline(always)]
-    pub fn set(&mut self, key: &[u8], value: impl Into<Value>, ttl: Ttl) -> Option<Value> {
+    pub fn set(&mut self, key: &[u8], value: impl Into<Value>, ttl: Ttl) {
         let keyspace = self.keyspace();
         if !keyspace.deadlines().is_empty() || keyspace.field_deadlines().len() > 0 {
             self.find(key);
@@ -119,18 +119,17 @@ impl Context<'_> {
             Ttl::Clear => self.keyspace_mut().set_deadline(slot, None),
             Ttl::At(deadline) => self.keyspace_mut().set_deadline(slot, Some(deadline)),
         }
-        match &old {
+        match old {
             None => {
                 self.notify(key, Event::NEW);
                 self.wake(key);
             }
             Some(old) => {
                 self.record_use(slot);
-                let type_changed = discriminant(old) != discriminant(&self.keyspace().entry(slot).value);
+                let type_changed = old != discriminant(&self.keyspace().entry(slot).value);
                 self.notify_overwritten(key, type_changed);
             }
         }
-        old
     }
 
     #[inline]
