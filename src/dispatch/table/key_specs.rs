@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Row;
+use super::flags::flag;
 use crate::protocol::{Argv, number};
 
 pub mod key_flags {
@@ -111,10 +112,10 @@ impl Row {
     }
 
     /// Redis takes a malformed number of keys, such as "1x", by its first digits, cut to 32 bits.
-    /// It then knows no flags.
+    /// It then knows no flags. In a module's command it finds no keys.
     #[cold]
     fn loosely_counted_keys<'a>(&self, argv: Argv<'a>) -> Option<Keys<'a>> {
-        let (last, others) = self.key_specs.split_last()?;
+        let (last, others) = self.key_specs.split_last().filter(|_| !self.has(flag::MODULE))?;
         let (Start::Index(at), Extent::Counted { step: 1 }) = (last.start, last.extent) else { return None };
         let word = argv.get(at)?.trim_ascii_start();
         let sign = usize::from(matches!(word, [b'+' | b'-', ..]));
