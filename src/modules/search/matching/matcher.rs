@@ -213,7 +213,7 @@ impl<'a> Matcher<'a> {
                 Reason::Children(&children[..*active], if *first_only { Joint::First } else { Joint::Any })
             }
             Kind::Not { .. } | Kind::Listed { role: Role::Shape(_), .. } => Reason::Plain(0),
-            Kind::Optional { child, .. } if child.id == self.id => {
+            Kind::Optional { child, .. } if child.counts_at(self.id) => {
                 return (child.reason_apart(), self.weight);
             }
             Kind::Optional { .. } => return (Reason::Plain(1), 0.0),
@@ -226,6 +226,11 @@ impl<'a> Matcher<'a> {
         self.reason().0
     }
 
+    #[inline]
+    fn counts_at(&self, id: DocId) -> bool {
+        self.id == id && !matches!(self.kind, Kind::Listed { role: Role::Shape(true), .. })
+    }
+
     /// Those of its `children` that count towards the present match.
     #[inline]
     pub fn matching<'m>(
@@ -234,12 +239,11 @@ impl<'a> Matcher<'a> {
         joint: Joint,
     ) -> impl Iterator<Item = &'m Matcher<'a>> {
         let id = self.id;
-        children
-            .iter()
-            .filter(move |child| {
-                child.id == id && !matches!(child.kind, Kind::Listed { role: Role::Shape(true), .. })
-            })
-            .take(if joint == Joint::First { 1 } else { usize::MAX })
+        children.iter().filter(move |child| child.counts_at(id)).take(if joint == Joint::First {
+            1
+        } else {
+            usize::MAX
+        })
     }
 
     pub fn describe(&self, details: &mut Details, with_terms: bool) {

@@ -163,6 +163,6 @@ impl Scope<'_> {
             .map_or(100, |most| most.min(100.0) as usize);
         let words = self.terms.iter().filter(|term| !term.is_derived).take(most);
         let words = Vec::from_iter(words.map(|term| Value::Text(term.term.clone().into())));
-        if words.is_empty() { Value::Null } else { Value::List(words.into()) }
+        if words.is_empty() { Value::Null } else { Value::list(words) }
     }
 }

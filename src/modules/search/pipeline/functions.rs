@@ -99,7 +99,7 @@ pub fn wrong_type(values: &[Value], place: usize, function: &str, check: &str) -
         Value::Text(text) if text.is_raw => 4,
         Value::Text(_) => 2,
         Value::Null => 3,
-        Value::List(_) => 5,
+        Value::List { .. } => 5,
         Value::Json(_) => 7,
     };
     error!(
@@ -177,7 +177,7 @@ fn split(values: &[Value]) -> Result<Value> {
     let pieces =
         text.split(|byte| separators.contains(byte)).map(|piece| trim(piece, |byte| padding.contains(&byte)));
     let pieces = pieces.filter(|piece| !piece.is_empty()).take(MAX_PIECES);
-    Ok(Value::List(pieces.map(|piece| Value::Text(piece.into())).collect()))
+    Ok(Value::list(pieces.map(|piece| Value::Text(piece.into()))))
 }
 
 fn starts_with(values: &[Value]) -> Result<Value> {

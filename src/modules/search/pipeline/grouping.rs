@@ -30,8 +30,8 @@ impl Grouping {
             let row = row?;
             last_id = row.hit.id;
             let choices = |slot: Slot| match row.get(slot) {
-                Some(Value::List(items)) if !items.is_empty() => &items[..],
-                None | Some(Value::List(_)) => &[Value::Null],
+                Some(Value::List { items, .. }) if !items.is_empty() => &items[..],
+                None | Some(Value::List { .. }) => &[Value::Null],
                 Some(value) => std::slice::from_ref(value),
             };
             let count =

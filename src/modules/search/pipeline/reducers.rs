@@ -119,7 +119,7 @@ impl Reducer {
     pub fn add(&self, tally: &mut Tally, row: &Row, rng: &mut fastrand::Rng) {
         let value = self.source.and_then(|slot| row.get(slot));
         let items = match value {
-            Some(Value::List(items)) => &items[..],
+            Some(Value::List { items, is_reduced: true }) => &items[..],
             Some(value) => std::slice::from_ref(value),
             None => &[],
         };
@@ -188,9 +188,9 @@ impl Tally {
                 let rank = (share * all.len() as f64).ceil() as usize;
                 all.get(rank.saturating_sub(1)).copied().unwrap_or(f64::NAN)
             }
-            Tally::List(set) => return Value::List(set.into_items().collect()),
+            Tally::List(set) => return Value::List { items: set.into_items().collect(), is_reduced: true },
             Tally::First { found, .. } => return found.map_or(Value::Null, |(value, _)| value),
-            Tally::Sample { kept, .. } => return Value::List(kept.into()),
+            Tally::Sample { kept, .. } => return Value::List { items: kept.into(), is_reduced: true },
         })
     }
 }

@@ -229,11 +229,7 @@ impl Run<'_, '_> {
             }
             Stage::Apply(computation, slot) => {
                 let Some(mut row) = self.next(before, room)? else { return Ok(None) };
-                let value = match computation.evaluate(&row, &self.fault)? {
-                    Value::Json(matches) => Value::Json(matches.copied().into()),
-                    value => value,
-                };
-                row.set(*slot, value);
+                row.set(*slot, computation.evaluate(&row, &self.fault)?.copied());
                 Ok(Some(row))
             }
             Stage::Filter(condition) => {

@@ -13,7 +13,11 @@ pub enum Value {
     Null,
     Number(f64),
     Text(Text),
-    List(Arc<[Value]>),
+    /// Reducers look into a list only if it `is_reduced`: made by a reducer, and not copied since.
+    List {
+        items: Arc<[Value]>,
+        is_reduced: bool,
+    },
     Json(Arc<JsonMatches>),
 }
 
@@ -54,6 +58,19 @@ impl Value {
         Value::Text(Text { bytes: bytes.into(), is_raw: true })
     }
 
+    pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
+        Value::List { items: items.into_iter().collect(), is_reduced: false }
+    }
+
+    /// What APPLY stores of it.
+    pub fn copied(self) -> Value {
+        match self {
+            Value::Json(matches) => Value::Json(matches.copied().into()),
+            Value::List { items, .. } => Value::List { items, is_reduced: false },
+            other => other,
+        }
+    }
+
     pub fn plain(&self) -> &Value {
         match self {
             Value::Json(matches) => &matches.first,
@@ -84,7 +101,7 @@ impl Value {
         match self {
             Value::Number(number) => *number != 0.0,
             Value::Text(text) => !text.is_empty(),
-            Value::List(items) => !items.is_empty(),
+            Value::List { items, .. } => !items.is_empty(),
             _ => false,
         }
     }
@@ -106,7 +123,7 @@ impl Value {
             Value::Null => Reply::Nil,
             Value::Number(number) if expanded && is_whole(*number) => Reply::Int(*number as i64),
             Value::Number(number) if expanded => Reply::Double(*number),
-            Value::List(items) => {
+            Value::List { items, .. } => {
                 Reply::array(items.iter().map(|item| item.reply(if expanded { form } else { JsonForm::All })))
             }
             Value::Json(matches) => matches.reply(form),
@@ -125,7 +142,7 @@ impl Value {
             }
             (Value::Null, _) | (_, Value::Null) => other.is_null().cmp(&self.is_null()),
             (Value::Json(a), Value::Json(b)) => a.first.compare(&b.first)?,
-            (Value::List(a), Value::List(b)) => {
+            (Value::List { items: a, .. }, Value::List { items: b, .. }) => {
                 let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.compare(b));
                 orders.find(|order| *order != Ok(Ordering::Equal)).unwrap_or(Ok(a.len().cmp(&b.len())))?
             }
@@ -154,7 +171,7 @@ impl Value {
             Value::Null => seed.wrapping_add(1),
             Value::Number(number) => of(&number.to_le_bytes()),
             Value::Text(text) => of(text),
-            Value::List(items) => items.iter().fold(seed, |hash, item| item.hash(hash)),
+            Value::List { items, .. } => items.iter().fold(seed, |hash, item| item.hash(hash)),
             Value::Json(matches) => matches.first.hash(seed),
         }
     }
