@@ -4,7 +4,7 @@
 use std::cmp::Ordering;
 
 use super::evaluation::Fault;
-use super::{Row, Slot};
+use super::{Row, Slot, Value};
 use crate::modules::search::index::DocId;
 
 #[derive(Clone)]
@@ -13,9 +13,17 @@ pub struct Sorter {
     keys: Vec<(Slot, bool)>,
     count: usize,
     /// Places count from 1. A row at an even depth comes after all rows below it, and one at an odd depth before.
-    heap: Vec<Row>,
+    heap: Vec<Entry>,
     /// Redis writes a group over the row that it last dropped, and the group ties by the ID that was left there.
     leftover_id: Option<DocId>,
+}
+
+/// Most comparisons end at the first key, and a number kept here spares them the way to the document.
+#[derive(Clone, Default)]
+struct Entry {
+    /// Negated if the key descends.
+    number: Option<f64>,
+    row: Row,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,21 +41,26 @@ impl End {
 impl Sorter {
     /// It keeps the first `count` rows.
     pub fn new(keys: Vec<(Slot, bool)>, count: usize) -> Sorter {
-        Sorter { keys, count, heap: vec![Row::default()], leftover_id: None }
+        Sorter { keys, count, heap: vec![Entry::default()], leftover_id: None }
     }
 
     pub fn push(&mut self, mut row: Row, fault: &Fault) {
         if row.document.is_none() {
             row.hit.id = self.leftover_id.unwrap_or(row.hit.id);
         }
+        let number = match self.keys.first().and_then(|&(slot, ascends)| Some((row.get(slot)?, ascends))) {
+            Some((&Value::Number(number), ascends)) => Some(if ascends { number } else { -number }),
+            _ => None,
+        };
+        let mut entry = Entry { number, row };
         if self.heap.len() <= self.count {
-            self.heap.push(std::mem::take(&mut row));
+            self.heap.push(std::mem::take(&mut entry));
             self.rise(self.heap.len() - 1, fault);
-        } else if self.heap.get(1).is_some_and(|last| self.is_before(&row, last, fault)) {
-            std::mem::swap(&mut self.heap[1], &mut row);
+        } else if self.heap.get(1).is_some_and(|last| self.is_before(&entry, last, fault)) {
+            std::mem::swap(&mut self.heap[1], &mut entry);
             self.sink(1, fault);
         }
-        self.leftover_id = Some(row.hit.id);
+        self.leftover_id = Some(entry.row.hit.id);
     }
 
     pub fn pop(&mut self, fault: &Fault) -> Option<Row> {
@@ -56,7 +69,7 @@ impl Sorter {
             last @ (1 | 2) => last,
             _ => self.nearer(End::Front, 2, 3, fault),
         };
-        let row = self.heap.swap_remove(place);
+        let row = self.heap.swap_remove(place).row;
         self.sink(place, fault);
         Some(row)
     }
@@ -97,9 +110,17 @@ impl Sorter {
         if self.is_before(&self.heap[a], &self.heap[b], fault) == (end == End::Front) { a } else { b }
     }
 
+    #[inline]
+    fn is_before(&self, a: &Entry, b: &Entry, fault: &Fault) -> bool {
+        match a.number.zip(b.number).and_then(|(a, b)| a.partial_cmp(&b)) {
+            Some(order) if order.is_ne() => order.is_lt(),
+            _ => self.precedes(&a.row, &b.row, fault),
+        }
+    }
+
     /// A row that lacks a value comes last either way. Among equals the older document is first, if the last key
     /// ascends.
-    fn is_before(&self, a: &Row, b: &Row, fault: &Fault) -> bool {
+    fn precedes(&self, a: &Row, b: &Row, fault: &Fault) -> bool {
         let mut by_key = self.keys.iter().map(|&(slot, ascends)| match (a.get(slot), b.get(slot)) {
             (Some(a), Some(b)) => {
                 let order = a.compare(b).map_err(|error| fault.note(error)).unwrap_or(Ordering::Equal);

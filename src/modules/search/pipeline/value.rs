@@ -133,23 +133,29 @@ impl Value {
 
     /// Text meets a number as a number. The error is for text that is none.
     pub fn compare(&self, other: &Value) -> Result<Ordering> {
+        self.partial_compare(other).map(|order| order.unwrap_or(Ordering::Equal))
+    }
+
+    /// None for values that have no order. Two lists are compared no further than to such a pair.
+    fn partial_compare(&self, other: &Value) -> Result<Option<Ordering>> {
         Ok(match (self, other) {
-            (Value::Text(a), Value::Text(b)) => a.bytes.cmp(b),
+            (Value::Text(a), Value::Text(b)) => Some(a.bytes.cmp(b)),
             (Value::Number(_) | Value::Text(_), Value::Number(_) | Value::Text(_)) => {
                 let (a, b) =
                     self.number().zip(other.number()).ok_or(Error::fixed("Error converting string"))?;
-                a.partial_cmp(&b).unwrap_or(Ordering::Equal)
+                a.partial_cmp(&b)
             }
-            (Value::Null, _) | (_, Value::Null) => other.is_null().cmp(&self.is_null()),
-            (Value::Json(a), Value::Json(b)) => a.first.compare(&b.first)?,
+            (Value::Null, _) | (_, Value::Null) => Some(other.is_null().cmp(&self.is_null())),
+            (Value::Json(a), Value::Json(b)) => a.first.partial_compare(&b.first)?,
             (Value::List { items: a, .. }, Value::List { items: b, .. }) => {
-                let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.compare(b));
-                orders.find(|order| *order != Ok(Ordering::Equal)).unwrap_or(Ok(a.len().cmp(&b.len())))?
+                let mut orders = a.iter().zip(b.iter()).map(|(a, b)| a.partial_compare(b));
+                let by_length = Ok(Some(a.len().cmp(&b.len())));
+                orders.find(|order| *order != Ok(Some(Ordering::Equal))).unwrap_or(by_length)?
             }
-            // Beside text, a list counts as empty text.
-            (Value::Text(a), _) => a.len().cmp(&0),
-            (_, Value::Text(b)) => 0.cmp(&b.len()),
-            _ => Ordering::Equal,
+            // A list comes before any text that is not empty.
+            (Value::Text(a), _) if !a.is_empty() => Some(Ordering::Greater),
+            (_, Value::Text(b)) if !b.is_empty() => Some(Ordering::Less),
+            _ => None,
         })
     }
 
