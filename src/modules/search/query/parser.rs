@@ -145,17 +145,17 @@ impl<'a> Parser<'a> {
     pub fn field_name(&mut self) -> Result<Token<'a>> {
         let token = self.expect(Class::Field)?;
         self.named += 1;
-        self.check_known(token).map(|()| token)
+        self.check_known(Token { text: &unescape(token.text), ..token }).map(|()| token)
     }
 
     fn check_known(&self, token: Token) -> Result<()> {
-        if self.is_first_dialect() || self.syntax.schema.field(&unescape(token.text)).is_some() {
+        if self.is_first_dialect() || self.syntax.schema.field(token.text).is_some() {
             return Ok(());
         }
         let real = number::parse_double(token.text).filter(|_| token.class == Class::Number);
         let real = real.map(|real| format!("{real:.6}"));
         let text = real.as_ref().map_or(token.text, String::as_bytes);
-        Err(located_field("Unknown field", Token { text, ..token }))
+        Err(located("Unknown field", Token { text, ..token }))
     }
 
     fn ranks(&self) -> Ranks {
@@ -447,6 +447,7 @@ impl<'a> Parser<'a> {
             }
             let name = Token { is_quotable: !self.token.is_size(), ..self.advance() };
             self.field(names[0], "TEXT")?;
+            // Redis leaves the escapes in a name after a bar.
             self.check_known(name)?;
             self.field(name, "TEXT")?;
             names.push(name);
