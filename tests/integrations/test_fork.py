@@ -259,13 +259,14 @@ def test_nothing_is_left_of_a_killed_child(redlet_client):
 
     # The first child makes multiprocessing set itself up.
     finish(start(redlet_client.ping))
-    eventually(lambda: not any(thread.name == "redlet-fork" for thread in threading.enumerate()))
+    eventually(lambda: redlet_client.info()["connected_clients"] == 1)
     descriptors, threads = held()
     child = start(redlet_client.blpop, "jobs")
     eventually(lambda: redlet_client.info()["blocked_clients"] == 1)
     os.kill(child.pid, signal.SIGKILL)
     child.join()
     child.close()
+    eventually(lambda: redlet_client.info()["blocked_clients"] == 0)
     eventually(lambda: held()[0] <= descriptors and held()[1] <= threads)
     redlet_client.rpush("jobs", "kept")
     assert redlet_client.lrange("jobs", 0, -1) == [b"kept"]
