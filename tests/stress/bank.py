@@ -55,8 +55,8 @@ class Worker:
                     result = step.send(result)
         except StopIteration:
             pass
-        except Exception as error:
-            self.note(error)
+        except (redis.WatchError, *self.tolerated) as error:
+            self.ledger.errors[type(error).__name__] += 1
 
     async def run_async(self, r):
         try:
@@ -66,16 +66,8 @@ class Worker:
                     result = await step.send(result)
         except StopIteration:
             pass
-        except Exception as error:
-            self.note(error)
-
-    def tolerates(self, error):
-        return isinstance(error, (redis.WatchError, *self.tolerated))
-
-    def note(self, error):
-        if not self.tolerates(error):
-            raise error
-        self.ledger.errors[type(error).__name__] += 1
+        except (redis.WatchError, *self.tolerated) as error:
+            self.ledger.errors[type(error).__name__] += 1
 
     def by_watch(self, r, pipe):
         accounts, amount = self.rng.sample(ACCOUNTS, 2), self.rng.randrange(100)
