@@ -99,6 +99,15 @@ def over_sockets():
                 list(play(lines, server.port))
 
 
+def searches():
+    def buy(r):
+        with r.lock("shelf", timeout=5):
+            r.pipeline().hincrby("basket", r.rpop("stock") or "none").expire("basket", 60).execute()
+
+    for _ in range(10):
+        redlet.explore(buy, lambda r: buy(r), lambda r: r.lpush("stock", "pen"), max_pause=0)
+
+
 def text(length):
     return " ".join(f"w{int(RNG.paretovariate(0.4)) % 5000}" for _ in range(length))
 
@@ -141,5 +150,6 @@ def large_values(folder):
 if __name__ == "__main__":
     in_process()
     over_sockets()
+    searches()
     with tempfile.TemporaryDirectory() as name:
         large_values(Path(name))

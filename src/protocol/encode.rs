@@ -1,7 +1,7 @@
 //! Writes replies as RESP2 or RESP3.
 
 use super::Protocol::{self, Resp2, Resp3};
-use super::{Reply, number};
+use super::{Argv, Reply, number};
 
 pub fn encode(reply: &Reply, protocol: Protocol, out: &mut Vec<u8>) {
     // A script can nest a reply thousands deep, so this keeps its own stack.
@@ -24,6 +24,12 @@ pub fn encode(reply: &Reply, protocol: Protocol, out: &mut Vec<u8>) {
             }
         }
     }
+}
+
+/// Writes a command as a client would.
+pub fn encode_command(argv: Argv, out: &mut Vec<u8>) {
+    header(b'*', argv.len() as i64, out);
+    argv.iter().for_each(|word| bulk(b'$', word, out));
 }
 
 struct Level<'a> {

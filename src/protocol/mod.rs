@@ -13,7 +13,7 @@ mod size;
 
 pub use args::{Args, Argv, Keyword, OwnedArgv};
 pub use bytes::{Bytes, in_words};
-pub use encode::encode;
+pub use encode::{encode, encode_command};
 pub use error::{Error, Result, text, until_zero};
 pub use reply::{Protocol, Reply};
 pub use size::Allowance;

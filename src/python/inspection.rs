@@ -91,6 +91,14 @@ pub struct ConnectionStatus {
     blocked_for: Option<f64>,
 }
 
+#[pymethods]
+impl ConnectionStatus {
+    /// Whether things arrive unasked, and whether its command is blocked.
+    pub fn waits(&self) -> (bool, bool) {
+        (self.subscribed || self.monitoring, self.blocked_for.is_some())
+    }
+}
+
 /// None if the connection has been closed.
 #[pyfunction]
 pub fn connection_status(py: Python, link: &Link) -> Option<ConnectionStatus> {

@@ -121,6 +121,11 @@ impl Link {
         self.state.get(py).has_gate.get()
     }
 
+    /// How many bytes of output wait to be read.
+    pub fn unread(&self, py: Python) -> usize {
+        self.state.get(py).wire.borrow().output.bytes.len()
+    }
+
     pub fn set_gate(&self, py: Python, gate: Py<PyAny>) {
         self.gate.get(py).replace(Some(gate));
         self.state.get(py).has_gate.set(true);
@@ -132,14 +137,8 @@ impl Link {
         py: Python,
         commands: &[Argv],
     ) -> PyResult<Option<(Vec<Reply>, Protocol)>> {
-        let (state, mut resp) = (self.state.get(py), Vec::new());
-        for argv in commands {
-            protocol::encode(
-                &Reply::array(argv.iter().map(|&word| Reply::from(word))),
-                Protocol::Resp2,
-                &mut resp,
-            );
-        }
+        let (state, mut resp) = (self.state.get(py), Vec::with_capacity(256));
+        commands.iter().for_each(|argv| protocol::encode_command(argv, &mut resp));
         let Some(gate) = self.gate(py) else { return Ok(None) };
         state.wire.borrow_mut().kept = Some(Default::default());
         // redis-py, too, drops a connection on which sending was interrupted.
@@ -259,6 +258,12 @@ impl Link {
         self.gate.get(py).borrow().as_ref().map(|gate| gate.clone_ref(py))
     }
 
+    /// The gate refers to the link, so without this the two would keep their engine until a collection.
+    fn drop_gate(&self, py: Python) {
+        let _section = Section::enter(py);
+        self.gate.get(py).take();
+    }
+
     /// Whether the next commands to be fed have been run already.
     #[getter]
     fn is_handed_over(&self, py: Python) -> bool {
@@ -273,7 +278,7 @@ impl Link {
     }
 
     /// Runs the commands in `data`. Those that must wait their turn are run by `poll`.
-    fn feed(&self, py: Python, data: &[u8]) -> PyResult<()> {
+    pub fn feed(&self, py: Python, data: &[u8]) -> PyResult<()> {
         let _section = Section::enter(py);
         let state = self.state.get(py);
         state.in_use.set(true);
@@ -343,7 +348,7 @@ impl Link {
 
     /// Up to `size` bytes of output; none if there is none.
     #[pyo3(signature = (size, peek = false))]
-    fn take<'py>(&self, py: Python<'py>, size: usize, peek: bool) -> Bound<'py, PyBytes> {
+    pub fn take<'py>(&self, py: Python<'py>, size: usize, peek: bool) -> Bound<'py, PyBytes> {
         let _section = Section::enter(py);
         let state = self.state.get(py);
         let wire = &mut *state.wire.borrow_mut();

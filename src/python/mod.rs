@@ -28,6 +28,7 @@ mod sockets;
 mod syntax;
 mod threads;
 mod topology;
+mod turn;
 mod waker;
 mod wire;
 
@@ -75,8 +76,9 @@ mod _native {
         diversion::Diversion,
         fork::{disown, live_engines},
         host::Host,
-        races::{Splitter, Tracer, Turn, freeze_clock_at},
+        races::{Splitter, Tracer, freeze_clock_at, run_step},
         topology::{Owners, Topology, slot_of},
+        turn::Turn,
         waker::{Descriptor, monotonic},
     };
 

@@ -1,24 +1,24 @@
-//! For the race finder: what each step touched, where one command ends and the next begins, and whose turn it is.
+//! For the race finder: what each step touched, and where one command ends and the next begins.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyBytes, PyList, PyTuple};
 
 use super::engine::Engine;
+use super::exclusive::Section;
+use super::inspection::connection_status;
+use super::link::Link;
 use crate::dispatch::table::flags::flag;
 use crate::dispatch::table::{self, Command};
 use crate::engine::footprint::Footprint;
 use crate::engine::{Classes, Keyspace, State};
 use crate::protocol::request::{Limits, Requests};
-use crate::protocol::{self, Bytes, Protocol, Reply};
+use crate::protocol::{self, Bytes};
 use crate::types::Value;
 
 type Key = (usize, Bytes);
-type Words = Vec<Vec<u8>>;
 type Keys<'py> = Bound<'py, PyTuple>;
 
 /// In place of a database, for the name of a search index.
@@ -112,7 +112,9 @@ impl Tracer {
 
     /// The earliest deadline of a key or a field, in milliseconds since the epoch.
     fn next_expiry(&self) -> PyResult<Option<i64>> {
-        Ok(self.engine.get().lock()?.keyspaces().flat_map(|keyspace| deadlines(keyspace, 1)).min())
+        let state = self.engine.get().lock()?;
+        let used = state.keyspaces().filter(|keyspace| !keyspace.table().is_empty());
+        Ok(used.filter_map(|keyspace| deadlines(keyspace, 1).min()).min())
     }
 
     /// Every deadline of a key, and the earliest among each hash's fields.
@@ -170,6 +172,24 @@ pub fn freeze_clock_at(engine: &Engine, microseconds: i64) -> PyResult<()> {
     Ok(())
 }
 
+/// Runs commands. Returns what arrives for them, which stays to be read, and then `ConnectionStatus::waits`.
+#[pyfunction]
+pub fn run_step<'py>(
+    py: Python<'py>,
+    link: &Link,
+    resp: &[u8],
+) -> PyResult<(Bound<'py, PyBytes>, bool, bool)> {
+    let _section = Section::enter(py);
+    let earlier = link.unread(py);
+    link.feed(py, resp)?;
+    let mut arrived = link.take(py, usize::MAX, true);
+    if earlier > 0 {
+        arrived = PyBytes::new(py, arrived.as_bytes().get(earlier..).unwrap_or_default());
+    }
+    let (listens, is_blocked) = connection_status(py, link).map(|status| status.waits()).unwrap_or_default();
+    Ok((arrived, listens, is_blocked))
+}
+
 /// Cuts what a client sends into commands.
 #[pyclass(module = "redlet._native")]
 #[derive(Default)]
@@ -183,55 +203,18 @@ impl Splitter {
     }
 
     /// The commands that `data` completes, each as its words and as RESP.
-    fn split(&mut self, data: &[u8]) -> PyResult<Vec<(Words, Vec<u8>)>> {
+    fn split<'py>(&mut self, py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyList>> {
         let limits = Limits { argument: usize::MAX / 4, request: usize::MAX, authenticated: true };
-        let mut commands = Vec::new();
+        let (commands, mut resp) = (PyList::empty(py), Vec::with_capacity(data.len()));
         self.0.feed(data);
         while let Some(argv) =
             self.0.next(limits).map_err(|error| PyValueError::new_err(error.to_string()))?
         {
-            let mut resp = Vec::new();
-            let words = Reply::array(argv.iter().map(|&word| Reply::from(word)));
-            protocol::encode(&words, Protocol::Resp2, &mut resp);
-            commands.push((argv.iter().map(|word| word.to_vec()).collect(), resp));
+            resp.clear();
+            protocol::encode_command(&argv, &mut resp);
+            let words = PyList::new(py, argv.iter().map(|word| PyBytes::new(py, word)))?;
+            commands.append((words, PyBytes::new(py, &resp)))?;
         }
         Ok(commands)
-    }
-}
-
-/// What one thread waits for until another gives it.
-#[pyclass(frozen, module = "redlet._native")]
-#[derive(Default)]
-pub struct Turn {
-    is_given: Mutex<bool>,
-    news: Condvar,
-}
-
-#[pymethods]
-impl Turn {
-    #[new]
-    fn new() -> Turn {
-        Turn::default()
-    }
-
-    fn give(&self) {
-        *self.is_given.lock() = true;
-        self.news.notify_one();
-    }
-
-    /// Gives `next` and waits. Returns whether this turn came within the seconds.
-    ///
-    /// It lets go of the interpreter first. With Python's locks the other thread would wake, and sleep again.
-    #[pyo3(signature = (next = None, seconds = None))]
-    fn take(&self, py: Python, next: Option<&Turn>, seconds: Option<f64>) -> bool {
-        py.detach(|| {
-            next.inspect(|next| next.give());
-            let (mut is_given, is_missing) = (self.is_given.lock(), |is_given: &mut bool| !*is_given);
-            match seconds.map(Duration::from_secs_f64) {
-                Some(time) => _ = self.news.wait_while_for(&mut is_given, is_missing, time),
-                None => self.news.wait_while(&mut is_given, is_missing),
-            }
-            std::mem::take(&mut *is_given)
-        })
     }
 }

@@ -222,3 +222,20 @@ def test_the_engines_of_past_runs_are_freed():
     while gc.collect():
         pass
     assert not engines
+
+
+def test_the_engine_of_a_run_is_freed_without_the_collector():
+    engines, alive = weakref.WeakSet(), []
+
+    def add_twice(r):
+        engines.add(r.engine)
+        alive.append(len(engines))
+        r.incr("n")
+        r.incr("n")
+
+    gc.disable()
+    try:
+        report = redlet.explore(add_twice, lambda r: add_twice(r), lambda r: add_twice(r))
+    finally:
+        gc.enable()
+    assert (report.schedules, max(alive) <= 3) == (90, True)

@@ -1,6 +1,7 @@
 """With sleeps, polls, clocks, threads and faults, the search must reach the outcomes of every order.
 
-The reference skips no order, uses no symmetry and always minds the time. RACE_PROGRAMS says how many to try.
+The reference skips no order, uses no symmetry and always minds the time. RACE_PROGRAMS says how many
+programs both must search to the end, and RACE_SEED is the seed of the first that is tried.
 """
 
 import os
@@ -20,6 +21,8 @@ from redlet.races import IncompleteSearch
 from redlet.races.search import Search
 
 PROGRAMS = int(os.environ.get("RACE_PROGRAMS", "12"))
+FIRST = int(os.environ.get("RACE_SEED", "0"))
+SEEDS = range(FIRST, FIRST + 2 * PROGRAMS)
 # Seconds: sleeps are 2 and 3 units long, a key lives for 4, and tasks are held up for 1.5.
 UNIT = 0.1
 
@@ -98,7 +101,7 @@ def outcome(r, results):
 
 
 def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
-    """None if the search was cut short."""
+    """Those that the search has reached, and whether it was complete."""
     seen = set()
 
     def begin_again(*args):
@@ -117,7 +120,7 @@ def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
             max_schedules=150,
             **options,
         )
-    return seen if report.complete else None
+    return seen, report.complete
 
 
 def by_every_order(tasks, faults, monkeypatch):
@@ -128,12 +131,16 @@ def by_every_order(tasks, faults, monkeypatch):
 
 def test_the_search_reaches_the_outcomes_of_every_order(monkeypatch):
     compared = 0
-    for seed in range(PROGRAMS):
+    for seed in SEEDS:
         tasks, faults = generate(seed)
-        if (expected := by_every_order(tasks, faults, monkeypatch)) is not None:
-            assert outcomes(tasks, faults) == expected, seed
-            compared += 1
-    assert compared > PROGRAMS / 2
+        found, is_complete = outcomes(tasks, faults)
+        if is_complete:
+            expected, is_whole = by_every_order(tasks, faults, monkeypatch)
+            assert found == expected if is_whole else found >= expected, seed
+            compared += is_whole
+        if compared == PROGRAMS:
+            break
+    assert compared == PROGRAMS
 
 
 def on_real_threads(r, tasks):
@@ -145,9 +152,13 @@ def on_real_threads(r, tasks):
 
 @pytest.mark.skipif("REAL_REDIS_URL" not in os.environ, reason="needs a real Redis")
 def test_what_happens_on_real_threads_is_among_the_outcomes():
+    compared = 0
     with redis.Redis.from_url(os.environ["REAL_REDIS_URL"]) as r:
-        for seed in range(PROGRAMS):
+        for seed in SEEDS:
             tasks, _ = generate(seed)
-            if (expected := outcomes(tasks, [])) is not None:
-                # A busy machine may hold a task up for longer than the pause, but not every time.
-                assert any(on_real_threads(r, tasks) in expected for _ in range(10)), seed
+            expected, is_complete = outcomes(tasks, [])
+            # A busy machine may hold a task up for longer than the pause, but not every time.
+            assert not is_complete or any(on_real_threads(r, tasks) in expected for _ in range(10)), seed
+            if (compared := compared + is_complete) == PROGRAMS:
+                break
+    assert compared == PROGRAMS

@@ -1,6 +1,7 @@
 """Threads, executors and coroutines that a task starts, and the connections that tasks share."""
 
 import asyncio
+import os
 import queue
 import sys
 import threading
@@ -258,3 +259,17 @@ def test_a_result_may_come_before_the_jobs_callback_has_run():
     seen = set()
     assert redlet.explore(task, check=lambda r, results: seen.update(results)).complete
     assert seen == {None, b"1"}
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux holds a waiting thread to a CPU")
+def test_tasks_and_the_caller_keep_their_processors():
+    own, seen = os.sched_getaffinity(0), []
+
+    def look(r):
+        for _ in range(2):
+            seen.append(os.sched_getaffinity(0))
+            r.incr("n")
+
+    redlet.explore(look, lambda r: look(r), check=look)
+    assert len(seen) > 30
+    assert all(each == own for each in [*seen, os.sched_getaffinity(0)])

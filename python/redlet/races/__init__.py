@@ -189,9 +189,9 @@ def _search(
                 if not search.move_on():
                     return _Finding(run, runs, assumptions)
                 cause = (
-                    f"at max_schedules={limit}" * (runs >= limit)
-                    or f"after seconds={seconds:g}" * (progress.seconds >= seconds)
-                    or "as a loop has endless orders" * search.seems_endless
+                    (runs >= limit and f"at max_schedules={limit}")
+                    or (progress.seconds >= seconds and f"after seconds={seconds:g}")
+                    or (search.seems_endless and "as a loop has endless orders")
                 )
                 if cause:
                     return _Finding(run, runs, assumptions | {f"explore stopped {cause}.": True})

@@ -40,7 +40,8 @@ class Cast(Record):
 
     def add_task(self, index: int, worker: Worker, opener: Callable[[], object] | None) -> Actor:
         """`opener` is called at its first step, before its worker goes on."""
-        actor = self.actors[str(index + 1)] = Actor(self, str(index + 1), index, worker)
+        name = str(index + 1)
+        actor = self.actors[name] = Actor(self, name, index, worker)
         if opener:
             self.openers[actor] = opener
         return actor
@@ -129,6 +130,12 @@ class Cast(Record):
     def unfinished(self) -> list[Actor]:
         return [actor for actor in self.actors.values() if not (actor.is_over or actor.is_daemon)]
 
+    def is_at_end(self) -> bool:
+        for actor in self.actors.values():  # noqa: SIM110, since it is asked at each step and `all` is slow
+            if not (actor.is_daemon or actor.is_over):
+                return False
+        return True
+
     def family(self, member: Actor) -> list[Actor]:
         return [actor for actor in self.actors.values() if actor.task == member.task]
 
@@ -162,7 +169,8 @@ class Cast(Record):
 
     def conclude(self) -> None:
         """Takes in a run that has ended well."""
-        shared = dict(self.locks.shared(self.events))
+        if not (shared := self.locks.shared(self.events)):
+            return
         if sites := [site.number for site, matters in shared.items() if matters]:
             self.learn_locks(sites)
         for package in sorted({str(site.package) for site in shared}):

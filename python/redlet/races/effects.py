@@ -85,7 +85,7 @@ class Names:
         self._lasting = set(FIXED_NAMES)
 
     def note(self, effect: Effect, run: int) -> None:
-        if self._trusted:
+        if self._trusted and not effect.observes <= self._lasting:
             for name in effect.observes - self._lasting:
                 if self._first_seen.setdefault(name, run) != run:
                     self._lasting.add(name)

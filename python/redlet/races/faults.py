@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 
 from redlet.races.effects import ANYTHING, NOTHING, Effect
 from redlet.races.requests import AwaitReply, Request, Send
@@ -44,9 +45,12 @@ class Faults:
         self._kinds, self._left = kinds, most if kinds else 0
         self._timeline, self._tracer = timeline, tracer
         self._shards = group.shards if isinstance(group, Cluster) else [group] if group else []
-        self._lag = ExitStack()
         #: The move that must still be made, of a fault that has begun.
         self.pending: list[str] = []
+
+    @cached_property
+    def _lag(self) -> ExitStack:
+        return ExitStack()
 
     @property
     def are_left(self) -> bool:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from types import FrameType
 from typing import Any, Protocol
 
 from redlet import _native
@@ -52,9 +53,12 @@ class Gated:
         super().__init__(link, *more)  # type: ignore[call-arg]
 
     def run(self, resp: bytes) -> bytes:
-        earlier = len(self.link.take(_ALL, True)) if resp and self.link.has_news() else 0
-        self.link.feed(resp)
-        return self.link.take(_ALL, True)[earlier:]
+        arrived, self.listens, self.is_blocked = _native.run_step(self.link, resp)
+        return arrived
+
+    def unread(self) -> bytes:
+        self.link.feed(b"")
+        return self.link.take(_ALL, True)
 
     def has_news(self) -> bool:
         self.link.feed(b"")
@@ -62,8 +66,7 @@ class Gated:
 
     def update_status(self) -> None:
         status = _native.connection_status(self.link)
-        self.listens = status is not None and (status.subscribed or status.monitoring)
-        self.is_blocked = status is not None and status.blocked_for is not None
+        self.listens, self.is_blocked = status.waits() if status else (False, False)
 
     def drop(self) -> None:
         if self.listens and self.engine.stage:
@@ -77,6 +80,7 @@ class Gated:
             with suppress(threads.Abandoned):
                 actor.do_or_touch(Request(LISTENING))
         self.drop()
+        self.link.drop_gate()
         super().close()  # type: ignore[misc]
 
     def _actor(self) -> Actor | None:
@@ -86,9 +90,9 @@ class Gated:
             self.close()
         return actor
 
-    def _requests_for(self, data: bytes) -> Iterator[Request]:
+    def _requests_for(self, data: bytes, sender: FrameType) -> Iterator[Request]:
         """One for each step in `data`. Others can come between the commands of a plain pipeline."""
-        unsent = b""
+        unsent, place = b"", frames.users_place(sender)
         for words, resp in self._splitter.split(data):
             unsent += resp
             name, commands = words[0].upper(), [words]
@@ -108,7 +112,7 @@ class Gated:
                 stage.untraced(partial(self.link.feed, unsent))
                 unsent = b""
                 continue
-            yield (send := Send(self, commands, unsent))
+            yield (send := Send(self, commands, unsent, place))
             unsent = b""
             if send.blocked:
                 yield AwaitReply(self, words, self.patience)
@@ -120,8 +124,7 @@ class Gated:
             self.link.feed(unsent)
 
     def _send_unscheduled(self, data: bytes, why: str) -> None:
-        self.link.feed(data)
-        self.update_status()
+        self.run(data)
         if stage := self.engine.stage:
             stage.has_stray_commands = True
             stage.assume(why, is_gap=True)
@@ -143,13 +146,15 @@ class GatedSocket(Gated, Socket):
         actor = self._actor()
         if actor is None or actor.worker.is_loop:
             return self._send_unscheduled(bytes(data), _BLOCKING_CLIENT if actor else stalls.OUTSIDE_THREAD)
-        if self.engine.is_cluster and frames.is_in_cluster_pipeline(sys._getframe(1)):
+        sender = sys._getframe(1)
+        requests = self._requests_for(bytes(data), sender)
+        if self.engine.is_cluster and frames.is_in_cluster_pipeline(sender):
             # It writes to every node before it reads, and the nodes each go at their own pace.
             self._courier = actor.stage.helper(actor)
-            for request in self._requests_for(bytes(data)):
+            for request in requests:
                 self._courier.post(request)
             return None
-        for request in self._requests_for(bytes(data)):
+        for request in requests:
             actor.do(request)
 
     def recv(self, size: int, flags: int = 0) -> bytes:
@@ -177,7 +182,7 @@ class GatedStream(Gated, Stream):
         data, self._unsent = self._unsent, b""
         if (actor := self._actor()) is None:
             return self._send_unscheduled(data, stalls.OUTSIDE_THREAD)
-        for request in self._requests_for(data):
+        for request in self._requests_for(data, sys._getframe(1)):
             await actor.do_async(request)
         if actor.stage.knows(Trait.RESUMPTIONS_MATTER):
             await actor.do_async(Request())

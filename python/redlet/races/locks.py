@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from types import CodeType
@@ -60,13 +60,16 @@ class Locks:
     def uses_of(self, thing: object) -> Uses:
         return self._uses.get(id(thing)) or self._uses.setdefault(id(thing), Uses(thing))
 
-    def shared(self, events: Sequence[Event]) -> Iterator[tuple[Site, bool]]:
+    def shared(self, events: Sequence[Event]) -> dict[Site, bool]:
         """The sites of shared locks that were no steps, each with whether it should have been.
 
         A package that sends no command is taken for one that logs or measures. Its lock may be held anywhere,
         even by a trace function in the middle of a step.
         """
+        if not self._uses:
+            return {}
         sites = {site for uses in self._uses.values() if len(uses.actors) > 1 for site in uses.sites}
-        if unknown := [site for site in sites if site.number not in self.known]:
-            senders = {site_of(each.place.code).package for each in events if each.place and each.names}
-            yield from ((site, site.package is None or site.package in senders) for site in unknown)
+        if not (unknown := [site for site in sites if site.number not in self.known]):
+            return {}
+        senders = {site_of(each.place.code).package for each in events if each.place and each.names}
+        return {site: site.package is None or site.package in senders for site in unknown}

@@ -10,6 +10,7 @@ import sys
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from redlet.races import frames, variables
@@ -32,12 +33,11 @@ class _Try:
     at: int
     sleeps: int
     #: How many times in a row it had been made in vain before.
-    repeats: int = 0
-    state: variables.State | None = None
-    #: Of its commands.
-    words: Sequence[bytes] = ()
+    repeats: int
+    state: variables.State | None
+    commands: Sequence[list[bytes]]
     #: Where the history stood when it was first made after the same sleep.
-    first_at: int = 0
+    first_at: int
 
 
 class Retry(NamedTuple):
@@ -62,6 +62,11 @@ class Found(NamedTuple):
 class Polling:
     """Watches one actor through one run."""
 
+    _sleeps_asked = _newest = 0
+    #: Of the question that is about to be asked: its repeats, and the variables if they are compared.
+    _next: tuple[int, variables.State | None] = 0, None
+    _commands: Sequence[list[bytes]] = ()
+
     def __init__(self, actor: str, known: Mapping[int, Poll], is_literal: bool) -> None:
         self._actor, self._known, self._is_literal = actor, known, is_literal
         #: The actors that it has started, and theirs, each with the length of the history at the time.
@@ -73,8 +78,6 @@ class Polling:
         #: Since the actor last changed anything: each question that it has asked, and each sleep.
         self._tries: dict[Hashable, _Try] = {}
         self._sleeps: list[tuple[int, Poll | None]] = []
-        self._sleeps_asked = self._newest = 0
-        self._next = _Try(0, 0)
 
     def sleeps(self, kind: Poll | None = None) -> bool:
         """Notes a sleep, and returns whether it is part of a poll. `kind` is for a loop known beforehand."""
@@ -88,15 +91,13 @@ class Polling:
         self, question: Hashable, commands: Sequence[list[bytes]], history: History
     ) -> Retry | Found | None:
         """Says what it means that the actor is about to ask this."""
-        words = commands[0] if len(commands) == 1 else [word for command in commands for word in command]
-        self._next = _Try(0, 0, words=words)
-        last = self._tries.get(question)
-        if last is None:
+        self._next, self._commands = (0, None), commands
+        if not self._tries or (last := self._tries.get(question)) is None:
             return None
         sleeps = self._sleeps[last.sleeps :]
         if (reads := self._unchanged_reads(history, last.first_at if sleeps else last.at)) is None:
             return None
-        tokens = _new_tokens(last.words, words, reads)
+        tokens = _new_tokens([*chain(*last.commands)], [*chain(*commands)], reads)
         if tokens and self._is_literal:
             self._newest = len(history)
             return None
@@ -109,10 +110,10 @@ class Polling:
         known = None if None in kinds else max(filter(None, kinds), key=_KINDS.index)
         enough = _REPEATS if sleeps or known else _REPEATS_WITHOUT_SLEEP
         # A try that sends no command may get something done all the same, which only its variables show.
-        is_in_doubt = known is Poll.PURE and not all(each.words for each in self._tries.values())
+        is_in_doubt = known is Poll.PURE and not all(each.commands for each in self._tries.values())
         is_compared = is_in_doubt or repeats <= _REPEATS or repeats in (enough - 1, enough)
         state = variables.state(self.jitter) if is_compared else None
-        self._next = _Try(0, 0, repeats, state, words)
+        self._next = repeats, state
         if is_in_doubt and not (state and last.state and state.values == last.state.values):
             return None
         if state and last.state and repeats >= _REPEATS:
@@ -134,15 +135,15 @@ class Polling:
 
     def note(self, question: Hashable, effect: Effect, at: int) -> None:
         """Takes in a request that has been carried out."""
-        if question is None or effect.changes_data:
-            self.forget()
-        else:
-            sleeps, last, coming = len(self._sleeps), self._tries.get(question), self._next
+        if question is not None and not effect.changes_data:
+            sleeps, last = len(self._sleeps), self._tries.get(question)
             if last is None:
                 self._newest = at
             first_at = last.first_at if last and last.sleeps == sleeps else at
-            self._tries[question] = _Try(at, sleeps, coming.repeats, coming.state, coming.words, first_at)
-        self._sleeps_asked = len(self._sleeps)
+            self._tries[question] = _Try(at, sleeps, *self._next, self._commands, first_at)
+            self._sleeps_asked = sleeps
+        elif self._tries or self.delegated:
+            self.forget()
 
     def _unchanged_reads(self, history: History, start: int) -> frozenset[Hashable] | None:
         """What a try has read, also on threads that it started, unless any of it has changed since."""

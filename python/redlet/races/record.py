@@ -82,10 +82,10 @@ class Record:
     def touch(self, effect: Effect) -> None:
         """Adds to what the present step has done."""
         if self.events and not self.crew.disbanded:
-            event = self.events[-1]
-            event.effect = event.effect.joined(effect)
-            actor, known = self.history[-1]
-            self.history[-1] = actor, known.joined(effect)
+            event, (actor, known) = self.events[-1], self.history[-1]
+            joined = known.joined(effect)
+            event.effect = joined if event.effect is known else event.effect.joined(effect)
+            self.history[-1] = actor, joined
 
     def widen(self, effect: Effect) -> None:
         """As `touch`, but polls do not hear of it."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Protocol
 
 from redlet.races.effects import ANYTHING, LISTENING, NOTHING, Effect
-from redlet.races.frames import users_place
+from redlet.races.frames import Place, users_place
 from redlet.races.locks import Uses
 from redlet.races.polling import Retry
 from redlet.races.steps import Event
@@ -20,7 +20,9 @@ class Connection(Protocol):
     node: int
 
     def run(self, resp: bytes) -> bytes:
-        """Runs commands, and returns what arrives while leaving it to be read."""
+        """Runs commands, and returns what arrives while leaving it to be read. It updates `is_blocked`."""
+
+    def unread(self) -> bytes: ...
 
     def has_news(self) -> bool: ...
 
@@ -92,22 +94,21 @@ class Send(Request):
 
     is_aside = False
     connection: Connection
+    blocked = False
 
-    def __init__(self, connection: Connection, commands: list[list[bytes]], resp: bytes) -> None:
-        super().__init__()
-        self.connection, self.commands, self.resp = connection, commands, resp
+    def __init__(
+        self, connection: Connection, commands: list[list[bytes]], resp: bytes, place: Place | None
+    ) -> None:
+        self.connection, self.commands, self.resp, self.place = connection, commands, resp, place
         # A try with a new token or time is still the same try, but not one with a new key or node.
         words: list[bytes] = []
         for command in commands:
-            words += command[:2]
-            words += map(without_tokens, command[2:])
-        self.question = self.place, connection.node, *words
-        self.blocked = False
+            words += command if len(command) < 3 else (*command[:2], *map(without_tokens, command[2:]))
+        self.question = place, connection.node, *words
 
     def perform(self, event: Event) -> None:
         event.commands += self.commands
         event.reply = self.connection.run(self.resp)
-        self.connection.update_status()
         if self.connection.is_blocked:
             self.blocked, self.question, event.reply = True, None, "(blocks)"
 
@@ -128,7 +129,7 @@ class AwaitReply(Request):
         name = self.command[0].decode("latin-1")
         if self.is_met():
             event.commands.append(f"({name} returns)")
-            event.reply = self.connection.run(b"")
+            event.reply = self.connection.unread()
         else:
             event.commands.append(f"({name} outlasts socket_timeout)")
 
@@ -150,7 +151,7 @@ class Listen(Request):
 
     def perform(self, event: Event) -> None:
         event.commands.append("(listens)")
-        event.reply = self.connection.run(b"") or "(no message)"
+        event.reply = self.connection.unread() or "(no message)"
         if self.connection.has_news():
             self.question = None
 

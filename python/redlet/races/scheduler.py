@@ -51,15 +51,14 @@ class Scheduler:
             self._conclude_step()
             if cast.is_decided:
                 break
-            unfinished = cast.unfinished()
-            if not (unfinished or self._faults.pending):
+            if cast.is_at_end() and not self._faults.pending:
                 if self._passage.could_key_expire(self._faults.may_expire):
                     # It could, had another actor been the last to end.
                     cast.order_with_all()
                 cast.kill(list(cast.actors.values()))
                 cast.has_ended = True
             elif len(cast.events) >= cast.rules.max_steps:
-                cast.failure = stalls.endless(unfinished, cast.rules.names, len(cast.events))
+                cast.failure = stalls.endless(cast.unfinished(), cast.rules.names, len(cast.events))
             elif choices := self._choices(ready := cast.ready()):
                 move = self._chooser.choose(cast.events, choices, cast.twins.among(ready))
                 if worker := self._make(move, choices, ready):
@@ -79,9 +78,9 @@ class Scheduler:
                 return unstarted + self._faults.of_steps([(name, None) for name in unstarted])
             if self._passage.next_tick(ready, dues):
                 choices.append(TIME)
-        if self._faults.pending and not cast.unfinished():
+        if self._faults.pending and cast.is_at_end():
             return self._faults.pending
-        if choices and self._faults.are_left:
+        if self._faults.are_left and choices:
             steps = [(actor.name, actor.requests[0] if actor.started else None) for actor in ready]
             choices += self._faults.of_steps(steps) + self._faults.of_the_world()
         return choices + self._faults.pending

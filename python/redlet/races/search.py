@@ -88,9 +88,11 @@ class Search:
                 raise Diverged(step.event or Event(step.move, [], actor_of(step.move)), None)
             return step.move
         point = _Point(path[-1] if path else None, choices, twins, self._still_asleep(events, choices))
-        for actor, twin in twins.items():
-            self._use_twin(point, actor, twin)
-        awake = [move for move in choices if move not in point.asleep and actor_of(move) not in twins]
+        awake = choices
+        if twins or point.asleep:
+            for actor, twin in twins.items():
+                self._use_twin(point, actor, twin)
+            awake = [move for move in choices if move not in point.asleep and actor_of(move) not in twins]
         if not awake:
             # Whatever follows has been seen in another order, and needs no points.
             return default_choice(last, depth, choices)
@@ -110,14 +112,16 @@ class Search:
         self._runs += 1
         if len(events) > self._longest:
             self._longest, self._records = len(events), self._records + 1
+        latest: dict[str, int] = {}
         for index, step in enumerate(path):
             if step.event is None:
                 step.event = events[index]
                 step.point.asleep[step.move] = step.event.effect
                 self._mark_alternatives(step, events[index + 1].choices if index + 1 < len(events) else [])
                 if not self._every_order:
-                    for earlier in self._races_of(events, index):
+                    for earlier in self._races_of(events, index, latest.get(step.event.actor)):
                         self._reverse(earlier, index)
+            latest[step.event.actor] = index
 
     def has_points_for(self, events: Sequence[Event]) -> bool:
         """False for a run whose end had been seen in another order."""
@@ -151,7 +155,8 @@ class Search:
         if not events or self._every_order:
             return {}
         point, last = self._path[-1].point, events[-1]
-        asleep = dict(point.asleep)
+        if not (asleep := point.asleep.copy()):
+            return asleep
         for actor, twin in point.twins.items():
             if twin.other in asleep:
                 asleep[actor] = asleep[twin.other]
@@ -180,6 +185,8 @@ class Search:
         point, event = step.point, step.event
         assert event is not None
         for move in point.choices:
+            if move in point.marked:
+                continue
             if self._every_order or move[0].isalpha() or actor_of(move) == event.actor:
                 is_needed = True
             else:
@@ -197,10 +204,12 @@ class Search:
             step = _Step(point, move, _cost(point, move))
             heapq.heappush(self._queue, (step.cost, -next(self._marks), step))
 
-    def _races_of(self, events: Sequence[Event], index: int) -> list[int]:
-        """Works out a step's past, and returns the steps that are in it only because they conflict."""
+    def _races_of(self, events: Sequence[Event], index: int, previous: int | None) -> list[int]:
+        """Works out a step's past, and returns the steps that are in it only because they conflict.
+
+        `previous` is the step that its actor took before.
+        """
         path, event = self._path, events[index]
-        previous = next((at for at in reversed(range(index)) if events[at].actor == event.actor), None)
         past = 0 if previous is None else path[previous].past | 1 << previous
         races = [] if event.rival is None or past >> event.rival & 1 else [event.rival]
         for cause in event.after:
@@ -218,16 +227,26 @@ class Search:
     def _reverse(self, first: int, second: int) -> None:
         """Sees to it that some order has the second step before the first."""
         path, point = self._path, self._path[first].point
-        movable = [at for at in range(first + 1, second) if not path[at].past >> first & 1] + [second]
-        bits = sum(1 << at for at in movable)
-        starters = [actor_of(path[at].move) for at in movable if not path[at].past & bits]
-        starters = [point.twins[actor].other if actor in point.twins else actor for actor in starters]
-        if starters := [actor for actor in starters if actor in point.choices]:
-            known = (actor for actor in starters if actor in point.marked or actor in point.asleep)
-            starter = next(known, starters[0])
-            for move in point.choices:
-                if actor_of(move) == starter:
-                    self._mark(point, move)
+        if point.marked.issuperset(point.choices):
+            return
+        # Of the steps that can move before the first, those that need no other could begin such an order.
+        movable, starter = 0, None
+        for at in range(first + 1, second + 1):
+            step = path[at]
+            if at < second and step.past >> first & 1:
+                continue
+            if not step.past & movable:
+                actor = actor_of(step.move)
+                actor = twin.other if (twin := point.twins.get(actor)) else actor
+                if actor in point.choices:
+                    if actor in point.marked or actor in point.asleep:
+                        starter = actor
+                        break
+                    starter = starter or actor
+            movable |= 1 << at
+        for move in point.choices:
+            if actor_of(move) == starter:
+                self._mark(point, move)
 
 
 def _cost(point: _Point, move: str) -> int:

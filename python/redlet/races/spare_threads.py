@@ -49,6 +49,8 @@ class SpareThread:
         sample.is_left = True
         self.wipe()
         self._can_wipe = not vars(sample)
+        # What is left now is not for wiping, and need not be looked at again.
+        self._own_keys = set(self._state)
         # An interruption that was meant for a job may come as it ends.
         with suppress(BaseException):
             self.call.take()

@@ -103,8 +103,11 @@ def default_choice(last: str | None, count: int, choices: list[str]) -> str:
     """Stays with the last of `count` steps' actor while it can go on, which keeps an order easy to read."""
     if last in choices and last != TIME and count % _LONGEST_TURN:
         return last
-    plain = [move for move in choices if is_plain(move)]
-    return next((move for move in plain if move > (last or "")), (plain or choices)[0])
+    plain = [*filter(is_plain, choices)]
+    for move in plain:
+        if move > (last or ""):
+            return move
+    return (plain or choices)[0]
 
 
 class Failure(NamedTuple):

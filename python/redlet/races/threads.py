@@ -22,6 +22,7 @@ from typing import Any, NoReturn, Protocol
 
 from redlet._native import Turn
 from redlet.races.frames import Place, users_place
+from redlet.races.locks import LOCK
 from redlet.races.spare_threads import SpareThread, SpareThreads
 
 #: The seconds that a task may go without a step while it runs, and while every task waits on a lock.
@@ -34,6 +35,8 @@ _TAKES_A_LOCK = re.compile(r"^\s*with\b|\.(acquire|__enter__|get)\(")
 _MOST_REFUSALS = 1000
 # The seconds that a task gets to unwind by itself.
 _GRACE = 0.25
+# During a search it takes a call of Python to look these up.
+_acquire, _release = LOCK.acquire, LOCK.release
 
 
 class Abandoned(BaseException):
@@ -230,8 +233,6 @@ class Crew:
         self._director: Director | None = None
         self._workers: list[Worker] = []
         self._mutex = threading.Lock()
-        # During a search it takes a call of Python to look these up.
-        self._acquire, self._release = self._mutex.acquire, self._mutex.release
         #: The caller's turn, which comes when the run is over.
         self._over, self._is_over = Turn(), False
         self._turns = 0
@@ -248,7 +249,7 @@ class Crew:
 
     def give_way(self, worker: Worker | None) -> Turn | None:
         """Ends a worker's turn. Returns the turn to give: its own, if it may go on at once."""
-        self._acquire()
+        _acquire(self._mutex)
         try:
             if self.disbanded:
                 return worker.turn if worker else None
@@ -256,7 +257,7 @@ class Crew:
             self._turns += 1
             return None if self.running else self._next_turn()
         finally:
-            self._release()
+            _release(self._mutex)
 
     def work(self, director: Director) -> dict[Worker, Place | None]:
         """Runs until no step can be taken. Returns the workers that hang, and where."""
@@ -283,8 +284,8 @@ class Crew:
         """Unwinds the tasks that have not ended, and waits for their threads."""
         self.disbanded, self._director = True, None
         # A step that is under way may yet start a thread. One that holds on is running an endless script.
-        if self._acquire(timeout=_GRACE):
-            self._release()
+        if _acquire(self._mutex, timeout=_GRACE):
+            _release(self._mutex)
         left = [worker for worker in self._workers if worker.is_alive]
         for worker in left:
             worker.turn.give()
