@@ -100,7 +100,7 @@ def outcome(r, results):
     return tuple(results), *r.mget("a", "b"), r.llen("list")
 
 
-def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
+def outcomes(tasks, faults, max_pause=1.5 * UNIT, max_schedules=150, **options):
     """Those that the search has reached, and whether it was complete."""
     seen = set()
 
@@ -117,7 +117,7 @@ def outcomes(tasks, faults, max_pause=1.5 * UNIT, **options):
             check=lambda r, results: seen.add(outcome(r, results)),
             faults=faults,
             max_pause=max_pause,
-            max_schedules=150,
+            max_schedules=max_schedules,
             **options,
         )
     return seen, report.complete
@@ -141,6 +141,17 @@ def test_the_search_reaches_the_outcomes_of_every_order(monkeypatch):
         if compared == PROGRAMS:
             break
     assert compared == PROGRAMS
+
+
+@pytest.mark.parametrize("fault", ["crash", "lost_reply"])
+def test_equal_tasks_that_have_polled_unequally_often_are_not_interchangeable(fault):
+    def task(r):
+        return attempt(poll, r, "a"), time.sleep(3 * UNIT), attempt(ACTIONS["append"], r, "b")
+
+    found, is_complete = outcomes([task, task], [fault], max_schedules=2000)
+    expected, _ = outcomes([task, lambda r: task(r)], [fault], max_schedules=2000)
+    assert is_complete
+    assert found == expected
 
 
 def on_real_threads(r, tasks):

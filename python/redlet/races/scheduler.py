@@ -121,8 +121,10 @@ class Scheduler:
 
     def _continue_step(self) -> Worker | None:
         if (held := self._passage.held) is not None:
-            poll = self._passage.next_try(held)
-            return self._perform(poll, Event(poll.name, [], poll.name)) if poll else None
+            if (poll := self._passage.next_try(held)) is None:
+                return None
+            self._cast.twins.note_try(poll)
+            return self._perform(poll, Event(poll.name, [], poll.name))
         actor, self._starting = self._starting, None
         if not (actor and actor.requests and self._cast.is_ready(actor.requests[0])):
             return None

@@ -41,6 +41,11 @@ class Twins:
             if self._beginnings.setdefault(self._kinds[actor.task], beginning) != beginning:
                 self._record.learn(Trait.UNEQUAL)
 
+    def note_try(self, actor: Actor) -> None:
+        """Takes in a poll's try while time passes, which is no step. It is later than any step before."""
+        if self._are_any and actor.reading_history is not None:
+            actor.reading_history = *actor.reading_history, -1 - self._changes
+
     def note_step(self, event: Event) -> None:
         """Takes in a step that is over."""
         if not self._are_any:
