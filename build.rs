@@ -13,8 +13,25 @@ const ANY_TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// A file, the text to find in it, and what takes its place. Each must apply exactly once.
 const PATCHES: &[(&str, &str, &str)] = &[
-    // Hash every byte of a string. Redis does too, so `pairs` gives its order.
-    ("lstring.c", "(l>>5)+1", "1"),
+    // A string is interned by a quick hash. The slow one that places it in a table is worked out if it comes to that.
+    ("lstring.c", "cast(unsigned int, l);", "redlet_hash(str, l);"),
+    ("lstring.c", "for (l1=l; l1>=step; l1-=step)", "if (0)"),
+    ("lobject.h", "unsigned int hash;", "unsigned int hash, key_hash;"),
+    ("lstring.c", "ts->tsv.hash = h;", "ts->tsv.hash = h; ts->tsv.key_hash = 0;"),
+    ("ltable.c", "(str)->tsv.hash", "key_hash(str)"),
+    // Tracing stays out of the interpreter's loop.
+    ("lvm.c", "static void traceexec", "static COLD void traceexec"),
+    // Reading what a table has needs no call.
+    (
+        "lvm.c",
+        "Protect(luaV_gettable(L, &g, rb, ra));",
+        "if (!get_field(cl->env, rb, ra)) Protect(luaV_gettable(L, &g, rb, ra));",
+    ),
+    (
+        "lvm.c",
+        "Protect(luaV_gettable(L, RB(i), RKC(i), ra));",
+        "if (!get_present(RB(i), RKC(i), ra)) Protect(luaV_gettable(L, RB(i), RKC(i), ra));",
+    ),
     // Endless recursion and endless tail calls make no jump.
     ("ldo.c", "if (!ttisfunction(func))", "tick(L); if (!ttisfunction(func))"),
     // A script that is ended at a jump is then still on the line of that jump.
@@ -64,7 +81,8 @@ fn main() {
     build
         .file(UNIT)
         .include(copy)
-        .opt_level(2)
+        .opt_level(3)
+        .force_frame_pointer(false)
         .warnings(false)
         // Lua's errors unwind.
         .flag_if_supported("-fexceptions")

@@ -28,9 +28,8 @@ pub fn describe_client(cx: &Context, key: ClientKey) -> String {
     let (Client { id, db, commands, .. }, (addr, laddr)) = (client, client.addresses());
     let [age, idle] = [client.connected_at, client.active_at].map(|then| (now - then).max(0) / 1000);
     let [sub, psub, ssub] = Topic::ALL.map(|topic| client.subscriptions.names(topic).len());
-    let queue = client.transaction.as_ref().map(|transaction| &transaction.queue);
-    let multi = queue.map_or(-1, |queue| queue.len() as i64);
-    let multi_mem: usize = queue.into_iter().flatten().map(|queued| queued.1.size()).sum();
+    let multi = client.transaction.as_ref().map_or(-1, |queue| queue.command_count() as i64);
+    let multi_mem = client.transaction.as_ref().map_or(0, |queue| queue.bytes());
     let ((oll, omem), watch, resp) = (client.backlog(), client.watched.len(), client.protocol as u8);
     let [name, user, lib_name, lib_ver] =
         [&client.name, client.user_name(), &client.library_name, &client.library_version].map(text);

@@ -204,9 +204,7 @@ pub fn admit(cx: &mut Context, command: &Command, argv: Argv, flags: u64) -> Res
     let mut request = Request { writes: flags & flag::WRITE != 0, asks: client.asks, ..Request::default() };
     match client.transaction.as_ref().filter(|_| command.has(flag::RUNS_QUEUE)) {
         Some(transaction) => {
-            for (id, argv) in &transaction.queue {
-                request.add(cx, &table::all()[*id], &argv.words());
-            }
+            transaction.for_each(|id, argv| request.add(cx, &table::all()[id], argv));
             // A real node lets that pass for its own slots. For any other it has said MOVED.
             if cx.state.cluster_member().is_none() {
                 for (_, key) in &client.watched {

@@ -6,7 +6,7 @@ use super::table::flags::flag;
 use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
 use crate::engine::{Context, Hangup, ReplyMode, Version};
-use crate::protocol::{Argv, OwnedArgv, Reply};
+use crate::protocol::{Argv, Reply};
 
 /// The work that Redis does on a timer.
 ///
@@ -103,13 +103,8 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
     if let Some(transaction) = cx.client_mut().transaction.as_mut().filter(|queue| !queue.failed && !is_lost)
     {
         transaction.flags |= flags;
-        // Filled where it lies, which saves moving it.
-        transaction.queue.push((command.id, OwnedArgv::default()));
-        if let Some((_, words)) = transaction.queue.last_mut() {
-            words.extend(argv);
-        }
-        transaction.size += argv.iter().map(|word| word.len() + size_of::<usize>()).sum::<usize>();
-        if transaction.size > cx.state.config.client_query_buffer_limit as usize {
+        transaction.push(command.id, argv);
+        if transaction.size() > cx.state.config.client_query_buffer_limit as usize {
             cx.state.hang_up(cx.client, Hangup::Closed);
             return Reply::NONE;
         }

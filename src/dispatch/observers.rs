@@ -6,7 +6,7 @@ use super::diagnostics;
 use super::table::Command;
 use super::table::flags::flag;
 use crate::engine::Context;
-use crate::protocol::{Argv, Reply, quoting};
+use crate::protocol::{Argv, Bytes, Reply, quoting};
 
 /// Whether `before` and `after` have anything to do beside the slow log.
 #[inline]
@@ -46,7 +46,7 @@ pub fn after(cx: &mut Context, command: &Command, argv: Argv, reply: &Reply, mic
 fn show(cx: &mut Context, command: &Command, argv: Argv) {
     let argv = redacted(command, argv);
     if !command.has(flag::HANDSHAKE) {
-        let (db, id, script) = (cx.db, cx.client().id, cx.script().map(|script| script.name.clone()));
+        let (db, id, script) = (cx.db, cx.client().id, cx.script().map(|script| Bytes::from(&*script.name)));
         cx.state.observers.recorders().for_each(|recorder| recorder.add(&argv, db, id, script.clone()));
     }
     if !command.has(flag::ADMIN) {

@@ -70,7 +70,7 @@ fn prepare_writes(cx: &mut Context, command: &Command, argv: Argv) {
     match &cx.client().transaction {
         None => add(command, argv),
         Some(transaction) if command.has(flag::RUNS_QUEUE) => {
-            transaction.queue.iter().for_each(|(id, argv)| add(&table::all()[*id], &argv.words()));
+            transaction.for_each(|id, argv| add(&table::all()[id], argv));
         }
         Some(_) => return,
     }

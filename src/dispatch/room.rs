@@ -7,7 +7,7 @@ use super::table::flags::{category, flag};
 use super::table::key_specs::key_flags::{ACCESS, DELETE, RO, RW};
 use crate::engine::Context;
 use crate::memory;
-use crate::protocol::{Argv, Bytes, Error, OwnedArgv, Reply, Result, number};
+use crate::protocol::{Argv, Bytes, Error, Reply, Result, number};
 use crate::types::{Kind, Value};
 
 /// The most that an element takes beside its data, in a collection that has just doubled.
@@ -20,12 +20,12 @@ fn copy_of(argv: Argv) -> usize {
 /// For a command that a client has sent. `flags` include those of the script or transaction that it runs.
 #[cold]
 pub fn admit(cx: &Context, command: &Command, argv: Argv, flags: u64) -> Result<()> {
-    let queued =
-        cx.client().transaction.as_ref().filter(|_| !command.has(flag::AT_ONCE)).map(|transaction| {
-            let queue = &transaction.queue;
-            let doubled = if queue.len() == queue.capacity() { 2 * queue.len() } else { 0 };
-            copy_of(argv) + doubled * size_of::<(usize, OwnedArgv)>()
-        });
+    let queued = cx
+        .client()
+        .transaction
+        .as_ref()
+        .filter(|_| !command.has(flag::AT_ONCE))
+        .map(|transaction| copy_of(argv) + transaction.growth(argv));
     if (flags & flag::DENYOOM != 0 && memory::is_exhausted()) || !queued.is_none_or(memory::fits_one_more) {
         return Err(Error::NO_ROOM);
     }

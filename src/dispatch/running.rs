@@ -65,12 +65,14 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
         || (state.config.slowlog_log_slower_than as u64) < ROUGH_CLOCK_LIMIT
         || state.config.latency_monitor_threshold > 0;
     let stopwatch = if exactly { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
-    let reply = call(cx, command, argv);
+    let result = call(cx, command, argv);
     let microseconds = stopwatch.stop(&mut cx.wall_time);
     let stats = cx.state.stats.command(command.id);
     stats.calls += 1;
     stats.microseconds += microseconds;
     observers::timed(cx, command, argv, microseconds);
+    // Only now, because to move what has just been made stalls the processor.
+    let reply = Reply::from(result);
     if observed {
         observers::after(cx, command, argv, &reply, microseconds);
     }
@@ -78,15 +80,15 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
 }
 
 #[inline(always)]
-fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Reply> {
     let is_plain = cx.state.options.version.has(Version::LATEST) && !memory::is_limited();
     let handler = if is_plain { command.handler } else { call_with_checks };
     let result = handler(cx, Args::new(argv, command.depth));
     cx.finish_command();
-    result.unwrap_or_else(|error| {
-        count_failure(cx, argv, &error);
-        Reply::Error(error)
-    })
+    if let Err(error) = &result {
+        count_failure(cx, argv, error);
+    }
+    result
 }
 
 /// For an older release, or where memory is limited.
@@ -106,14 +108,14 @@ fn call_with_checks(cx: &mut Context, args: Args) -> Result<Reply> {
 pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
     let Some(command) = table::find(argv[0]) else { return Reply::NilArray };
     match admission::check_permission(cx, command, argv) {
-        Ok(()) => call(cx, command, argv),
+        Ok(()) => call(cx, command, argv).into(),
         Err(error) => reject(cx, Some(command), error),
     }
 }
 
-/// `redis.call`. A command that is refused and one that fails are both an `Err`.
+/// `redis.call`.
 #[inline]
-pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
+pub fn call_from_script(cx: &mut Context, argv: Argv) -> Reply {
     let translated;
     let argv = if cx.state.renames.is_empty() {
         argv
@@ -122,13 +124,11 @@ pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
         &translated
     };
     let Ok(command) = admission::resolve(cx, argv) else {
-        return Err(count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script")));
+        return count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script"))
+            .into();
     };
     if let Err(error) = admission::admit_from_script(cx, command, argv) {
-        return Err(count_rejection(cx, Some(command), error));
+        return count_rejection(cx, Some(command), error).into();
     }
-    match run(cx, command, argv) {
-        Reply::Error(error) => Err(error),
-        reply => Ok(reply),
-    }
+    run(cx, command, argv)
 }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::blocking::Blocked;
 use super::faults::Failure;
 use super::pubsub::Subscriptions;
+use super::transaction::Transaction;
 use crate::protocol::request::Requests;
 use crate::protocol::{Bytes, OwnedArgv, Protocol, Reply};
 
@@ -49,22 +50,6 @@ pub enum ReplyMode {
     /// CLIENT REPLY SKIP has just been given, and covers itself and the next command.
     SkipNext,
     Skip,
-}
-
-pub struct Transaction {
-    /// Each queued command, with its number in the command table.
-    pub queue: Vec<(usize, OwnedArgv)>,
-    /// What the queue counts for against client-query-buffer-limit.
-    pub size: usize,
-    pub failed: bool,
-    /// The flags of every queued command together.
-    pub flags: u64,
-}
-
-impl Default for Transaction {
-    fn default() -> Transaction {
-        Transaction { queue: Vec::with_capacity(16), size: 0, failed: false, flags: 0 }
-    }
 }
 
 /// What the engine needs of a command's row.

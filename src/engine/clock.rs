@@ -10,6 +10,8 @@ pub struct Clock {
     frozen_at: Option<i64>,
     /// While the host's time is set from this clock: how far the host's was from the wall clock before.
     leading: Option<i64>,
+    /// Whether it may be anything but the wall clock. Each command reads it several times.
+    is_touched: bool,
 }
 
 /// What a test has done to a clock, which the nodes of a topology have in common.
@@ -45,17 +47,24 @@ impl Clock {
     /// The engine's time when the wall clock reads `wall`.
     #[inline]
     pub fn given(&self, wall: impl FnOnce() -> i64) -> i64 {
+        if !self.is_touched {
+            return wall();
+        }
         self.frozen_at.unwrap_or_else(|| self.pretended.unwrap_or_else(wall).saturating_add(self.advanced_by))
     }
 
     /// Takes the host's pretended time in place of the wall clock, or with `None` returns to it.
     #[inline]
     pub fn follow(&mut self, pretended: Option<i64>) {
-        self.pretended = if self.leading.is_none() { pretended } else { None };
+        if self.is_touched || pretended.is_some() {
+            self.pretended = if self.leading.is_none() { pretended } else { None };
+            self.is_touched = true;
+        }
     }
 
     /// Starts or stops running on by itself from where it stands, whatever the host pretends.
     pub fn lead(&mut self, leads: bool) {
+        self.is_touched = true;
         self.advanced_by -= self.leading.take().unwrap_or(0);
         if leads {
             let ahead = self.pretended.take().map_or(0, |pretended| pretended - wall_time());
@@ -75,6 +84,7 @@ impl Clock {
     pub fn set(&mut self, setting: ClockSetting) {
         (self.advanced_by, self.frozen_at, self.leading) =
             (setting.advanced_by, setting.frozen_at, setting.leading);
+        self.is_touched |= setting != ClockSetting::default();
         self.follow(self.pretended);
     }
 
@@ -87,12 +97,13 @@ impl Clock {
     }
 
     pub fn advance(&mut self, microseconds: i64) {
+        self.is_touched = true;
         let moved = self.frozen_at.as_mut().unwrap_or(&mut self.advanced_by);
         *moved = moved.saturating_add(microseconds);
     }
 
     pub fn freeze(&mut self) {
-        self.frozen_at = Some(self.now());
+        (self.frozen_at, self.is_touched) = (Some(self.now()), true);
     }
 
     /// Runs on from the frozen time, without a jump.

@@ -146,9 +146,11 @@ impl Keyspace {
         }
         let place = self.value_mut(slot);
         let old = discriminant(place);
-        // Made in its place once that is empty: moving a value that has just been made stalls the processor.
-        *place = Value::String(Bytes::EMPTY);
-        *place = value.into();
+        // Made in its place once that holds no memory: moving a value that has just been made stalls the processor.
+        if !matches!(place, Value::String(string) if string.is_inline()) {
+            *place = Value::String(Bytes::EMPTY);
+        }
+        std::mem::forget(std::mem::replace(place, value.into()));
         self.field_deadlines.set(key, next_field_deadline(&self.table.entries()[slot].1.value));
         (slot, (!added).then_some(old))
     }

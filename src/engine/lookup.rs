@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 use super::{Context, Event};
-use crate::protocol::{Argv, Bytes, Error, Result};
+use crate::protocol::{Argv, Bytes, Error, Result, are_equal};
 use crate::types::{Kind, Value};
 
 /// What a write does to the key's deadline.
@@ -179,7 +179,7 @@ impl Context<'_> {
     pub(super) fn slot_again(&self, key: &[u8]) -> Option<usize> {
         let table = self.keyspace().table();
         match table.entries().get(self.last_slot) {
-            Some((last, _)) if **last == *key => Some(self.last_slot),
+            Some((last, _)) if are_equal(last, key) => Some(self.last_slot),
             _ => table.slot(key),
         }
     }

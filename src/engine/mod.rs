@@ -34,6 +34,7 @@ mod snapshot;
 mod state;
 pub mod stats;
 pub mod tracking;
+mod transaction;
 mod version;
 mod watch;
 
@@ -41,7 +42,7 @@ use std::sync::Arc;
 
 pub use blocking::Wait;
 pub use changes::{Cause, Change, ChangeReader};
-pub use client::{Called, Client, ClientKey, Clients, Hangup, Peer, ReplyMode, Transaction};
+pub use client::{Called, Client, ClientKey, Clients, Hangup, Peer, ReplyMode};
 pub use clock::{Clock, ClockSetting, Stopwatch};
 pub use context::{Caller, Context, Interrupted, Patient};
 pub use event::{Classes, Event};
@@ -54,6 +55,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub use script::{RunningScript, Stop};
 pub use snapshot::{Snapshot, can_copy};
 pub use state::State;
+pub use transaction::Transaction;
 pub use version::Version;
 
 use self::config::Setting;

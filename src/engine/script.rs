@@ -4,14 +4,16 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
+use smallvec::SmallVec;
 
 use super::{ClientKey, Context};
-use crate::protocol::{Argv, Bytes, OwnedArgv, Protocol};
+use crate::lua::Sha;
+use crate::protocol::{Argv, OwnedArgv, Protocol};
 
 #[derive(Default)]
 pub struct RunningScript {
     /// The SHA-1 of a script, or the name of a function.
-    pub name: Bytes,
+    pub name: SmallVec<[u8; size_of::<Sha>()]>,
     pub is_function: bool,
     pub read_only: bool,
     pub allows_oom: bool,

@@ -41,7 +41,7 @@ impl Version {
     /// Whether this release has what came with `since`. Patch releases are not told apart.
     #[inline]
     pub fn has(self, since: Version) -> bool {
-        (self.0, self.1) >= (since.0, since.1)
+        u16::from_be_bytes([self.0, self.1]) >= u16::from_be_bytes([since.0, since.1])
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::Write;
 use smallvec::SmallVec;
 
 use super::vm;
+use crate::protocol::number::{as_integer, leading_digits};
 
 /// The significant digits that Lua prints.
 pub const PRECISION: usize = 14;
@@ -32,13 +33,27 @@ pub fn to_unsigned_long(value: f64) -> u64 {
 
 /// `printf`'s `%g`, with from 1 to 14 significant digits.
 pub fn general(value: f64, precision: usize) -> Text {
+    with_general(value, precision, Text::from_slice)
+}
+
+/// The same for a caller that copies the text.
+#[inline(always)]
+pub fn with_general<T>(value: f64, precision: usize, take: impl FnOnce(&[u8]) -> T) -> T {
+    let mut buffer = itoa::Buffer::new();
+    match as_integer(value).map(|whole| (buffer.format(whole), whole < 0)) {
+        Some((text, has_sign)) if text.len() - usize::from(has_sign) <= precision => take(text.as_bytes()),
+        _ => take(&with_rounding(value, precision)),
+    }
+}
+
+fn with_rounding(value: f64, precision: usize) -> Text {
     let mut out = Text::new();
     if value.is_sign_negative() {
         out.push(b'-');
     }
-    let (value, whole) = (value.abs(), value.abs() as u64);
-    if whole as f64 == value && whole < 10u64.pow(precision as u32) {
-        out.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+    let value = value.abs();
+    if value == 0.0 {
+        out.push(b'0');
     } else if value.is_finite() {
         write_rounded(value, precision, &mut out);
     } else {
@@ -75,6 +90,10 @@ fn write_rounded(value: f64, precision: usize, out: &mut Text) {
 /// `strtod`: the number at the start of `text`, and its length, which is zero if there is none.
 #[inline]
 pub fn read(text: &[u8]) -> (f64, usize) {
+    leading_digits(text).unwrap_or_else(|| read_any(text))
+}
+
+fn read_any(text: &[u8]) -> (f64, usize) {
     let is_space = |byte: &&u8| matches!(byte, b'\t'..=b'\r' | b' ');
     let start = text.iter().take_while(is_space).count();
     let text = &text[start..];

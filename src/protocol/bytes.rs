@@ -60,6 +60,11 @@ impl Bytes {
         Bytes(Repr::Shared(data.into()))
     }
 
+    #[inline(always)]
+    pub fn is_inline(&self) -> bool {
+        matches!(self.0, Repr::Inline(_))
+    }
+
     pub fn is_text_only(&self) -> bool {
         matches!(&self.0, Repr::Shared(data) if data.len() <= INLINE)
     }
@@ -167,6 +172,22 @@ pub fn in_words(data: &[u8]) -> [u64; 3] {
     }
 }
 
+/// `one == other`, without a call for those as short as most keys.
+#[inline(always)]
+pub fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    #[inline(always)]
+    fn by_ends<const N: usize>(one: &[u8], other: &[u8]) -> bool {
+        one.first_chunk::<N>() == other.first_chunk() && one.last_chunk::<N>() == other.last_chunk()
+    }
+    one.len() == other.len()
+        && match one.len() {
+            8..=16 => by_ends::<8>(one, other),
+            4..8 => by_ends::<4>(one, other),
+            2..4 => by_ends::<2>(one, other),
+            _ => one == other,
+        }
+}
+
 impl From<&str> for Bytes {
     #[inline]
     fn from(text: &str) -> Bytes {
@@ -251,6 +272,15 @@ mod tests {
     fn a_string_of_any_length_reads_back() {
         let data: Vec<u8> = (1..=30).collect();
         (0..=30).for_each(|len| assert_eq!(*Bytes::from(&data[..len]), data[..len]));
+    }
+
+    #[test]
+    fn strings_differ_by_any_one_byte() {
+        let data: Vec<u8> = (1..=20).collect();
+        for one in (0..=20).map(|len| &data[..len]) {
+            assert!(are_equal(one, one) && !are_equal(one, &[one, b"\0"].concat()));
+            assert!((0..one.len()).all(|at| !are_equal(one, &[&one[..at], b"x", &one[at + 1..]].concat())));
+        }
     }
 
     #[test]

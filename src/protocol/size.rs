@@ -17,7 +17,9 @@ impl Reply {
     /// A single string never is: `proto-max-bulk-len` governs that.
     #[inline]
     pub fn is_too_large(&self) -> bool {
-        self.items().is_some_and(|items| Allowance::default().count(items).is_err())
+        let is_small =
+            |items: &[Reply]| size_of_val(items) < MAX_SIZE / 2 && items.iter().all(Reply::is_flat);
+        self.items().is_some_and(|items| !is_small(items) && Allowance::default().count(items).is_err())
     }
 
     /// About how many bytes it takes as RESP.

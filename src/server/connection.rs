@@ -88,6 +88,7 @@ impl Connection {
             let enough = enough.min(output.len() + TURN + cx.client().backlog().1);
             run_buffered(cx, &mut self.requests, |reply, protocol| {
                 encode(&reply, protocol, output);
+                reply.discard();
                 output.len() < enough
             });
             self.needs_another_turn |= output.len() >= enough;

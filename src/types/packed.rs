@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::protocol::are_equal;
+
 /// The bytes used, the number of entries and the mark: 32, 16 and 2 bits.
 const HEADER: usize = 8;
 /// The same in 7, 7 and 2 bits, in a buffer of up to `SHORT_BUFFER` bytes.
@@ -180,20 +182,20 @@ impl Packed {
     #[inline]
     pub fn find<const N: usize>(&self, key: &[u8]) -> Option<(Place, [&[u8]; N])> {
         let (ending, start, tags) = (Ending::of(key), self.header().size, self.iter().tags);
-        let mut offset = 0;
+        if self.used() >= LONG.into() && memchr::memchr(LONG, tags).is_some() {
+            return self.find_by(|record: &[&[u8]; N]| record[0] == key);
+        }
+        let mut at = start as u32;
         for (number, record) in tags.as_rchunks::<N>().1.iter().rev().enumerate() {
-            if record.contains(&LONG) {
-                return self.find_by(|record: &[&[u8]; N]| record[0] == key);
-            }
-            let len = usize::from(record[N - 1]);
-            if ending.matches(&self.0[..start + offset + len], len) {
-                let place = Place { index: number * N, offset };
+            let len = record[N - 1];
+            if ending.matches(&self.0, at + u32::from(len), len) {
+                let place = Place { index: number * N, offset: at as usize - start };
                 let record: [&[u8]; N] = self.iter_from(place).next_record()?;
-                if record[0] == key {
+                if are_equal(record[0], key) {
                     return Some((place, record));
                 }
             }
-            offset += record.iter().map(|&tag| usize::from(tag)).sum::<usize>();
+            at += record.iter().map(|&tag| u32::from(tag)).sum::<u32>();
         }
         None
     }
@@ -321,11 +323,12 @@ impl Ending {
         Ending { len: name.len(), bytes: u16::from_le_bytes(bytes), mask }
     }
 
-    /// Whether the last `len` bytes of `data` may be the name. `data` has at least two bytes.
-    #[inline]
-    pub fn matches(self, data: &[u8], len: usize) -> bool {
-        data.last_chunk().is_some_and(|&last| u16::from_le_bytes(last) & self.mask == self.bytes)
-            && len == self.len
+    /// Whether the `len` bytes before `end` may be the name. At least two bytes of `data` lie before it.
+    #[inline(always)]
+    pub fn matches(self, data: &[u8], end: u32, len: u8) -> bool {
+        let at = end.wrapping_sub(2) as usize;
+        matches!(data.get(at..at + 2), Some(&[a, b]) if u16::from_le_bytes([a, b]) & self.mask == self.bytes)
+            && usize::from(len) == self.len
     }
 }
 

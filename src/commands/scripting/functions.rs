@@ -114,7 +114,7 @@ pub fn function_list(cx: &mut Context, mut args: Args) -> Result<Reply> {
 fn describe(library: &Library, with_code: bool) -> Reply {
     let functions = library.functions.iter().map(|function| {
         Reply::map([
-            ("name", Reply::from(&function.name)),
+            ("name", Reply::from(&*function.name)),
             ("description", function.description.as_ref().into()),
             ("flags", Reply::set(function.flags.names().map(Reply::status))),
         ])
@@ -145,7 +145,7 @@ pub fn function_stats(cx: &mut Context, _: Args) -> Result<Reply> {
 fn describe_running(function: &RunningScript) -> Option<Reply> {
     let paused = function.paused.as_ref()?;
     Some(Reply::map([
-        ("name", Reply::from(&function.name)),
+        ("name", Reply::from(&*function.name)),
         ("command", Reply::array(paused.command.words())),
         ("duration_ms", Reply::Int(paused.since.elapsed().as_millis() as i64)),
     ]))

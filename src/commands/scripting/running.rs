@@ -35,7 +35,7 @@ pub fn run(cx: &mut Context, program: &Program, invocation: Invocation) -> Resul
     }
     let flags = program.flags.unwrap_or_default();
     cx.begin_script(RunningScript {
-        name: program.name.clone(),
+        name: smallvec::SmallVec::from_slice(&program.name),
         is_function: program.kind == Kind::Functions,
         read_only: read_only || flags.has(Flags::NO_WRITES),
         allows_oom: needs_no_memory(flags),
@@ -88,7 +88,7 @@ pub struct Server<'a, 'b> {
 }
 
 impl Host for Server<'_, '_> {
-    fn call(&mut self, command: Argv, protocol: Protocol) -> Result<Reply> {
+    fn call(&mut self, command: Argv, protocol: Protocol) -> Reply {
         if let Some(script) = &mut self.cx.state.script {
             script.protocol = protocol;
         }

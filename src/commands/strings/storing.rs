@@ -8,7 +8,7 @@ use crate::protocol::{Args, Argv, Bytes, Error, Reply, Result};
 
 const SET: Event = Event::string("set");
 
-#[inline]
+#[inline(always)]
 fn store(cx: &mut Context, key: &[u8], value: &[u8], ttl: Ttl) {
     if has_passed(cx, ttl) {
         delete(cx, key);
@@ -24,6 +24,15 @@ fn store(cx: &mut Context, key: &[u8], value: &[u8], ttl: Ttl) {
 /// SET key value [NX | XX | IFEQ value | ...] [GET] [EX seconds | ... | KEEPTTL]
 pub fn set(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (key, value) = (args.next()?, args.next()?);
+    if args.remaining() > 0 {
+        return set_with_options(cx, key, value, args);
+    }
+    store(cx, key, value, Ttl::Clear);
+    Ok(Reply::OK)
+}
+
+#[inline(never)]
+fn set_with_options(cx: &mut Context, key: &[u8], value: &[u8], mut args: Args) -> Result<Reply> {
     let (mut condition, mut expiry, mut get) = (Condition::ALWAYS, Expiry::default(), false);
     while let Some(option) = args.keyword() {
         match &*option {

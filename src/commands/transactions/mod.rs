@@ -27,13 +27,12 @@ pub fn exec(cx: &mut Context, _: Args) -> Result<Reply> {
         return Ok(Reply::NilArray);
     }
     cx.in_transaction = true;
-    let replies = Reply::array(transaction.queue.iter().map(|(id, argv)| {
-        let (command, argv) = (&table::all()[*id], argv.words());
-        match permissions::check_now(cx, command, &argv) {
-            Ok(()) => dispatch::run(cx, command, &argv),
-            Err(refusal) => Error::new(refusal).into(),
-        }
-    }));
+    let commands = table::all();
+    let replies = transaction.map(|id, argv| match permissions::check_now(cx, &commands[id], argv) {
+        Ok(()) => dispatch::run(cx, &commands[id], argv),
+        Err(refusal) => Error::new(refusal).into(),
+    });
+    let replies = Reply::Array(replies.collect());
     cx.in_transaction = false;
     Ok(replies)
 }

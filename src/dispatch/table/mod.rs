@@ -20,12 +20,11 @@ pub mod prelude {
 use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
-use hashbrown::HashTable;
 pub use module::{Module, OfModules};
 pub use row::{Handler, Row};
 
 use self::flags::{category, flag};
-use self::spelling::{LONGEST_NAME, Spelling, hash};
+use self::spelling::{LONGEST_NAME, PLACES, Spelling, place_of};
 use crate::engine::membership::Mode;
 use crate::engine::{Called, Options};
 use crate::protocol::in_words;
@@ -84,7 +83,8 @@ impl Command {
 
 struct Table {
     commands: Vec<Command>,
-    by_name: HashTable<usize>,
+    /// Each name's command is at the first place from `place_of` on that was free. Most places are.
+    by_name: [Option<u16>; PLACES],
     /// In lower case, by bit: Redis's own, then those of the modules.
     categories: Vec<String>,
     modules: &'static [&'static Module],
@@ -98,7 +98,7 @@ pub fn install(families: &'static [&'static [Row]], modules: &'static [&'static 
     TABLE.get_or_init(|| {
         let mut table = Table {
             commands: Vec::new(),
-            by_name: HashTable::with_capacity(1024),
+            by_name: [None; PLACES],
             categories: flags::names(u64::MAX, category::NAMES).collect(),
             modules,
             of_modules: OfModules::gather(modules),
@@ -146,7 +146,8 @@ impl Table {
         });
         if depth == 1 {
             assert!(row.name.len() <= LONGEST_NAME, "{} could not be found", row.name);
-            self.by_name.insert_unique(hash(spelling.words), id, |&id| hash(commands[id].spelling.words));
+            let free = self.by_name[place_of(spelling.words)..].iter_mut().find(|place| place.is_none());
+            *free.expect("the table has room") = Some(id as u16);
         } else if let Some(container) = commands.iter_mut().rfind(|command| command.depth == 1) {
             container.subcommands.end = id + 1;
         }
@@ -172,8 +173,8 @@ pub fn all() -> &'static [Command] {
 pub fn find(name: &[u8]) -> Option<&'static Command> {
     let Table { commands, by_name, .. } = table();
     let words = in_words(Some(name).filter(|name| name.len() <= LONGEST_NAME)?);
-    let is_it = |&id: &usize| commands[id].spelling.matches(words) && commands[id].name.len() == name.len();
-    by_name.find(hash(words), is_it).map(|&id| &commands[id])
+    let mut candidates = by_name[place_of(words)..].iter().map_while(|&id| commands.get(usize::from(id?)));
+    candidates.find(|command| command.spelling.matches(words) && command.name.len() == name.len())
 }
 
 /// A command by its full name, such as "get" or "config|get".

@@ -26,10 +26,13 @@ impl Spelling {
     }
 }
 
+const PLACE_BITS: u32 = 12;
+/// With some to spare after the last that `place_of` gives.
+pub const PLACES: usize = (1 << PLACE_BITS) + 16;
+
 /// The same for any letter case.
 #[inline(always)]
-pub fn hash(words: [u64; 3]) -> u64 {
+pub fn place_of(words: [u64; 3]) -> usize {
     let folded = (words[0] | CASE_BITS) ^ (words[1] | CASE_BITS).rotate_left(29);
-    let mixed = folded.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    mixed ^ (mixed >> 40)
+    (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - PLACE_BITS)) as usize
 }

@@ -8,9 +8,9 @@ use super::{Functions, add, add_texts, register};
 use crate::lua::from_reply::{self, wrapped};
 use crate::lua::number::to_int;
 use crate::lua::sandbox::{Kind, Release};
-use crate::lua::vm::{Lua, Type};
+use crate::lua::vm::{Lua, Scalar, Type};
 use crate::lua::{sha1hex, until_zero};
-use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, Result, number};
+use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, number};
 
 /// The field that marks an error table as having come from a command.
 pub const ALREADY_COUNTED: &CStr = c"ignore_error_stats_update";
@@ -99,53 +99,64 @@ fn format_argument(value: f64) -> Bytes {
     }
 }
 
-/// Calls `work` with the command that the arguments spell.
-#[inline]
-fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T) -> Result<T> {
-    let mut numbers = SmallVec::<[(usize, Bytes); 4]>::new();
-    let mut words = SmallVec::<[&[u8]; 8]>::new();
-    let mut size = 0;
-    for at in 1..=lua.top() {
-        let word = match lua.type_of(at) {
-            Type::String => lua.bytes(at).unwrap_or_default(),
-            Type::Number => {
-                numbers.push((words.len(), format_argument(lua.number(at))));
-                &[]
+/// Calls `work` with the command that the arguments spell, or else `refuse`.
+#[inline(always)]
+fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T, refuse: impl FnOnce(Error) -> T) -> T {
+    let (mut buffers, mut numbers) = ([itoa::Buffer::new(); 4], Vec::new());
+    let (mut buffers, mut words, mut size) = (buffers.iter_mut(), SmallVec::<[&[u8]; 8]>::new(), 0);
+    for at in 1..lua.top() + 1 {
+        let word = match lua.scalar(at) {
+            Scalar::String(word) => word,
+            Scalar::Number(value) => {
+                match number::as_integer(value).and_then(|whole| Some(buffers.next()?.format(whole))) {
+                    Some(digits) => digits.as_bytes(),
+                    None => {
+                        numbers.push((words.len(), format_argument(value)));
+                        &[]
+                    }
+                }
             }
-            _ => return Err(Error::fixed("ERR Lua redis lib command arguments must be strings or integers")),
+            Scalar::Other => {
+                return refuse(Error::fixed(
+                    "ERR Lua redis lib command arguments must be strings or integers",
+                ));
+            }
         };
         size += word.len();
         words.push(word);
     }
     if words.is_empty() {
-        return Err(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
+        return refuse(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
     }
     // The same long string can be passed thousands of times.
     lua.check_memory(size);
     numbers.iter().for_each(|(at, text)| words[*at] = text);
-    Ok(work(&words))
+    work(&words)
 }
 
 /// Pushes the command's reply. Returns false if that is an error.
 #[inline]
 fn run_command(lua: &mut Lua) -> bool {
     lua.tick(TICKS_PER_COMMAND);
-    let (protocol, reply) = lua.session(|session| {
-        let protocol = session.protocol.get();
-        (protocol, with_command(lua, |command| session.host().call(command, protocol)))
+    let (protocol, mut is_spelt) = (lua.session(|session| session.protocol.get()), true);
+    let call = |command: Argv| lua.session(|session| session.host().call(command, protocol));
+    let reply = with_command(lua, call, |error| {
+        is_spelt = false;
+        error.into()
     });
     match &reply {
-        Ok(Err(error) | Ok(Reply::Error(error))) => push_command_error(lua, error),
-        Ok(Ok(reply)) => {
+        Reply::Error(error) if is_spelt => push_command_error(lua, error),
+        Reply::Error(error) => push_error(lua, error.text()),
+        _ => {
             lua.set_top(0);
             if lua.results_unused() {
                 lua.push_nil()
             } else {
-                from_reply::push(lua, reply, protocol)
+                from_reply::push(lua, &reply, protocol)
             }
+            reply.discard();
             return true;
         }
-        Err(error) => push_error(lua, error.text()),
     }
     false
 }
@@ -160,9 +171,9 @@ extern "C-unwind" fn pcall(lua: &mut Lua) -> i32 {
 }
 
 extern "C-unwind" fn acl_check_cmd(lua: &mut Lua) -> i32 {
-    match with_command(lua, |command| lua.session(|session| session.host().permits(command))) {
-        Ok(Ok(permitted)) => lua.push_bool(permitted),
-        Ok(Err(error)) | Err(error) => raise(lua, error.text()),
+    match with_command(lua, |command| lua.session(|session| session.host().permits(command)), Err) {
+        Ok(permitted) => lua.push_bool(permitted),
+        Err(error) => raise(lua, error.text()),
     }
     1
 }

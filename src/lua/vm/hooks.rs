@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
 use mlua_sys::lua_State;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Lua;
 use super::debug::{Frame, Step};
@@ -18,7 +19,9 @@ const NUMBER_BUFFER: usize = 32;
 unsafe extern "C-unwind" {
     pub fn redlet_freeze(state: *mut lua_State, index: c_int, frozen: c_int);
     pub fn redlet_plain_array_size(state: *mut lua_State, index: c_int) -> c_int;
-    pub fn redlet_results_unused(state: *mut lua_State) -> c_int;
+    pub fn redlet_next(state: *mut lua_State, index: c_int, position: c_int) -> c_int;
+    pub fn redlet_add_field(state: *mut lua_State, count: c_int) -> c_int;
+    pub fn redlet_add_item(state: *mut lua_State, count: c_int);
     pub fn redlet_steps(state: *mut lua_State, visit: extern "C" fn(*mut c_void, &Step), data: *mut c_void);
     pub fn redlet_pin(bytes: *const u8, pinned: c_int) -> c_int;
     pub fn redlet_push_placed(state: *mut lua_State, message: *const u8, length: usize);
@@ -113,6 +116,12 @@ unsafe extern "C" fn redlet_read_number(text: *const c_char, end: *mut *const c_
         end.write(text.add(length));
         value
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn redlet_hash(text: *const u8, length: usize) -> u32 {
+    // SAFETY: Lua passes the bytes of a string.
+    if length == 0 { 0 } else { xxh3_64(unsafe { slice::from_raw_parts(text, length) }) as u32 }
 }
 
 #[unsafe(no_mangle)]

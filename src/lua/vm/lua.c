@@ -22,6 +22,7 @@ void redlet_poll(lua_State *L);
 void redlet_count_branch(lua_State *L, const char *chunk, unsigned int unread, int from, int to);
 void redlet_write_number(char *out, double number);
 double redlet_read_number(const char *text, char **end);
+unsigned int redlet_hash(const char *text, size_t length);
 const char *redlet_find(const char *text, size_t length, const char *wanted, size_t wanted_length);
 
 /* Errors unwind as Rust's panics do. A longjmp would skip the destructors of Rust's frames. */
@@ -99,6 +100,12 @@ typedef struct {
 #include "lstate.h"
 #include "lundump.h"
 
+#ifdef __GNUC__
+#define COLD __attribute__((cold, noinline))
+#else
+#define COLD
+#endif
+
 /* The collector leaves this bit of an object's marks alone. */
 #define FROZEN 0x80
 
@@ -106,6 +113,16 @@ static Table *writable(lua_State *L, Table *table) {
   if (table->marked & FROZEN) luaG_runerror(L, "Attempt to modify a readonly table");
   return table;
 }
+
+/* Lua's own hash, but of every byte. Redis's is too, so `pairs` gives its order. */
+static COLD unsigned int first_key_hash(TString *string) {
+  const unsigned char *start = (const unsigned char *)getstr(string), *at = start + string->tsv.len;
+  unsigned int hash = (unsigned int)string->tsv.len;
+  while (at > start) hash ^= (hash << 5) + (hash >> 2) + *--at;
+  return string->tsv.key_hash = hash;
+}
+
+#define key_hash(string) ((string)->tsv.key_hash ? (string)->tsv.key_hash : first_key_hash(string))
 
 #include "lcode.c"
 #include "ldebug.c"
@@ -141,6 +158,25 @@ static void trace_branch(lua_State *L, const Instruction *last, const Instructio
   const Proto *f = ci_func(L->ci)->l.p;
   if (last > f->code && is_choice(last[-1]))
     redlet_count_branch(L, getstr(f->source), f->unread, pcRel(last, f), pcRel(next, f));
+}
+
+/* These return whether they found a value, with which no metamethod has a say. */
+static inline int get_field(Table *table, const TValue *key, TValue *to) {
+  const TValue *found = luaH_getstr(table, rawtsvalue(key));
+  return !ttisnil(found) && (*to = *found, 1);
+}
+
+static inline int get_present(const TValue *from, const TValue *key, TValue *to) {
+  const TValue *found;
+  Table *table;
+  int index;
+  if (!ttistable(from)) return 0;
+  table = hvalue(from);
+  if (ttisstring(key)) return get_field(table, key, to);
+  if (!ttisnumber(key) || !(nvalue(key) >= 1 && nvalue(key) <= table->sizearray)) return 0;
+  index = (int)nvalue(key);
+  found = &table->array[index - 1];
+  return index == nvalue(key) && !ttisnil(found) && (*to = *found, 1);
 }
 
 #include "lvm.c"
@@ -217,9 +253,50 @@ int redlet_plain_array_size(lua_State *L, int index) {
   return table->node == dummynode && table->metatable == NULL ? table->sizearray : -1;
 }
 
-/* Whether the running C function was called as a statement, so that its results are dropped. */
-int redlet_results_unused(lua_State *L) {
-  return L->ci->nresults == 0;
+/* Pushes the first key and value from `position` on, in the order of `pairs`, which would look up the last key
+ * each time. Returns the position after them, or 0 at the end. */
+int redlet_next(lua_State *L, int index, int position) {
+  const Table *table = table_at(L, index);
+  for (; position < table->sizearray; position++) {
+    if (ttisnil(&table->array[position])) continue;
+    setnvalue(L->top, position + 1);
+    L->top[1] = table->array[position];
+    return L->top += 2, position + 1;
+  }
+  for (; position - table->sizearray < sizenode(table); position++) {
+    Node *node = gnode(table, position - table->sizearray);
+    if (ttisnil(gval(node))) continue;
+    setobj2s(L, L->top, key2tval(node));
+    L->top[1] = *gval(node);
+    return L->top += 2, position + 1;
+  }
+  return 0;
+}
+
+/* These two pop into the table below, which has been filled only by the same function, with `count` keys. It
+ * doubles when it is full, as it would by itself after counting them. */
+int redlet_add_field(lua_State *L, int count) {
+  Table *table = hvalue(L->top - 3);
+  TValue *place = (TValue *)luaH_getstr(table, rawtsvalue(L->top - 2));
+  if (place == luaO_nilobject) {
+    if ((count & (count - 1)) == 0) resize(L, table, 0, count ? 2 * count : 1);
+    place = newkey(L, table, L->top - 2);
+    table->flags = 0;
+    count++;
+  }
+  *place = L->top[-1];
+  luaC_barriert(L, table, place);
+  L->top -= 2;
+  return count;
+}
+
+void redlet_add_item(lua_State *L, int count) {
+  Table *table = hvalue(L->top - 2);
+  if (count >= MAXASIZE) luaG_runerror(L, "table overflow");
+  if (count == table->sizearray) setarrayvector(L, table, count ? 2 * count : 1);
+  table->array[count] = L->top[-1];
+  luaC_barriert(L, table, L->top - 1);
+  L->top--;
 }
 
 double redlet_cpu_seconds(void) {

@@ -5,10 +5,11 @@
 mod debug;
 mod guard;
 mod hooks;
+mod layout;
 mod stack;
 
 pub use debug::Frame;
-pub use stack::{Function, Lua, Type};
+pub use stack::{Function, Lua, Scalar, Type};
 
 use std::ffi::c_int;
 use std::ptr::{self, NonNull};
@@ -102,12 +103,8 @@ impl Drop for Vm {
 impl Lua {
     #[inline]
     fn guard(&self) -> &Guard {
-        let mut guard = ptr::null_mut();
         // SAFETY: every state is made by `Vm::new`, whose allocator's argument is a guard that outlives it.
-        unsafe {
-            ffi::lua_getallocf(self.state(), &mut guard);
-            &*guard.cast()
-        }
+        unsafe { &*(*(*self.layout()).global).allocators_argument.cast() }
     }
 
     /// Calls a script's function under the limits of `session`. Either its one result or its error is left.
@@ -151,8 +148,7 @@ impl Lua {
     /// Whether there is room to recurse once more and push `slots` values.
     #[inline]
     pub fn has_room(&self, slots: i32) -> bool {
-        // SAFETY: the state is live.
-        self.guard().has_stack() && unsafe { ffi::lua_checkstack(self.state(), slots) != 0 }
+        self.guard().has_stack() && self.reserve(slots)
     }
 
     /// Pops a value and keeps it.

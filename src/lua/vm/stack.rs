@@ -5,7 +5,7 @@
 //! - an index names a value that is there, and of the type that the method takes;
 //! - a function pushes no more than 20 values without asking `has_room`.
 //!
-//! Debug builds have Lua assert both.
+//! Debug builds assert both.
 //!
 //! The collector may free a string once it has left the stack. So a string borrows the `Lua` that it was
 //! read from, and every method that can take a value off the stack needs `&mut self`.
@@ -18,6 +18,7 @@ use std::{mem, ptr, slice};
 use mlua_sys as ffi;
 
 use super::hooks;
+use super::layout::{State, Value};
 use crate::lua::{number, until_zero};
 
 /// A function that scripts can call. It returns how many results it has pushed.
@@ -36,6 +37,12 @@ pub enum Type {
     Table,
     Function,
     Thread,
+}
+
+pub enum Scalar<'a> {
+    String(&'a [u8]),
+    Number(f64),
+    Other,
 }
 
 /// The running function's stack. A reference to it is the `lua_State` pointer itself.
@@ -65,6 +72,54 @@ impl Lua {
         self.0.get().cast()
     }
 
+    #[inline(always)]
+    pub(super) fn layout(&self) -> *mut State {
+        self.0.get().cast()
+    }
+
+    /// The running function's values, until the next is pushed or popped.
+    #[inline(always)]
+    fn values(&self) -> *const [Value] {
+        // SAFETY: the state is live, and both point into its stack.
+        unsafe {
+            let &State { base, top, .. } = &*self.layout();
+            ptr::slice_from_raw_parts(base, top.offset_from_unsigned(base))
+        }
+    }
+
+    #[inline(always)]
+    fn value(&self, index: i32) -> Value {
+        debug_assert!(index != 0 && index >= -self.top(), "{index} is not on the stack");
+        // SAFETY: an index from the top names a value that is there, and one from the bottom is checked.
+        unsafe {
+            match index {
+                ..0 => *(*self.layout()).top.offset(index as isize),
+                _ => (&*self.values()).get(index as usize - 1).copied().unwrap_or(Value::ABSENT),
+            }
+        }
+    }
+
+    /// For a value that the collector has nothing to do with.
+    #[inline(always)]
+    fn push(&self, value: Value) {
+        // SAFETY: callers push no more than there is room for.
+        unsafe {
+            let state = self.layout();
+            debug_assert!((*state).top < (*(*state).call).top, "the stack has no room");
+            (*state).top.write(value);
+            (*state).top = (*state).top.add(1);
+        }
+    }
+
+    /// Makes room for so many more values, if Lua's limit allows.
+    #[inline(always)]
+    pub(super) fn reserve(&self, slots: i32) -> bool {
+        // SAFETY: the state is live, and both point into its stack.
+        let room = unsafe { (*(*self.layout()).call).top.offset_from((*self.layout()).top) };
+        (room >= slots as isize && self.top() + slots <= ffi::LUA_MINSTACK)
+            || api!(self.ffi::lua_checkstack(slots)) != 0
+    }
+
     /// Opens those of Lua's own libraries that a script may have.
     pub fn open_standard_libraries(&mut self) {
         for open in [ffi::luaopen_base, ffi::luaopen_table, ffi::luaopen_string, ffi::luaopen_math] {
@@ -87,17 +142,22 @@ impl Lua {
 impl Lua {
     #[inline]
     pub fn top(&self) -> i32 {
-        api!(self.ffi::lua_gettop())
+        self.values().len() as i32
     }
 
     #[inline]
     pub fn set_top(&mut self, index: i32) {
-        api!(self.ffi::lua_settop(index))
+        match self.top() - index {
+            ..0 => api!(self.ffi::lua_settop(index)),
+            excess => self.pop(excess),
+        }
     }
 
     #[inline]
     pub fn pop(&mut self, count: i32) {
-        self.set_top(-count - 1)
+        debug_assert!((0..=self.top()).contains(&count), "the stack has fewer than {count} values");
+        // SAFETY: callers pop only what is there.
+        unsafe { (*self.layout()).top = (*self.layout()).top.sub(count as usize) }
     }
 
     #[inline]
@@ -117,7 +177,7 @@ impl Lua {
 
     #[inline]
     pub fn push_nil(&self) {
-        api!(self.ffi::lua_pushnil())
+        self.push(Value::NIL)
     }
 
     pub fn push_null(&self) {
@@ -126,13 +186,12 @@ impl Lua {
 
     #[inline]
     pub fn push_bool(&self, value: bool) {
-        api!(self.ffi::lua_pushboolean(value.into()))
+        self.push(Value::of_bool(value))
     }
 
     #[inline]
     pub fn push_number(&self, value: impl Into<f64>) {
-        let value = value.into();
-        api!(self.ffi::lua_pushnumber(value))
+        self.push(Value::of_number(value.into()))
     }
 
     #[inline]
@@ -167,7 +226,7 @@ impl Lua {
 impl Lua {
     #[inline]
     pub fn type_of(&self, index: i32) -> Type {
-        match api!(self.ffi::lua_type(index)) {
+        match self.value(index).tag() {
             ffi::LUA_TNONE => Type::Absent,
             ffi::LUA_TNIL => Type::Nil,
             ffi::LUA_TBOOLEAN => Type::Boolean,
@@ -199,18 +258,31 @@ impl Lua {
 
     #[inline]
     pub fn truth(&self, index: i32) -> bool {
-        api!(self.ffi::lua_toboolean(index)) != 0
+        self.value(index).truth()
     }
 
     /// Zero for a value that is not numeric.
     #[inline]
     pub fn number(&self, index: i32) -> f64 {
-        api!(self.ffi::lua_tonumber(index))
+        self.value(index).number().unwrap_or_else(|| api!(self.ffi::lua_tonumber(index)))
+    }
+
+    #[inline(always)]
+    pub fn scalar(&self, index: i32) -> Scalar<'_> {
+        let value = self.value(index);
+        // SAFETY: a value stays on the stack while `self` is borrowed.
+        unsafe { value.string() }
+            .map(Scalar::String)
+            .or(value.number().map(Scalar::Number))
+            .unwrap_or(Scalar::Other)
     }
 
     /// A string, or a number, which becomes a string in its place.
     #[inline]
     pub fn bytes(&self, index: i32) -> Option<&[u8]> {
+        if let Scalar::String(bytes) = self.scalar(index) {
+            return Some(bytes);
+        }
         let mut length = 0;
         let start = api!(self.ffi::lua_tolstring(index, &mut length));
         // SAFETY: Lua gave a string of that length, which stays on the stack while `self` is borrowed.
@@ -236,7 +308,8 @@ impl Lua {
     /// Whether the running function was called as a statement.
     #[inline]
     pub fn results_unused(&self) -> bool {
-        api!(self.hooks::redlet_results_unused()) != 0
+        // SAFETY: the state is live, and always has a call.
+        unsafe { (*(*self.layout()).call).wanted_results == 0 }
     }
 
     /// The room in a table that has nothing but an array: no other keys, and no metatable.
@@ -285,16 +358,30 @@ impl Lua {
     /// Returns whether it reached the end.
     #[inline]
     pub fn each_pair(&mut self, mut visit: impl FnMut(&mut Lua) -> bool) -> bool {
-        let table = self.top();
-        self.push_nil();
-        while api!(self.ffi::lua_next(table)) != 0 {
+        let (table, mut position) = (self.top(), 0);
+        loop {
+            position = api!(self.hooks::redlet_next(table, position));
+            if position == 0 {
+                return true;
+            }
             let more = visit(self);
-            self.set_top(table + i32::from(more));
+            self.set_top(table);
             if !more {
                 return false;
             }
         }
-        true
+    }
+
+    /// Pops a string and a value into a table that has only the `count` keys added so. Returns the new count.
+    #[inline]
+    pub fn add_field(&mut self, count: i32) -> i32 {
+        api!(self.hooks::redlet_add_field(count))
+    }
+
+    /// Pops a value that is not nil into a table that has only the `count` items added so.
+    #[inline]
+    pub fn add_item(&mut self, count: i32) {
+        api!(self.hooks::redlet_add_item(count))
     }
 
     /// Pushes the value's metatable, if it has one.

@@ -10,8 +10,8 @@ use crate::protocol::Bytes;
 /// A double, infinities included and NaN not. One far too large or small for the type is refused.
 #[inline]
 pub fn parse_double(word: &[u8]) -> Option<f64> {
-    match fast_float2::parse::<f64, _>(word) {
-        Ok(number) if number.is_normal() || word == b"0" => Some(number),
+    match parse_plainly(word) {
+        Some(number) if number.is_normal() || word == b"0" => Some(number),
         _ => parse_unusual(word).and_then(|(number, out_of_range)| (!out_of_range).then_some(number)),
     }
 }
@@ -21,7 +21,7 @@ pub fn parse_double(word: &[u8]) -> Option<f64> {
 /// It skips leading space, stops at a zero byte, reads nothing as 0, and rounds what is out of range.
 #[inline]
 pub fn parse_double_leniently(word: &[u8]) -> Option<f64> {
-    if let Some(number) = fast_float2::parse(word).ok().filter(|number: &f64| !number.is_nan()) {
+    if let Some(number) = parse_plainly(word).filter(|number| !number.is_nan()) {
         return Some(number);
     }
     match word {
@@ -51,11 +51,37 @@ fn parse_unusual(word: &[u8]) -> Option<(f64, bool)> {
 /// A double as a reply shows it.
 #[inline]
 pub fn format_double(number: f64) -> Bytes {
+    as_integer(number)
+        .map(Bytes::from_int)
+        .or_else(|| name_of(number))
+        .unwrap_or_else(|| format_digits(number))
+}
+
+/// The integer that a reply shows for it, if it shows one. Zero is not among them, for it has a sign.
+#[inline]
+pub fn as_integer(number: f64) -> Option<i64> {
     let whole = number as i64;
-    if whole as f64 == number && whole != 0 && whole.unsigned_abs() <= 1 << 62 {
-        return Bytes::from_int(whole);
+    (whole as f64 == number && whole != 0 && whole.unsigned_abs() <= 1 << 62).then_some(whole)
+}
+
+/// The number that `text` starts with and its length, if it is a few plain digits. Most are, and need no rounding.
+#[inline(always)]
+pub fn leading_digits(text: &[u8]) -> Option<(f64, usize)> {
+    const EXACT_DIGITS: usize = 15;
+    let (mut number, mut length) = (0, 0);
+    while let Some(digit @ b'0'..=b'9') = text.get(length).filter(|_| length < EXACT_DIGITS) {
+        (number, length) = (number * 10 + i64::from(digit - b'0'), length + 1);
     }
-    name_of(number).unwrap_or_else(|| format_digits(number))
+    let goes_on = text.get(length).is_some_and(|&next| next == b'.' || next.is_ascii_alphanumeric());
+    (length > 0 && !goes_on).then_some((number as f64, length))
+}
+
+#[inline(always)]
+fn parse_plainly(word: &[u8]) -> Option<f64> {
+    match leading_digits(word) {
+        Some((number, length)) => (length == word.len()).then_some(number),
+        None => fast_float2::parse(word).ok(),
+    }
 }
 
 /// The text of a number that has no digits to work out.

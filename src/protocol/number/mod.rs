@@ -5,7 +5,9 @@ mod grisu;
 mod long_double;
 mod spelling;
 
-pub use double::{format_double, format_double_17, parse_double, parse_double_leniently};
+pub use double::{
+    as_integer, format_double, format_double_17, leading_digits, parse_double, parse_double_leniently,
+};
 pub use long_double::LongDouble;
 
 use super::{Error, Result};

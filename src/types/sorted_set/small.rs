@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::precedes;
+use crate::protocol::are_equal;
 use crate::types::packed::{Ending, rounded_up};
 
 /// The most members, and the longest one, that this form can hold.
@@ -99,10 +100,11 @@ impl Small {
     /// The rank of `member`.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<usize> {
-        let (ending, data, mut end) = (Ending::of(member), &*self.0, self.member_offset(0));
+        let (ending, data, mut end) = (Ending::of(member), &*self.0, self.member_offset(0) as u32);
         self.lengths().iter().position(|&length| {
-            end += usize::from(length);
-            ending.matches(&data[..end], length.into()) && data[end - usize::from(length)..end] == *member
+            end += u32::from(length);
+            ending.matches(data, end, length)
+                && are_equal(&data[end as usize - member.len()..end as usize], member)
         })
     }
 

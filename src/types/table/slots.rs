@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use super::scan::{LastScan, ScanStep};
+use crate::protocol::are_equal;
 
 /// It stores four bytes for an entry, and neither keys nor hashes: it is handed `keys` to read them.
 #[derive(Clone, Debug, Default)]
@@ -55,25 +55,32 @@ impl Slots {
 
     #[inline]
     pub fn find(&self, key: &[u8], keys: &impl Keys) -> Option<usize> {
-        let found = self.numbers.find(hash(&self.seed, key), |&slot| keys.key(slot as usize) == key);
+        self.find_hashed(hash(&self.seed, key), key, keys)
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, hashed: u64, key: &[u8], keys: &impl Keys) -> Option<usize> {
+        let found = self.numbers.find(hashed, |&slot| are_equal(keys.key(slot as usize), key));
         found.map(|&slot| slot as usize)
     }
 
     /// `None` if the key is new. It then has the next slot, and the caller adds its entry there.
     #[inline]
     pub fn find_or_add(&mut self, key: &[u8], keys: &impl Keys) -> Option<usize> {
-        let (next, key_at) = (self.numbers.len(), |slot: &u32| keys.key(*slot as usize));
-        if next == self.capacity() {
+        let hashed = hash(&self.seed, key);
+        let found = self.find_hashed(hashed, key, keys);
+        if found.is_none() {
+            self.add(hashed, keys);
+        }
+        found
+    }
+
+    fn add(&mut self, hashed: u64, keys: &impl Keys) {
+        if self.numbers.len() == self.capacity() {
             self.make_room(keys);
         }
-        let Slots { numbers, seed, .. } = self;
-        match numbers.entry(hash(seed, key), |slot| key_at(slot) == key, |slot| hash(seed, key_at(slot))) {
-            Entry::Occupied(found) => Some(*found.get() as usize),
-            Entry::Vacant(vacant) => {
-                vacant.insert(next.try_into().expect("a table holds fewer than 2^32 entries"));
-                None
-            }
-        }
+        let next = self.numbers.len().try_into().expect("a table holds fewer than 2^32 entries");
+        self.numbers.insert_unique(hashed, next, |&slot| hash(&self.seed, keys.key(slot as usize)));
     }
 
     #[cold]

@@ -129,16 +129,18 @@ impl<'a> Decoder<'a> {
         let mut count = 0;
         self.items(b']', "comma or array end", |this, first| {
             this.value(first, depth);
+            this.lua.add_item(count);
             count += 1;
-            this.lua.set_item(count);
         });
     }
 
     fn object(&mut self, depth: i32) {
         self.open_table(depth, 3);
+        let mut count = 0;
         self.items(b'}', "comma or object end", |this, key| {
             match key {
-                Token::Plain(_) | Token::Unescaped => this.value(key, depth),
+                Token::Plain(text) => this.lua.push_bytes(text),
+                Token::Unescaped => this.value(key, depth),
                 _ => this.unexpected(key, "object key string"),
             }
             let first = match this.token() {
@@ -146,15 +148,39 @@ impl<'a> Decoder<'a> {
                 token => this.unexpected(token, "colon"),
             };
             this.value(first, depth);
-            this.lua.set(-3);
+            count = this.lua.add_field(count);
         });
     }
 }
 
 /// Tokens.
 impl<'a> Decoder<'a> {
-    #[inline]
+    #[inline(always)]
     fn token(&mut self) -> Token<'a> {
+        self.start = self.at;
+        match self.text.get(self.at) {
+            Some(&mark @ (b'{' | b'}' | b'[' | b']' | b',' | b':')) => {
+                self.at += 1;
+                Token::Mark(mark)
+            }
+            Some(b'"') => self.short_string().map_or_else(|| self.string(), Token::Plain),
+            _ => self.other_token(),
+        }
+    }
+
+    /// One that has no escapes, and ends before a search by vectors would have begun.
+    #[inline(always)]
+    fn short_string(&mut self) -> Option<&'a [u8]> {
+        let rest = &self.text[self.at + 1..];
+        let length = rest[..rest.len().min(16)].iter().position(|byte| matches!(byte, b'"' | b'\\'))?;
+        (rest[length] == b'"').then(|| {
+            self.at += length + 2;
+            &rest[..length]
+        })
+    }
+
+    #[inline(never)]
+    fn other_token(&mut self) -> Token<'a> {
         while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.text.get(self.at) {
             self.at += 1;
         }
@@ -162,8 +188,7 @@ impl<'a> Decoder<'a> {
         let lenient = self.settings.decode_invalid_numbers == ON;
         let (token, length) = match &self.text[self.at..] {
             [] => (Token::End, 0),
-            [mark @ (b'{' | b'}' | b'[' | b']' | b',' | b':'), ..] => (Token::Mark(*mark), 1),
-            [b'"', ..] => return self.string(),
+            [b'{' | b'}' | b'[' | b']' | b',' | b':' | b'"', ..] => return self.token(),
             [b't', b'r', b'u', b'e', ..] => (Token::Boolean(true), 4),
             [b'f', b'a', b'l', b's', b'e', ..] => (Token::Boolean(false), 5),
             [b'n', b'u', b'l', b'l', ..] => (Token::Null, 4),

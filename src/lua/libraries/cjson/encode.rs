@@ -5,6 +5,15 @@ use crate::lua::libraries::{array_index, check_output};
 use crate::lua::number;
 use crate::lua::vm::{Lua, Type};
 
+const IS_ESCAPED: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 0x80 {
+        table[byte as usize] = matches!(byte, ..0x20 | b'"' | b'\\' | b'/' | 0x7f);
+        byte += 1;
+    }
+    table
+};
+
 pub extern "C-unwind" fn encode(lua: &mut Lua) -> i32 {
     let mut encoder = Encoder { settings: settings_for_one_argument(lua), out: Vec::with_capacity(256) };
     encoder.value(lua, 0);
@@ -42,15 +51,16 @@ impl Encoder {
             (false, OFF) => self.refuse(lua, index, "must not be NaN or Inf"),
             (false, NULL) => self.out.extend_from_slice(b"null"),
             _ if value.is_nan() => self.out.extend_from_slice(b"nan"),
-            _ => self.out.extend_from_slice(&number::general(value, self.settings.precision as usize)),
+            _ => number::with_general(value, self.settings.precision as usize, |text| {
+                self.out.extend_from_slice(text)
+            }),
         }
     }
 
     fn string(&mut self, lua: &Lua, index: i32) {
         let mut rest = lua.bytes(index).unwrap_or_default();
         self.out.push(b'"');
-        while let Some(at) = rest.iter().position(|&byte| matches!(byte, ..0x20 | b'"' | b'\\' | b'/' | 0x7f))
-        {
+        while let Some(at) = rest.iter().position(|&byte| IS_ESCAPED[usize::from(byte)]) {
             self.out.extend_from_slice(&rest[..at]);
             self.escape(lua, rest[at]);
             rest = &rest[at + 1..];
@@ -114,7 +124,9 @@ impl Encoder {
     fn array(&mut self, lua: &mut Lua, length: i32, depth: i32) {
         self.out.push(b'[');
         for at in 1..=length {
-            self.out.extend((at > 1).then_some(b','));
+            if at > 1 {
+                self.out.push(b',');
+            }
             lua.get_item(-1, at);
             self.value(lua, depth);
             lua.pop(1);
@@ -126,7 +138,9 @@ impl Encoder {
         self.out.push(b'{');
         let start = self.out.len();
         lua.each_pair(|lua| {
-            self.out.extend((self.out.len() > start).then_some(b','));
+            if self.out.len() > start {
+                self.out.push(b',');
+            }
             match lua.type_of(-2) {
                 Type::String => self.string(lua, -2),
                 Type::Number => {
