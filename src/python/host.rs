@@ -6,9 +6,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCFunction, PyDict, PyString};
 use pyo3::{IntoPyObjectExt, ffi};
 
-use super::exclusive::{Exclusive, Section};
+use super::exclusive::{Exclusive, FREE_THREADED, Section};
 use super::first_use::from_attributes;
 use super::interpreter::{Object, call, items, next_item};
+use super::witness::Witness;
 use crate::engine::LogRecord;
 
 #[pyclass(frozen, module = "redlet._native")]
@@ -34,6 +35,7 @@ struct HonestTime {
     position: isize,
     function: Py<PyAny>,
     address: usize,
+    witness: Witness,
 }
 
 #[pymethods]
@@ -60,12 +62,16 @@ impl Host {
     fn is_time_honest(&self, py: Python) -> Option<bool> {
         let _section = Section::enter(py);
         let kept = self.honest_time.get(py).borrow();
-        let &HonestTime { mut position, ref function, address } = kept.as_ref()?;
-        let function = function.bind(py).clone();
-        drop(kept);
-        next_item(self.hooks.time_module.bind(py), &mut position, |_, found| {
-            found == function.as_ptr() && address_of(&function) == address
-        })
+        let &HonestTime { mut position, ref function, address, ref witness } = kept.as_ref()?;
+        let (function, module) = (function.bind(py), self.hooks.time_module.bind(py));
+        let (wanted, is_same) = (function.as_ptr(), address_of(function) == address);
+        let mut is_there = || next_item(module, &mut position, |_, found| found == wanted) == Some(true);
+        if FREE_THREADED {
+            let _held = function.clone();
+            drop(kept);
+            return Some(is_same && is_there());
+        }
+        Some(is_same && witness.holds(module, is_there))
     }
 
     #[cold]
@@ -80,6 +86,7 @@ impl Host {
             position,
             address: address_of(&function),
             function: function.unbind(),
+            witness: Witness::default(),
         });
         // Another thread may have begun to pretend before the function was noted.
         let pretended = ask()?;

@@ -5,6 +5,7 @@ use std::mem::{MaybeUninit, transmute};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::critical_section::with_critical_section;
@@ -87,6 +88,41 @@ fn vectorcall<'py>(
     })
 }
 
+/// Python ends a daemon thread by unwinding, which may pass through here.
+pub type Vectorcall = unsafe extern "C-unwind" fn(Pointer, *const Pointer, usize, Pointer) -> Pointer;
+
+/// Has the instances of this object's class called without a tuple and a dict of their arguments.
+///
+/// # Safety
+/// `function` is a field of the object, which every instance has, and does what the class's `tp_call` does.
+pub unsafe fn allow_vectorcall(object: &Object, function: &Vectorcall, more_flags: std::ffi::c_ulong) {
+    let class = object.get_type_ptr();
+    // SAFETY: the class is alive.
+    unsafe {
+        (*class).tp_vectorcall_offset = (std::ptr::from_ref(function).addr() - object.as_ptr().addr()) as _;
+        *(&raw mut (*class).tp_flags).cast::<std::ffi::c_ulong>() |=
+            ffi::Py_TPFLAGS_HAVE_VECTORCALL | more_flags;
+    }
+}
+
+/// `callable(*args, **keywords)` by its class's `tp_call`, and never by its vectorcall.
+pub fn call_by_class<'py>(
+    callable: &Object<'py>,
+    args: &[Object<'py>],
+    keywords: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Object<'py>> {
+    type Function = unsafe extern "C-unwind" fn(Pointer, Pointer, Pointer) -> Pointer;
+    let args = tuple(callable.py(), args.iter().cloned())?;
+    // SAFETY: the class is alive.
+    let function =
+        unsafe { (*callable.get_type_ptr()).tp_call }.ok_or_else(|| PyTypeError::new_err("not callable"))?;
+    // SAFETY: that function takes the object, a tuple, and a dict or null.
+    guarded(callable.py(), || unsafe {
+        let keywords = keywords.map_or(null_mut(), Bound::as_ptr);
+        transmute::<ffi::ternaryfunc, Function>(function)(callable.as_ptr(), args.as_ptr(), keywords)
+    })
+}
+
 /// `PyTuple::new`, in half the time.
 #[inline(always)]
 pub fn tuple<'py>(
@@ -100,6 +136,47 @@ pub fn tuple<'py>(
             ffi::PyTuple_SET_ITEM(tuple.as_ptr(), index as _, item.into_ptr());
         }
         Ok(tuple)
+    }
+}
+
+/// An empty dict that need not grow to take so many keys.
+#[inline]
+pub fn dict_with_room(py: Python, keys: usize) -> Option<Bound<PyDict>> {
+    #[cfg(all(unix, not(Py_3_15)))]
+    {
+        unsafe extern "C" {
+            fn _PyDict_NewPresized(keys: ffi::Py_ssize_t) -> Pointer;
+        }
+        // SAFETY: it gives a new reference to a dict, or null with an exception set.
+        unsafe {
+            Some(Bound::from_owned_ptr_or_err(py, _PyDict_NewPresized(keys as _)).ok()?.cast_into_unchecked())
+        }
+    }
+    #[cfg(not(all(unix, not(Py_3_15))))]
+    Some((PyDict::new(py), keys).0)
+}
+
+/// Before Python 3.12, making a list or a dict can start the garbage collector, which may run any code.
+/// This keeps it from that until it is dropped.
+pub struct CollectorPause {
+    was_enabled: bool,
+}
+
+impl CollectorPause {
+    #[inline(always)]
+    pub fn begin(_py: Python) -> CollectorPause {
+        // SAFETY: the thread is attached.
+        CollectorPause { was_enabled: cfg!(not(Py_3_12)) && unsafe { ffi::PyGC_Disable() } != 0 }
+    }
+}
+
+impl Drop for CollectorPause {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.was_enabled {
+            // SAFETY: the thread is still attached.
+            unsafe { ffi::PyGC_Enable() };
+        }
     }
 }
 

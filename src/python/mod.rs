@@ -31,6 +31,7 @@ mod topology;
 mod turn;
 mod waker;
 mod wire;
+mod witness;
 
 #[pyo3::pymodule(gil_used = false)]
 mod _native {

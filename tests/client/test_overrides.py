@@ -144,3 +144,27 @@ def test_async_instrumentation_mocks_and_callbacks_see_every_command(monkeypatch
         assert calls == [("STRLEN", "k")]
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("owner", [redis.commands.core.Script, redlet.client.Script])
+def test_a_wrapped_call_of_a_script_is_made_once(client, monkeypatch, owner):
+    script = client.register_script("return {KEYS[1], ARGV[1]}")
+    script()
+    with monkeypatch.context() as patched:
+        calls = spy(patched, owner, "__call__")
+        assert script(["k"], args=["v"]) == [b"k", b"v"]
+    assert (script(**{"".join("keys"): ["k"]}), calls) == ([b"k"], [(["k"],)])
+
+
+def test_a_subclass_of_script_may_have_its_own_call(client):
+    class Loud(redlet.client.Script):
+        def __call__(self, *args, **options):
+            return super().__call__(*args, **options).upper()
+
+    assert Loud(client, "return ARGV[1]")(args=["v"]) == b"V"
+
+
+@pytest.mark.parametrize(("args", "options"), [([[]] * 4, {}), ([[]], {"keys": []}), ([], {"key": []})])
+def test_a_script_refuses_arguments_that_have_no_place(client, args, options):
+    with pytest.raises(TypeError):
+        client.register_script("return 1")(*args, **options)

@@ -32,6 +32,9 @@ class Script(_native.ScriptBase, redis.commands.core.Script):
         return client.evalsha(self.sha, *words)
 
 
+Script.__new__(Script)._allow_vectorcall()
+
+
 class _Pipeline(LazyPipeline, redis.client.Pipeline):
     _stock_class = redis.client.Pipeline
     transaction: Any

@@ -11,24 +11,24 @@ use crate::python::interpreter::{Object, exactly, intern};
 
 /// The longest that a 64-bit integer or float can be in writing.
 const NUMBER_SIZE: usize = 24;
-const USUAL_COUNT: usize = 8;
+const USUAL_COUNT: usize = 16;
 
 /// Commands' arguments. Strings are borrowed from their objects, and numbers are written into `buffer`.
 pub struct Arguments<'a> {
     pub argv: SmallVec<[&'a [u8]; USUAL_COUNT]>,
-    buffer: &'a mut [u8],
+    buffer: &'a mut [MaybeUninit<u8>],
 }
 
 /// Space for the numbers among some arguments.
 pub struct Buffer {
-    usual: [u8; USUAL_COUNT * NUMBER_SIZE],
+    usual: [MaybeUninit<u8>; USUAL_COUNT * NUMBER_SIZE],
     large: Vec<u8>,
 }
 
 impl Buffer {
     #[inline]
     pub fn new() -> Buffer {
-        Buffer { usual: [0; _], large: Vec::new() }
+        Buffer { usual: [MaybeUninit::uninit(); _], large: Vec::new() }
     }
 
     #[inline(always)]
@@ -36,8 +36,8 @@ impl Buffer {
         if count <= USUAL_COUNT {
             return Arguments { argv: SmallVec::new(), buffer: &mut self.usual };
         }
-        self.large = vec![0; count * NUMBER_SIZE];
-        Arguments { argv: SmallVec::with_capacity(count), buffer: &mut self.large }
+        self.large = Vec::with_capacity(count * NUMBER_SIZE);
+        Arguments { argv: SmallVec::with_capacity(count), buffer: self.large.spare_capacity_mut() }
     }
 }
 
@@ -70,18 +70,27 @@ impl<'a> Arguments<'a> {
 
 /// The word for any other value, and what is left of the buffer.
 #[inline(always)]
-fn other<'a>(value: &'a Object, buffer: &'a mut [u8]) -> Option<(&'a [u8], &'a mut [u8])> {
-    match write_number(value, buffer) {
-        Some(length) => buffer.split_at_mut_checked(length).map(|(digits, rest)| (&*digits, rest)),
-        None => Some((of_text_subclass(value)?, buffer)),
-    }
+fn other<'a>(
+    value: &'a Object,
+    buffer: &'a mut [MaybeUninit<u8>],
+) -> Option<(&'a [u8], &'a mut [MaybeUninit<u8>])> {
+    let Some(length) = write_number(value, buffer) else { return Some((of_text_subclass(value)?, buffer)) };
+    let (digits, rest) = buffer.split_at_mut_checked(length)?;
+    // SAFETY: so many have been written.
+    Some((unsafe { std::slice::from_raw_parts(digits.as_ptr().cast(), length) }, rest))
 }
 
 /// Returns its length.
 #[inline(never)]
-fn write_number(value: &Object, buffer: &mut [u8]) -> Option<usize> {
+fn write_number(value: &Object, buffer: &mut [MaybeUninit<u8>]) -> Option<usize> {
     with_digits(value, |digits| {
-        buffer.get_mut(..digits.len())?.copy_from_slice(digits.as_bytes());
+        // Most are too short to be worth a call of memcpy.
+        match (digits.as_bytes(), buffer.get_mut(..digits.len())?) {
+            (&[digit], [place]) => _ = place.write(digit),
+            (digits, places) => {
+                places.iter_mut().zip(digits).for_each(|(place, &digit)| _ = place.write(digit))
+            }
+        }
         Some(digits.len())
     })
 }
@@ -109,6 +118,14 @@ pub fn with_digits<T>(value: &Object, take: impl FnOnce(&str) -> Option<T>) -> O
 /// `None` for text with a lone surrogate.
 #[inline(always)]
 pub fn utf8<'a>(text: &'a Bound<PyString>) -> Option<&'a [u8]> {
+    // SAFETY: such a string's characters are its UTF-8 form, and follow its header.
+    #[cfg(not(Py_3_14))]
+    unsafe {
+        if ffi::PyUnicode_IS_COMPACT_ASCII(text.as_ptr()) != 0 {
+            let header = text.as_ptr().cast::<ffi::PyASCIIObject>();
+            return Some(std::slice::from_raw_parts(header.add(1).cast(), (*header).length as usize));
+        }
+    }
     let mut size = MaybeUninit::uninit();
     // SAFETY: a string keeps its UTF-8 form for as long as it lives. Null means that an exception is set.
     unsafe {

@@ -7,6 +7,7 @@ use pyo3::types::{PyDict, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::python::interpreter::{Object, intern, items, next_item, vars};
+use crate::python::witness::Witness;
 
 #[pyclass(frozen, module = "redlet._native")]
 #[derive(Default)]
@@ -15,7 +16,7 @@ pub struct Assumptions {
     /// `None` stands for the pool's attributes. To hold those would keep its connections open.
     dicts: Vec<(Option<Py<PyDict>>, Contents)>,
     /// Entries of dicts that may gain others.
-    entries: Vec<(Py<PyDict>, Entry)>,
+    entries: Vec<(Py<PyDict>, Entry, Witness)>,
 }
 
 /// A position in a dict, its key and its value. With no value, only the key must stay.
@@ -37,6 +38,7 @@ struct Contents {
     /// With its last key, this shows that no name has been added.
     size: usize,
     entries: Vec<Entry>,
+    witness: Witness,
 }
 
 impl Contents {
@@ -49,12 +51,13 @@ impl Contents {
                 entries.push(Entry(position, key.unbind(), value));
             }
         }
-        Contents { size, entries }
+        Contents { size, entries, witness: Witness::default() }
     }
 
     #[inline(always)]
     fn are_those_of(&self, dict: &Bound<PyDict>) -> bool {
-        self.size == dict.len() && self.entries.iter().all(|entry| entry.is_in(dict))
+        self.witness
+            .holds(dict, || self.size == dict.len() && self.entries.iter().all(|entry| entry.is_in(dict)))
     }
 }
 
@@ -63,6 +66,13 @@ impl Contents {
 fn version_tag(class: &Bound<PyType>) -> u32 {
     // SAFETY: the class is alive, and on free threads CPython too writes the field atomically.
     unsafe { AtomicU32::from_ptr(&raw mut (*class.as_type_ptr()).tp_version_tag) }.load(Relaxed)
+}
+
+/// That of an object's class. No other class ever has it.
+#[inline(always)]
+pub fn tag_of_class(object: &Object) -> u32 {
+    // SAFETY: the object holds its class.
+    version_tag(&*unsafe { Borrowed::from_ptr(object.py(), object.get_type_ptr().cast()).cast_unchecked() })
 }
 
 /// A class gets its tag when something is looked up on it.
@@ -91,7 +101,11 @@ impl Assumptions {
         for (dict, names) in entries {
             let named = items(&dict).into_iter().filter(|(_, key, _)| names.contains(key).unwrap_or(true));
             made.entries.extend(named.map(|(position, key, value)| {
-                (dict.clone().unbind(), Entry(position, key.unbind(), Some(value.unbind())))
+                (
+                    dict.clone().unbind(),
+                    Entry(position, key.unbind(), Some(value.unbind())),
+                    Witness::default(),
+                )
             }));
         }
         classes.iter().for_each(|class| made.add_class(class));
@@ -105,7 +119,7 @@ impl Assumptions {
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         self.tags.iter().try_for_each(|(class, _)| visit.call(class))?;
-        self.entries.iter().try_for_each(|(dict, entry)| visit.call(dict).and(visit.call(&entry.2)))?;
+        self.entries.iter().try_for_each(|(dict, entry, _)| visit.call(dict).and(visit.call(&entry.2)))?;
         self.dicts.iter().try_for_each(|(dict, contents)| {
             visit.call(dict)?;
             contents.entries.iter().try_for_each(|entry| visit.call(&entry.2))
@@ -127,10 +141,19 @@ impl Assumptions {
         }
     }
 
+    /// Whether all that they say is that one class has this tag.
+    pub fn are_only(&self, tag: u32) -> bool {
+        matches!(self.tags[..], [(_, own)] if own == tag) && self.dicts.is_empty() && self.entries.is_empty()
+    }
+
     #[inline(always)]
     pub fn hold(&self, py: Python, pool: Option<&Bound<PyDict>>) -> bool {
-        self.tags.iter().all(|(class, tag)| version_tag(class.bind(py)) == *tag)
-            && self.entries.iter().all(|(dict, entry)| entry.is_in(dict.bind(py)))
+        let differing = |all, (class, tag): &(Py<PyType>, u32)| all | (version_tag(class.bind(py)) ^ tag);
+        let is_there = |(dict, entry, witness): &(Py<PyDict>, Entry, Witness)| {
+            witness.holds(dict.bind(py), || entry.is_in(dict.bind(py)))
+        };
+        self.tags.iter().fold(0, differing) == 0
+            && self.entries.iter().all(is_there)
             && (self.dicts.is_empty() || self.dicts_hold(py, pool))
     }
 

@@ -19,8 +19,9 @@ use crate::dispatch;
 use crate::protocol::{OwnedArgv, Reply};
 use crate::python::engine::Engine;
 use crate::python::exclusive::{Exclusive, FREE_THREADED, Section};
-use crate::python::interpreter::{Object, call, entry, exactly, intern, none, vars};
+use crate::python::interpreter::{Object, call, exactly, intern, none, vars};
 use crate::python::link::Link;
+use crate::python::witness::steady_entry;
 
 /// Past this the client makes its pool, so that `max_connections` is counted.
 const MAX_BARE_LINKS: usize = 8;
@@ -223,10 +224,10 @@ impl<'a, 'py> Source<'a, 'py> {
                 });
             }
         }
-        let table = entry(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
+        let table = steady_entry!(attributes, intern!(py, "response_callbacks"))?.cast_into().ok()?;
         Some(Source {
             callbacks: Callbacks { table, are_fixed: false },
-            pool: Pool::Made(entry(attributes, intern!(py, "connection_pool"))?),
+            pool: Pool::Made(steady_entry!(attributes, intern!(py, "connection_pool"))?),
             is_stock: client.is_none(),
         })
     }
@@ -310,10 +311,10 @@ impl State {
 /// Whether a client has one connection of its own, which it shares under locks that only redis-py takes.
 fn has_single_connection(client: &Bound<PyDict>, kind: Kind) -> bool {
     let py = client.py();
-    let has = |name| {
-        entry(client, name).is_some_and(|value| !value.is_none() && !value.is(&*PyBool::new(py, false)))
-    };
-    has(intern!(py, "connection")) || (kind.is_async && has(intern!(py, "single_connection_client")))
+    let is_set = |value: Object| !value.is_none() && !value.is(&*PyBool::new(py, false));
+    steady_entry!(client, intern!(py, "connection")).is_some_and(is_set)
+        || (kind.is_async
+            && steady_entry!(client, intern!(py, "single_connection_client")).is_some_and(is_set))
 }
 
 /// Runs one command for a client, redlet's or a stock one.

@@ -166,13 +166,12 @@ pub fn shortcut_named(py: Python, name: &str) -> Option<(&'static Method, &'stat
     Some((method, method.shortcut.as_ref()?))
 }
 
-/// The numbers of `evalsha`.
+/// That of clients, and that of pipelines.
 #[inline]
-pub fn evalsha(py: Python) -> [usize; 2] {
-    static NUMBERS: OnceLock<[usize; 2]> = OnceLock::new();
-    *NUMBERS.get_or_init(|| {
-        native_methods(py).map(|names| names.iter().take_while(|&&name| name != "evalsha").count())
-    })
+pub fn evalsha(py: Python) -> [&'static Method; 2] {
+    static FOUND: OnceLock<[&Method; 2]> = OnceLock::new();
+    let find = |methods: &'static Vec<Method>| methods.iter().find(|method| method.name == "evalsha");
+    *FOUND.get_or_init(|| methods(py).each_ref().map(|methods| find(methods).expect("it has a shortcut")))
 }
 
 // A C method is told nothing about which method it is, so each needs an entry point of its own.

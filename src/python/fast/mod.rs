@@ -50,22 +50,27 @@ use super::first_use::from_attributes;
 use super::host::Host;
 use super::interpreter::{Object, call, next_item};
 use super::link::Link;
+use super::witness::Witness;
 
 type ByAddress<T> = Exclusive<RefCell<HashMap<usize, T, foldhash::fast::FixedState>>>;
 
 /// Tests make classes and callbacks without end, so a table of them is emptied when it is this full.
 const MAX_REMEMBERED: usize = 1024;
+const RECENT_CLASSES: usize = 1024;
 
 /// One for each import of redlet, since each may have its own redis-py.
 #[pyclass(frozen, module = "redlet._native")]
 pub struct FastPath {
     hooks: Hooks,
     classes: ByAddress<ClassVerdict>,
+    /// By their version tags, which takes a fraction of the time.
+    recent_classes: Exclusive<Box<[Cell<Class>; RECENT_CLASSES]>>,
     /// The callback is held, so that no other object can come to have its address.
     shapes: ByAddress<(Py<PyAny>, Shape)>,
     names: Exclusive<names::Names>,
     event_loop: Exclusive<tasks::LastLoop>,
     is_closed: Exclusive<Cell<bool>>,
+    has_no_callable: Witness,
 }
 
 from_attributes! {
@@ -116,35 +121,58 @@ struct Kind {
     is_stock: bool,
 }
 
+/// What each call needs of a verdict.
+#[derive(Clone, Copy, Default)]
+struct Class {
+    tag: u32,
+    is_intact: bool,
+    kind: Kind,
+    /// A bit for each native method.
+    methods: u128,
+}
+
+impl Class {
+    fn of(verdict: &ClassVerdict) -> Class {
+        let &ClassVerdict { is_intact, is_async, is_pipeline, is_stock, .. } = verdict;
+        let methods =
+            verdict.methods.iter().rfold(0, |bits, &is_compared| bits << 1 | u128::from(is_compared));
+        Class { tag: 0, is_intact, kind: Kind { is_async, is_pipeline, is_stock }, methods }
+    }
+}
+
 impl FastPath {
     /// `None` if the fast path, or the native method of that number, would hide something of this class.
     #[inline(always)]
     fn kind_of(&self, object: &Object, method: Option<usize>) -> PyResult<Option<Kind>> {
-        let py = object.py();
-        let read = |verdict: &ClassVerdict| {
-            let is_usable = verdict.is_intact && method.is_none_or(|method| verdict.methods[method]);
-            let &ClassVerdict { is_async, is_pipeline, is_stock, .. } = verdict;
-            let kind = Kind { is_async, is_pipeline, is_stock };
-            (is_usable && !self.is_closed.get(py).get()).then_some(kind)
+        let (py, tag) = (object.py(), assumptions::tag_of_class(object));
+        let recent = &self.recent_classes.get(py)[tag as usize % RECENT_CLASSES];
+        let class = match recent.get() {
+            class if class.tag == tag && tag != 0 => class,
+            _ => self.look_up_class(object, recent)?,
         };
-        let recall = |verdict: &ClassVerdict| (verdict.assumptions.bind(py).clone(), read(verdict));
-        let known = self.classes.get(py).borrow().get(&(object.get_type_ptr() as usize)).map(recall);
-        match known {
-            Some((assumptions, kind)) if assumptions.get().hold(py, None) => Ok(kind),
-            _ => self.review_class(&object.get_type(), &read),
-        }
+        let is_usable = class.is_intact && method.is_none_or(|method| class.methods >> method & 1 != 0);
+        Ok((is_usable && !self.is_closed.get(py).get()).then_some(class.kind))
     }
 
-    #[cold]
-    fn review_class(
-        &self,
-        class: &Bound<PyType>,
-        read: &dyn Fn(&ClassVerdict) -> Option<Kind>,
-    ) -> PyResult<Option<Kind>> {
-        let verdict: ClassVerdict = call(self.hooks.review_class.bind(class.py()), [class])?.extract()?;
-        let kind = read(&verdict);
-        remember(&self.classes, class, verdict);
-        Ok(kind)
+    #[inline(never)]
+    fn look_up_class(&self, object: &Object, recent: &Cell<Class>) -> PyResult<Class> {
+        let (py, class) = (object.py(), object.get_type());
+        let recall = |verdict: &ClassVerdict| (verdict.assumptions.bind(py).clone(), Class::of(verdict));
+        let known = self.classes.get(py).borrow().get(&(class.as_ptr() as usize)).map(recall);
+        let (assumptions, found) = match known.filter(|(assumptions, _)| assumptions.get().hold(py, None)) {
+            Some(known) => known,
+            None => {
+                let verdict = call(self.hooks.review_class.bind(py), [&class])?.extract()?;
+                let made = recall(&verdict);
+                remember(&self.classes, &class, verdict);
+                made
+            }
+        };
+        let tag = assumptions::tag_of_class(object);
+        if assumptions.get().are_only(tag) {
+            recent.set(Class { tag, ..found });
+        }
+        Ok(found)
     }
 
     #[inline]
@@ -158,15 +186,16 @@ impl FastPath {
     /// Whether a mock has been set on the instance whose attributes these are.
     #[inline(always)]
     fn is_mocked(&self, object: &Object, attributes: &Bound<PyDict>) -> PyResult<bool> {
-        let mut position = 0;
-        for _ in 0..attributes.len() {
+        let has_no_callable = || {
             // SAFETY: the value is alive, and asking runs no code.
-            let is_callable = |_, value| unsafe { pyo3::ffi::PyCallable_Check(value) } != 0;
-            if next_item(attributes, &mut position, is_callable) == Some(true) {
-                return call(self.hooks.hides_a_method.bind(object.py()), [object])?.is_truthy();
-            }
+            let (is_callable, mut position) =
+                (|_, value| unsafe { pyo3::ffi::PyCallable_Check(value) } != 0, 0);
+            (0..attributes.len()).all(|_| next_item(attributes, &mut position, is_callable) != Some(true))
+        };
+        if attributes.is_empty() || self.has_no_callable.holds(attributes, has_no_callable) {
+            return Ok(false);
         }
-        Ok(false)
+        call(self.hooks.hides_a_method.bind(object.py()), [object])?.is_truthy()
     }
 
     /// `None` for a callback that is not redis-py's, which the fast path must not call.
@@ -203,8 +232,9 @@ impl FastPath {
     fn new(hooks: Hooks) -> FastPath {
         // It looks up names, also in a child process that has made no engine.
         crate::catalog::commands();
-        let (classes, shapes, names, event_loop, is_closed) = Default::default();
-        FastPath { hooks, classes, shapes, names, event_loop, is_closed }
+        let (classes, shapes, names, event_loop, is_closed, has_no_callable) = Default::default();
+        let recent_classes = Exclusive::new(Box::new(std::array::from_fn(|_| Cell::default())));
+        FastPath { hooks, classes, recent_classes, shapes, names, event_loop, is_closed, has_no_callable }
     }
 
     /// A client's `execute_command` or a pipeline's `immediate_execute_command`: its result, or a `Detour`.

@@ -1,6 +1,6 @@
 //! What is known of a command's name, found by the address of its string. Programs use the same few.
 
-use std::cell::RefCell;
+use std::cell::{Ref, RefCell};
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -34,10 +34,12 @@ impl Default for Names {
 }
 
 impl Names {
+    /// Each name has two, so that two busy names need not take turns in one.
     #[inline(always)]
-    fn place_of(&self, name: &Object) -> &RefCell<Option<Name>> {
+    fn places_of(&self, name: &Object) -> [&RefCell<Option<Name>>; 2] {
         // Objects lie at least sixteen bytes apart.
-        &self.0[(name.as_ptr() as usize / 16) % PLACES]
+        let first = (name.as_ptr() as usize / 16) % PLACES;
+        [&self.0[first], &self.0[first ^ 1]]
     }
 
     /// The name's command, and its callback if that need not be looked up.
@@ -47,8 +49,14 @@ impl Names {
         name: &Object<'py>,
         callbacks: &Callbacks,
     ) -> Option<(Option<&'static Command>, Option<Callback<'py>>)> {
-        let place = self.place_of(name).borrow();
-        let known = place.as_ref().filter(|known| known.string.is(name))?;
+        let [first, second] = self.places_of(name);
+        let find = |place| {
+            Ref::filter_map(RefCell::borrow(place), |known: &Option<Name>| {
+                known.as_ref().filter(|known| known.string.is(name))
+            })
+            .ok()
+        };
+        let known = find(first).or_else(|| find(second))?;
         let callback =
             || known.callback.as_ref().map(|(callback, shape)| (callback.bind(name.py()).clone(), *shape));
         Some((
@@ -65,7 +73,11 @@ impl Names {
         callback: &Callback,
     ) {
         let callback = callback.clone().filter(|_| callbacks.are_fixed);
-        self.place_of(name).replace(Some(Name {
+        let places = self.places_of(name);
+        let is_free = |place: &&RefCell<Option<Name>>| {
+            place.borrow().as_ref().is_none_or(|known| known.string.is(name))
+        };
+        places.into_iter().find(is_free).unwrap_or(places[0]).replace(Some(Name {
             string: name.clone().unbind(),
             command,
             table: callbacks.are_fixed.then(|| callbacks.table.clone().unbind()),

@@ -12,6 +12,7 @@ use crate::python::call::NAP;
 use crate::python::exclusive::FREE_THREADED;
 use crate::python::interpreter::{Object, call, entry, intern, vars};
 use crate::python::link::Link;
+use crate::python::witness::steady_entry;
 
 const LOCK_TRIES: usize = 10_000;
 
@@ -221,7 +222,8 @@ pub fn claim<'py>(link: &Bound<'py, Link>) -> Option<(Bound<'py, PyDict>, Object
 impl<'py> Route<'py> {
     #[inline]
     pub fn of(pool: Bound<'py, PyDict>, connection: Object<'py>) -> Option<Route<'py>> {
-        let link = entry(&vars(&connection)?, intern!(pool.py(), "_redlet_link"))?.cast_into_exact().ok()?;
+        let link =
+            steady_entry!(&vars(&connection)?, intern!(pool.py(), "_redlet_link"))?.cast_into_exact().ok()?;
         Some(Route { link, pooled: Some((pool, connection)) })
     }
 

@@ -35,10 +35,11 @@ impl Queue {
     #[inline]
     pub fn push(&mut self, request: Request) {
         if self.commands.is_empty() {
-            self.args.reserve(32);
+            self.args.reserve(48);
             self.commands.reserve(16);
         }
-        self.args.extend(request.words().map(Bound::unbind));
+        self.args.push(request.name.clone().unbind());
+        request.args.iter().for_each(|arg| self.args.push(arg.clone().unbind()));
         self.commands.push((self.args.len(), request.options.map(|options| options.clone().unbind())));
     }
 

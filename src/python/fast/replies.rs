@@ -9,16 +9,17 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt};
 
 use crate::protocol::Protocol::{self, Resp2, Resp3};
-use crate::protocol::{Bytes, Reply, number};
+use crate::protocol::{Reply, in_words, number};
 use crate::python::exclusive::Exclusive;
-use crate::python::interpreter::{Object, none};
+use crate::python::interpreter::{Object, dict_with_room, none};
 
 /// Deeper replies are left to redis-py, so that this recursion is safe on the smallest stack.
 const MAX_DEPTH: u8 = 16;
 
 const RECENT_KEY_COUNT: usize = 256;
 const MAX_RECENT_KEY_SIZE: usize = 22;
-type RecentKey = RefCell<Option<(Bytes, Py<PyAny>)>>;
+/// A name as `name` spells it, and its object.
+type RecentKey = RefCell<Option<([u64; 3], Py<PyAny>)>>;
 /// Each place has a key as bytes and one as text.
 static RECENT_KEYS: Exclusive<[[RecentKey; 2]; RECENT_KEY_COUNT]> =
     Exclusive::new([const { [const { RefCell::new(None) }; 2] }; RECENT_KEY_COUNT]);
@@ -108,31 +109,40 @@ impl<'py> Reader<'py> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(self, reply: &Reply) -> Option<Object<'py>> {
         if let Reply::Bulk(name) = reply { self.name(name) } else { self.read(reply) }
     }
 
     /// Field names repeat from one reply to the next, and an object that is used again has its hash already.
-    #[inline]
+    #[inline(always)]
     pub fn name(self, name: &[u8]) -> Option<Object<'py>> {
         if name.len() > MAX_RECENT_KEY_SIZE {
             return self.string(name);
         }
-        let place = FixedState::default().hash_one(name) as usize % RECENT_KEY_COUNT;
+        let [first, second, third] = in_words(name);
+        let last = third | (name.len() as u64) << 56;
+        let place = FixedState::default().hash_one((first ^ last, second)) as usize % RECENT_KEY_COUNT;
         let recent = &RECENT_KEYS.get(self.py)[place][usize::from(self.decode)];
-        if let Some((_, key)) = recent.borrow().as_ref().filter(|(known, _)| **known == *name) {
+        let is_same = |known: &[u64; 3]| (known[0] ^ first) | (known[1] ^ second) | (known[2] ^ last) == 0;
+        if let Some((_, key)) = recent.borrow().as_ref().filter(|(known, _)| is_same(known)) {
             return Some(key.bind(self.py).clone());
         }
         let key = self.string(name)?;
-        recent.replace(Some((name.into(), key.clone().unbind())));
+        recent.replace(Some(([first, second, last], key.clone().unbind())));
         Some(key)
     }
 
     pub fn dict(self, items: &[Reply]) -> Option<Object<'py>> {
-        let dict = PyDict::new(self.py);
+        // One with room is not of the kind that is quickest for keys of text.
+        let dict = if self.decode { PyDict::new(self.py) } else { dict_with_room(self.py, items.len() / 2)? };
         for pair in items.chunks_exact(2) {
-            dict.set_item(self.key(&pair[0])?, self.read(&pair[1])?).ok()?;
+            let (key, value) = (self.key(&pair[0])?, self.read(&pair[1])?);
+            // SAFETY: takes a dict and any two objects, and gives zero unless it has set an exception.
+            if unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } != 0 {
+                drop(PyErr::take(self.py));
+                return None;
+            }
         }
         Some(dict.into_any())
     }

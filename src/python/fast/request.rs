@@ -30,10 +30,13 @@ pub struct Callbacks<'py> {
 }
 
 /// What a request is for, and how to turn its reply into its result.
+#[derive(Default)]
 pub struct Plan<'py> {
     pub command: Option<&'static Command>,
     callback: Callback<'py>,
     pub never_decode: bool,
+    /// If its options are those that a shortcut gives a range of a sorted set.
+    with_scores: Option<bool>,
 }
 
 impl<'a, 'py> Request<'a, 'py> {
@@ -74,17 +77,20 @@ impl<'a, 'py> Request<'a, 'py> {
         self.name.cast().ok().and_then(utf8) == Some(name.as_bytes())
     }
 
-    /// Appends the command to `arguments`. `None` if anything about it is unusual enough to need redis-py.
+    /// Appends the command to `arguments`, and fills in a new plan where it lies, since to move one would stall.
+    /// Returns false if anything about it is unusual enough to need redis-py.
     #[inline(always)]
     pub fn prepare(
         &self,
         fast: &FastPath,
         callbacks: &Callbacks<'py>,
         arguments: &mut Arguments<'a>,
-    ) -> PyResult<Option<Plan<'py>>> {
-        let Some(name) = exactly::<PyString>(self.name) else { return Ok(None) };
-        let Some(text) = utf8(name) else { return Ok(None) };
-        let (command, callback) = match fast.names.get(name.py()).get(name, callbacks) {
+        plan: &mut Plan<'py>,
+    ) -> PyResult<bool> {
+        let Some(name) = exactly::<PyString>(self.name) else { return Ok(false) };
+        let Some(text) = utf8(name) else { return Ok(false) };
+        let callback;
+        (plan.command, callback) = match fast.names.get(name.py()).get(name, callbacks) {
             Some((command, known)) => {
                 arguments.argv.push(text);
                 (command, known.map_or_else(|| callbacks.get(fast, name), |known| Ok(Some(known)))?)
@@ -95,30 +101,28 @@ impl<'a, 'py> Request<'a, 'py> {
                 (command, callback)
             }
         };
-        let Some(callback) = callback else { return Ok(None) };
-        Ok(self.encode(text, arguments).map(|never_decode| Plan { command, callback, never_decode }))
-    }
-
-    /// Appends the arguments, and returns whether the reply is never decoded.
-    #[inline(always)]
-    fn encode(&self, name: &[u8], arguments: &mut Arguments<'a>) -> Option<bool> {
+        let Some(callback) = callback else { return Ok(false) };
+        plan.callback = callback;
         for arg in self.args {
-            arguments.push(arg)?;
+            let Some(()) = arguments.push(arg) else { return Ok(false) };
         }
-        let Some(options) = self.options else { return Some(false) };
+        let Some(options) = self.options else { return Ok(true) };
+        plan.with_scores =
+            fast.hooks.score_options.iter().position(|own| own.is(options)).map(|place| place == 1);
+        if plan.with_scores.is_some() {
+            return Ok(true);
+        }
         let py = options.py();
-        let never_decode = entry(options, intern!(py, "NEVER_DECODE")).is_some();
+        plan.never_decode = entry(options, intern!(py, "NEVER_DECODE")).is_some();
         // redis-py decodes INFO in a step of its own.
-        let is_usual =
-            entry(options, intern!(py, "EMPTY_RESPONSE")).is_none() && !(never_decode && name == b"INFO");
-        is_usual.then_some(never_decode)
+        Ok(entry(options, intern!(py, "EMPTY_RESPONSE")).is_none() && !(plan.never_decode && text == b"INFO"))
     }
 
     /// What redis-py would return, if that can be made without running Python code.
-    #[inline]
+    #[inline(always)]
     pub fn at_once(&self, plan: &Plan<'py>, reader: Reader<'py>, reply: &Reply) -> Option<Object<'py>> {
         match &plan.callback {
-            Some((_, shape)) => shape.apply(reader, reply, self.options),
+            Some((_, shape)) => shape.apply(reader, reply, self.options, plan.with_scores),
             None => reader.read(reply),
         }
     }
@@ -141,6 +145,18 @@ impl<'a, 'py> Request<'a, 'py> {
             }
         }
         call_with(callback, &[raw], options.as_ref()).map(Some)
+    }
+}
+
+impl Plan<'_> {
+    /// Whether the result may be a list, a dict or the like. JSON's are made of a string.
+    #[inline(always)]
+    pub fn may_make_container(&self, reply: &Reply) -> bool {
+        match reply {
+            Reply::Status(_) | Reply::Int(_) | Reply::Nil => false,
+            Reply::Bulk(_) => self.callback.is_some(),
+            _ => true,
+        }
     }
 }
 

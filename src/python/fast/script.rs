@@ -1,25 +1,36 @@
 //! The native base of `Script`: calling a registered script on a sync client or pipeline.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pyo3::ffi;
+use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PySuper, PyTuple, PyType};
 
-use super::methods::{self, Answer};
+use super::methods::{self, Answer, Call};
 use super::pipeline::{self, PipelineBase};
 use super::request::Request;
 use super::shortcuts::Args;
 use super::{FastPath, client};
 use crate::python::call::catching;
 use crate::python::exclusive::Section;
-use crate::python::interpreter::{Object, call, call_with, exactly, intern, tuple};
+use crate::python::interpreter::{
+    Object, Pointer, Vectorcall, allow_vectorcall, call, call_by_class, call_with, exactly, intern, tuple,
+};
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct ScriptBase {
+    vectorcall: Vectorcall,
     fast: Py<FastPath>,
 }
 
-/// Tells None from an argument that was left out, as some releases of redis-py do.
-fn given<'py>(value: &Object<'py>) -> PyResult<Option<Object<'py>>> {
-    Ok(Some(value.clone()))
+/// What `call_slot` gives until somebody replaces `__call__`.
+static OWN_CALL: AtomicUsize = AtomicUsize::new(0);
+
+#[inline(always)]
+fn call_slot(object: &Object) -> usize {
+    // SAFETY: the class is alive.
+    unsafe { (*object.get_type_ptr()).tp_call }.map_or(0, |function| function as usize)
 }
 
 #[pymethods]
@@ -32,27 +43,71 @@ impl ScriptBase {
         _args: &Bound<PyTuple>,
         _options: Option<&Bound<PyDict>>,
     ) -> PyResult<ScriptBase> {
-        Ok(ScriptBase { fast: class.getattr(intern!(class.py(), "_fast_path"))?.cast_into()?.unbind() })
+        Ok(ScriptBase {
+            vectorcall,
+            fast: class.getattr(intern!(class.py(), "_fast_path"))?.cast_into()?.unbind(),
+        })
     }
 
-    #[pyo3(signature = (keys = None, args = None, client = None))]
+    /// Called once, on any instance of the class that redlet gives out.
+    fn _allow_vectorcall(script: &Bound<Self>) {
+        OWN_CALL.store(call_slot(script), Relaxed);
+        // SAFETY: every instance has the field, and `enter` leaves a class that has been changed to its `tp_call`.
+        unsafe { allow_vectorcall(script, &script.get().vectorcall, 0) }
+    }
+
+    /// redis-py's own, for the calls that `vectorcall` leaves.
+    #[pyo3(signature = (*args, **keywords))]
     fn __call__<'py>(
         script: &Bound<'py, Self>,
-        #[pyo3(from_py_with = given)] keys: Option<Object<'py>>,
-        #[pyo3(from_py_with = given)] args: Option<Object<'py>>,
-        client: Option<Object<'py>>,
+        args: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
-        if let Some(result) = catching(|| run(script, keys.as_ref(), args.as_ref(), client.as_ref()))? {
-            return Ok(result);
-        }
-        let (py, given) = (script.py(), PyDict::new(script.py()));
-        for (name, value) in [("keys", keys), ("args", args), ("client", client)] {
-            value.map(|value| given.set_item(name, value)).transpose()?;
-        }
+        let py = script.py();
         let inherited =
             PySuper::new(&py.get_type::<ScriptBase>(), script)?.getattr(intern!(py, "__call__"))?;
-        call_with(&inherited, &[], Some(&given))
+        call_with(&inherited, args.as_slice(), keywords)
     }
+}
+
+unsafe extern "C-unwind" fn vectorcall(
+    this: Pointer,
+    args: *const Pointer,
+    count: usize,
+    names: Pointer,
+) -> Pointer {
+    struct Enter;
+    impl MethodDef<trampoline::Func> for Enter {
+        const METH: trampoline::Func = enter;
+    }
+    // SAFETY: only the interpreter calls this, by its convention, and with a `ScriptBase`.
+    unsafe { trampoline::<Enter>(this, args, ffi::PyVectorcall_NARGS(count), names) }
+}
+
+#[inline(always)]
+unsafe fn enter(
+    py: Python,
+    this: Pointer,
+    args: *const Pointer,
+    count: ffi::Py_ssize_t,
+    names: Pointer,
+) -> PyResult<Pointer> {
+    // SAFETY: as in `vectorcall`.
+    let (call, script) = unsafe {
+        let call = Call::lent(py, &this, args, count as usize, &names, methods::evalsha(py)[0]);
+        (call, Bound::ref_from_ptr(py, &this).cast_unchecked::<ScriptBase>())
+    };
+    let (parameters, mut given) =
+        ([intern!(py, "keys"), intern!(py, "args"), intern!(py, "client")], [None; 3]);
+    let answer = match call.bind(&parameters.map(Bound::as_unbound), &mut given) {
+        Some(()) if call_slot(script) == OWN_CALL.load(Relaxed) => {
+            catching(|| run(script, given[0], given[1], given[2].filter(|client| !client.is_none())))?
+        }
+        _ => None,
+    };
+    answer
+        .map_or_else(|| call_by_class(script, call.positional, call.keywords()?.as_ref()), Ok)
+        .map(Bound::into_ptr)
 }
 
 #[inline]
@@ -79,11 +134,11 @@ fn run<'py>(
         (Request { name: intern!(py, "EVALSHA"), args: &words, options: None }, methods::evalsha(py));
     let Some(client) = client::native(&sender) else {
         let Ok(pipeline) = sender.cast::<PipelineBase>() else { return Ok(None) };
-        return pipeline::natively(pipeline, of_pipelines, |queue| {
+        return pipeline::natively(pipeline, of_pipelines.number, |queue| {
             queue.queue_script(pipeline, script, request)
         });
     };
-    let Some(kind) = fast.kind_of(client, Some(of_clients))?.filter(|kind| !kind.is_async) else {
+    let Some(kind) = fast.kind_of(client, Some(of_clients.number))?.filter(|kind| !kind.is_async) else {
         return Ok(None);
     };
     match client::send(client, kind, request) {

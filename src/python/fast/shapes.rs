@@ -1,13 +1,13 @@
 //! redis-py's commonest response callbacks, done in one step from the reply.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PySet};
+use pyo3::types::{PyBool, PyDict, PyFloat, PySet};
 
 use super::json;
 use super::replies::Reader;
 use super::samples::SampleShape;
 use crate::protocol::{Reply, number};
-use crate::python::interpreter::{Object, entry, intern, tuple};
+use crate::python::interpreter::{Object, entry, exactly, intern, tuple};
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -59,17 +59,42 @@ impl Shape {
     }
 
     /// The callback's result, for the replies and options that it ordinarily gets.
-    #[inline]
+    #[inline(always)]
     pub fn apply<'py>(
+        self,
+        reader: Reader<'py>,
+        reply: &Reply,
+        options: Option<&Bound<PyDict>>,
+        with_scores: Option<bool>,
+    ) -> Option<Object<'py>> {
+        match (self, reply, options) {
+            (Shape::ScoreTuples | Shape::ScoreLists, ..) => {
+                self.scores(reader, reply, with_scores.or_else(|| asks_for_scores(options?))?)
+            }
+            (Shape::Truth | Shape::IsOk | Shape::OkOrNone, Reply::Status(text), None) => {
+                self.of_status(reader, text)
+            }
+            _ => self.apply_any(reader, reply, options),
+        }
+    }
+
+    #[inline(always)]
+    fn of_status<'py>(self, reader: Reader<'py>, text: &[u8]) -> Option<Object<'py>> {
+        match self {
+            Shape::Truth | Shape::IsOk | Shape::OkOrNone if text == b"OK" => Some(reader.bool(true)),
+            Shape::IsPong => Some(reader.bool(text == b"PONG")),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn apply_any<'py>(
         self,
         reader: Reader<'py>,
         reply: &Reply,
         options: Option<&Bound<PyDict>>,
     ) -> Option<Object<'py>> {
         let py = reader.py;
-        if let Shape::ScoreTuples | Shape::ScoreLists = self {
-            return self.scores(reader, reply, options?);
-        }
         if let Shape::Samples(shape) = self {
             return shape.apply(reader, reply, options);
         }
@@ -86,9 +111,6 @@ impl Shape {
         }
         match (self, reply) {
             (Shape::Truth, Reply::Int(number)) => Some(reader.bool(*number != 0)),
-            (Shape::Truth | Shape::IsOk | Shape::OkOrNone, Reply::Status(text)) if **text == *b"OK" => {
-                Some(reader.bool(true))
-            }
             (Shape::OkOrNone | Shape::FloatOrNone, Reply::Nil) | (Shape::Count, Reply::Int(_)) => {
                 reader.read(reply)
             }
@@ -107,7 +129,7 @@ impl Shape {
                 tuple(py, [cursor, reader.read(found)?].into_iter()).ok()
             }
             (Shape::Json, _) => json::decoded(reader, reply),
-            (Shape::IsPong, Reply::Status(text)) => Some(reader.bool(**text == *b"PONG")),
+            (_, Reply::Status(text)) => self.of_status(reader, text),
             (Shape::Dict, Reply::Map(items)) => reader.dict(items),
             (Shape::StreamEntries, Reply::Array(entries)) => reader.list(entries.iter().map(|entry| {
                 let Reply::Array(entry) = entry else { return None };
@@ -123,16 +145,11 @@ impl Shape {
         }
     }
 
-    fn scores<'py>(self, reader: Reader<'py>, reply: &Reply, options: &Bound<PyDict>) -> Option<Object<'py>> {
-        let py = reader.py;
-        let with_scores = entry(options, intern!(py, "withscores"))?;
-        if with_scores.is(reader.bool(false)) {
+    fn scores<'py>(self, reader: Reader<'py>, reply: &Reply, with_scores: bool) -> Option<Object<'py>> {
+        if !with_scores {
             return reader.read(reply);
         }
-        let as_float = entry(options, intern!(py, "score_cast_func"))?.is(py.get_type::<PyFloat>());
-        let (Reply::Pairs(items), true) = (reply, as_float && with_scores.is(reader.bool(true))) else {
-            return None;
-        };
+        let (Reply::Pairs(items), py) = (reply, reader.py) else { return None };
         reader.list(items.chunks_exact(2).map(|pair| {
             let Reply::Double(score) = pair[1] else { return None };
             let pair = [reader.read(&pair[0])?, reader.float(score)];
@@ -142,4 +159,12 @@ impl Shape {
             }
         }))
     }
+}
+
+/// `None` for options that only redis-py's callback can follow.
+fn asks_for_scores(options: &Bound<PyDict>) -> Option<bool> {
+    let py = options.py();
+    let is_asked = exactly::<PyBool>(&entry(options, intern!(py, "withscores"))?)?.is_true();
+    (!is_asked || entry(options, intern!(py, "score_cast_func"))?.is(py.get_type::<PyFloat>()))
+        .then_some(is_asked)
 }

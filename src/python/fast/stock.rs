@@ -16,10 +16,9 @@ use super::{FastPath, client, shortcuts};
 use crate::dispatch::table::{self, flags::flag};
 use crate::python::call::catching;
 use crate::python::exclusive::Section;
-use crate::python::interpreter::{Object, Pointer, call_with, entry, intern, tuple, vars};
-
-/// Python ends a daemon thread by unwinding, which may pass through here.
-type Vectorcall = unsafe extern "C-unwind" fn(Pointer, *const Pointer, usize, Pointer) -> Pointer;
+use crate::python::interpreter::{
+    Object, Pointer, Vectorcall, allow_vectorcall, call_with, entry, intern, tuple, vars,
+};
 
 #[pyclass(frozen, immutable_type, module = "redlet._native")]
 pub struct StockMethod {
@@ -43,15 +42,8 @@ impl StockMethod {
         let may_be_queued = command.is_some_and(|command| command.has(flag::WRITE));
         let made =
             Bound::new(py, StockMethod { vectorcall, fast: fast.unbind(), function, method, may_be_queued })?;
-        let offset = (&raw const made.get().vectorcall).addr() - made.as_ptr().addr();
-        // SAFETY: the class has no subclass, and each instance has the function at that offset. Calling one with a
-        // receiver is the same as calling what `__get__` gives.
-        unsafe {
-            let class = made.get_type_ptr();
-            (*class).tp_vectorcall_offset = offset as _;
-            *(&raw mut (*class).tp_flags).cast::<std::ffi::c_ulong>() |=
-                ffi::Py_TPFLAGS_HAVE_VECTORCALL | ffi::Py_TPFLAGS_METHOD_DESCRIPTOR;
-        }
+        // SAFETY: the class has no subclass. Calling one with a receiver is the same as calling what `__get__` gives.
+        unsafe { allow_vectorcall(&made, &made.get().vectorcall, ffi::Py_TPFLAGS_METHOD_DESCRIPTOR) };
         Ok(Some(made.into_any()))
     }
 

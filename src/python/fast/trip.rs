@@ -15,7 +15,7 @@ use super::{FastPath, Kind, tasks};
 use crate::dispatch::{self, table};
 use crate::engine::Context;
 use crate::protocol::{Argv, Error, Protocol, Reply};
-use crate::python::interpreter::{Object, call};
+use crate::python::interpreter::{CollectorPause, Object, call};
 use crate::python::link::Link;
 use crate::python::threads;
 
@@ -110,17 +110,19 @@ impl<'a, 'py> Trip<'a, 'py> {
     ) -> PyResult<Outcome<'py>> {
         let mut buffer = Buffer::new();
         let mut arguments = buffer.for_arguments(1 + request.args.len());
-        let Some(plan) = request.prepare(self.fast, self.callbacks, &mut arguments)? else {
+        let mut plan = Plan::default();
+        if !request.prepare(self.fast, self.callbacks, &mut arguments, &mut plan)? {
             return Ok(Outcome::StepAside);
-        };
-        let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
+        }
+        let found = find();
+        let &Ok(Some((ref route, terms))) = &found else { return found.map(|_| Outcome::StepAside) };
         // These are filled in where they are, because passing them back through each layer would copy them.
         let (command, argv, mut reply, mut ran) = (plan.command, &arguments.argv[..], None, Ran::default());
         let called = if route.link.get().has_gate(route.link.py()) {
-            self.call_through_gate(&route, terms, &[argv], &mut ran).map(|mut replies| reply = replies.pop())
+            self.call_through_gate(route, terms, &[argv], &mut ran).map(|mut replies| reply = replies.pop())
         } else {
             self.call(
-                &route,
+                route,
                 terms,
                 argv,
                 &mut ran,
@@ -134,34 +136,33 @@ impl<'a, 'py> Trip<'a, 'py> {
         };
         let reader = self.reader(&ran, terms.decodes && !plan.never_decode);
         let mut result = None;
-        if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(&route, &ran)) {
-            // Making a list or a dict can start the garbage collector, which may run any code.
-            if !matches!(reply, Reply::Bulk(_) | Reply::Status(_) | Reply::Int(_) | Reply::Nil) {
-                self.fast.take(&route);
-            }
+        if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(route, &ran)) {
+            // The link has not been taken, so no other code may run.
+            let _pause = plan.may_make_container(reply).then(|| CollectorPause::begin(reader.py));
             result = request.at_once(&plan, reader, reply);
         }
         let outcome = match result {
-            Some(result) if self.let_others_run(&route, &ran) => {
-                then(&route);
+            Some(result) if self.let_others_run(route, &ran) => {
+                then(route);
+                reply.into_iter().for_each(Reply::discard);
                 return Ok(Outcome::Done(result));
             }
-            Some(result) => self.linger(&route, &ran, Ok(result)),
+            Some(result) => self.linger(route, &ran, Ok(result)),
             None if called.is_err() || ran.count == 0 => called.map(|()| Outcome::StepAside),
             None => {
-                self.fast.take(&route);
-                let result = match reply.as_ref().filter(|_| self.is_in_time(&route, &ran)) {
+                self.fast.take(route);
+                let result = match reply.as_ref().filter(|_| self.is_in_time(route, &ran)) {
                     Some(Reply::Error(error)) if !terms.retries_errors => {
                         self.exception_for(error).unwrap_or_else(Some).map(Err)
                     }
                     Some(reply) => request.by_callback(&plan, reader, reply).transpose(),
                     None => None,
                 };
-                self.end(&route, &ran, reply.as_slice(), result)
+                self.end(route, &ran, reply.as_slice(), result)
             }
         };
         if !matches!(outcome, Ok(Outcome::Detour(_))) {
-            then(&route);
+            then(route);
         }
         outcome
     }
@@ -185,16 +186,16 @@ impl<'a, 'py> Trip<'a, 'py> {
         let mut arguments = buffer.for_arguments(queue.argument_count() + 2);
         // Each command, and where its words end.
         let mut ends = SmallVec::<[_; 16]>::with_capacity(queue.len() + 2);
-        let mut plans = SmallVec::<[Plan; 16]>::with_capacity(queue.len());
+        let mut plans = Vec::from_iter((0..queue.len()).map(|_| Plan::default()));
         if transaction {
             arguments.argv.push(b"MULTI");
             ends.push((table::find(b"MULTI"), 1));
         }
-        for request in queue.requests(py) {
+        for (request, plan) in queue.requests(py).zip(&mut plans) {
             let start = arguments.argv.len();
-            let Some(plan) = request.prepare(self.fast, self.callbacks, &mut arguments)? else {
+            if !request.prepare(self.fast, self.callbacks, &mut arguments, plan)? {
                 return Ok(Outcome::StepAside);
-            };
+            }
             let name = arguments.argv[start];
             if plan.never_decode
                 || name == b"WATCH"
@@ -203,7 +204,6 @@ impl<'a, 'py> Trip<'a, 'py> {
                 return Ok(Outcome::StepAside);
             }
             ends.push((plan.command, arguments.argv.len()));
-            plans.push(plan);
         }
         if transaction {
             arguments.argv.push(b"EXEC");
@@ -254,7 +254,9 @@ impl<'a, 'py> Trip<'a, 'py> {
             ))),
             _ => None,
         };
-        self.end(&route, &ran, &replies, result)
+        let outcome = self.end(&route, &ran, &replies, result);
+        replies.drain(..).for_each(Reply::discard);
+        outcome
     }
 
     fn read_all(

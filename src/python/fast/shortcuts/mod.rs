@@ -17,7 +17,7 @@ use crate::python::interpreter::Object;
 
 const MAX_PARAMETERS: usize = 10;
 
-pub type Args<'py> = SmallVec<[Object<'py>; 8]>;
+pub type Args<'py> = SmallVec<[Object<'py>; 16]>;
 
 /// A call on its way to being a request.
 pub struct Draft<'a, 'py> {
