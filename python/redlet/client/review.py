@@ -94,22 +94,30 @@ def hides_a_method(instance: object) -> bool:
     return any(type(member) in (FunctionType, MethodDescriptorType, classmethod) for _, member in hidden)
 
 
-_parts: dict[type, tuple[Assumptions, bool]] = {}
+def _while_unchanged(judge: Callable[[type], bool]) -> Callable[[type], bool]:
+    """Asks again about a class only when it or one of its bases has changed."""
+    verdicts: dict[type, tuple[Assumptions, bool]] = {}
+
+    def verdict(cls: type) -> bool:
+        known = verdicts.get(cls)
+        if known is None or not known[0].hold():
+            if len(verdicts) > 1000:
+                verdicts.clear()
+            known = verdicts[cls] = Assumptions([cls]), judge(cls)
+        return known[1]
+
+    return verdict
 
 
+@_while_unchanged
 def _is_intact(cls: type) -> bool:
-    if not any(base.__module__.startswith(("redis.", "redlet.")) for base in cls.__mro__):
-        return False
-    known = _parts.get(cls)
-    if known is None or not known[0].hold():
-        if len(_parts) > 1000:
-            _parts.clear()
-        assumptions = Assumptions([cls])
-        known = _parts[cls] = (
-            assumptions,
-            all(is_compared(*member) for member in members(cls, private.BELOW_A_CLIENT)),
-        )
-    return known[1]
+    is_known = any(base.__module__.startswith(("redis.", "redlet.")) for base in cls.__mro__)
+    return is_known and all(is_compared(*member) for member in members(cls, private.BELOW_A_CLIENT))
+
+
+@_while_unchanged
+def _has_foreign_member(cls: type) -> bool:
+    return any(_is_foreign(unwrapped(each)) for each in vars(cls).copy().values() if callable(each))
 
 
 def _is_fresh(connection: Any) -> bool:
@@ -165,12 +173,11 @@ def review_model(client_class: type, pool: Any, connection: Any) -> Verdict:
     switches, has_metrics = private.metrics()
     assumptions = Assumptions([client_class, *classes], switches)
     bases = {client_class, *(base for cls in classes for base in cls.__mro__)}
-    replaceable = [unwrapped(each) for base in bases for each in vars(base).copy().values() if callable(each)]
     is_intact = (
         not has_metrics
         and all(map(_is_intact, classes))
         and all(is_compared(*member) for member in members(type(connection), private.HANDSHAKE))
-        and not any(map(_is_foreign, replaceable))
+        and not any(map(_has_foreign_member, bases))
     )
     return _verdict(assumptions, is_intact, pool, connection)
 

@@ -103,7 +103,9 @@ class Send(Request):
         # A try with a new token or time is still the same try, but not one with a new key or node.
         words: list[bytes] = []
         for command in commands:
-            words += command if len(command) < 3 else (*command[:2], *map(without_tokens, command[2:]))
+            words += command[:2]
+            for word in command[2:]:
+                words.append(without_tokens(word))
         self.question = place, connection.node, *words
 
     def perform(self, event: Event) -> None:

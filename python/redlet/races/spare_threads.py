@@ -29,9 +29,10 @@ class SpareThread:
 
     def wipe(self) -> None:
         """Removes what a job has left on this thread, which is the caller's."""
-        for key in self._state.keys() - self._own_keys:
-            if str(key).startswith(("thread.local.", "_thread._local.")):
-                del self._state[key]
+        if not self._own_keys.issuperset(self._state):
+            for key in self._state.keys() - self._own_keys:
+                if str(key).startswith(("thread.local.", "_thread._local.")):
+                    del self._state[key]
         if sys.getprofile() is not self._profile:
             sys.setprofile(self._profile)
         # Since Python 3.13 the data of `threading.local` is out of reach.

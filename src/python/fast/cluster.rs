@@ -8,7 +8,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use super::arguments::Buffer;
 use super::client::{self, SERVED_STOCK_CLIENT, Source};
-use super::pool::{Found, Route, Terms};
+use super::pool::{Found, Route};
 use super::request::{Callbacks, Request};
 use super::trip::{Detour, Outcome, Trip};
 use super::{Assumptions, FastPath, Kind};
@@ -207,7 +207,7 @@ impl ClusterPath {
 }
 
 fn handing_over_errors(found: Found) -> Found {
-    Ok(found?.map(|(route, terms)| (route, Terms { retries_errors: true, ..terms })))
+    Ok(found?.map(|(route, terms)| (route, terms.retrying_errors())))
 }
 
 /// A node of a sync client has a `Redis`, whose pool and callbacks are used.

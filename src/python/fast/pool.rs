@@ -62,13 +62,33 @@ pub struct Route<'py> {
     pub pooled: Option<(Bound<'py, PyDict>, Object<'py>)>,
 }
 
-/// How redis-py uses a link.
+/// How redis-py uses a link. It fills a word, because to move a few bytes and their padding stalls the processor.
 #[derive(Clone, Copy)]
-pub struct Terms {
-    pub decodes: bool,
-    pub retries_errors: bool,
+pub struct Terms(usize);
+
+impl Terms {
+    fn new(decodes: bool, retries_errors: bool, awaits_before_sending: bool) -> Terms {
+        Terms(
+            usize::from(decodes) | usize::from(retries_errors) << 1 | usize::from(awaits_before_sending) << 2,
+        )
+    }
+
+    pub fn decodes(self) -> bool {
+        self.0 & 1 != 0
+    }
+
+    pub fn retries_errors(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    pub fn retrying_errors(self) -> Terms {
+        Terms(self.0 | 2)
+    }
+
     /// Whether tasks that wait would run before the command, and not only after it.
-    pub awaits_before_sending: bool,
+    pub fn awaits_before_sending(self) -> bool {
+        self.0 & 4 != 0
+    }
 }
 
 pub type Found<'py> = PyResult<Option<(Route<'py>, Terms)>>;
@@ -302,7 +322,7 @@ impl<'py> Route<'py> {
     pub fn accept(&self, verdict: &Object) -> PyResult<()> {
         let (assumptions, is_intact, decodes, retries_errors, awaits_before_sending, is_fresh) =
             verdict.extract()?;
-        let terms = Terms { decodes, retries_errors, awaits_before_sending };
+        let terms = Terms::new(decodes, retries_errors, awaits_before_sending);
         self.standing().verdict.replace(Some(Verdict { assumptions, is_intact, terms, is_fresh }));
         Ok(())
     }

@@ -134,7 +134,7 @@ impl<'a, 'py> Trip<'a, 'py> {
                 },
             )
         };
-        let reader = self.reader(&ran, terms.decodes && !plan.never_decode);
+        let reader = self.reader(&ran, terms.decodes() && !plan.never_decode);
         let mut result = None;
         if let Some(reply) = reply.as_ref().filter(|_| called.is_ok() && self.is_in_time(route, &ran)) {
             // The link has not been taken, so no other code may run.
@@ -152,7 +152,7 @@ impl<'a, 'py> Trip<'a, 'py> {
             None => {
                 self.fast.take(route);
                 let result = match reply.as_ref().filter(|_| self.is_in_time(route, &ran)) {
-                    Some(Reply::Error(error)) if !terms.retries_errors => {
+                    Some(Reply::Error(error)) if !terms.retries_errors() => {
                         self.exception_for(error).unwrap_or_else(Some).map(Err)
                     }
                     Some(reply) => request.by_callback(&plan, reader, reply).transpose(),
@@ -243,12 +243,12 @@ impl<'a, 'py> Trip<'a, 'py> {
         let is_whole = replies.len() == ends.len() && self.is_in_time(&route, &ran);
         let result = match (&replies[..], transaction) {
             _ if !is_whole => None,
-            (results, false) => self.read_all(queue, &plans, self.reader(&ran, terms.decodes), results),
+            (results, false) => self.read_all(queue, &plans, self.reader(&ran, terms.decodes()), results),
             ([queued @ .., _], true) if !queued.iter().all(|reply| matches!(reply, Reply::Status(_))) => None,
             ([.., Reply::Array(results)], true) if results.len() == queue.len() => {
-                self.read_all(queue, &plans, self.reader(&ran, terms.decodes), results)
+                self.read_all(queue, &plans, self.reader(&ran, terms.decodes()), results)
             }
-            ([.., Reply::NilArray], true) if !terms.retries_errors => Some(Err(PyErr::from_type(
+            ([.., Reply::NilArray], true) if !terms.retries_errors() => Some(Err(PyErr::from_type(
                 self.fast.hooks.watch_error.bind(py).clone(),
                 "Watched variable changed.",
             ))),
@@ -287,7 +287,7 @@ impl<'a, 'py> Trip<'a, 'py> {
         send: impl FnOnce(&mut Context, &mut Ran, &AtomicBool) + Send,
     ) -> PyResult<()> {
         let (py, link) = (route.link.py(), route.link.get());
-        if link.timeout(py) < SHORTEST_TIMEOUT || (self.tasks_wait && terms.awaits_before_sending) {
+        if link.timeout(py) < SHORTEST_TIMEOUT || (self.tasks_wait && terms.awaits_before_sending()) {
             return Ok(());
         }
         link.call_directly(
