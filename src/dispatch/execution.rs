@@ -95,7 +95,7 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
         None => {}
     }
     if cx.client().transaction.is_none() || command.has(flag::AT_ONCE) {
-        return run(cx, command, argv);
+        return run(cx, command, argv).into();
     }
     let flags = admission::effective_flags(cx, command, argv);
     // Redis keeps no commands for a transaction that cannot run.

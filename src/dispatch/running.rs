@@ -53,9 +53,9 @@ pub fn count_failure(cx: &mut Context, argv: Argv, error: &Error) {
     }
 }
 
-/// Runs a command that has been admitted.
+/// Runs a command that has been admitted. An error may be on either side of the result.
 #[inline(always)]
-pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Reply> {
     let observed = observers::are_present(cx);
     if observed {
         observers::before(cx, command, argv);
@@ -71,12 +71,12 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
     stats.calls += 1;
     stats.microseconds += microseconds;
     observers::timed(cx, command, argv, microseconds);
-    // Only now, because to move what has just been made stalls the processor.
-    let reply = Reply::from(result);
     if observed {
+        let reply = Reply::from(result);
         observers::after(cx, command, argv, &reply, microseconds);
+        return Ok(reply);
     }
-    reply
+    result
 }
 
 #[inline(always)]
@@ -115,7 +115,7 @@ pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
 
 /// `redis.call`.
 #[inline]
-pub fn call_from_script(cx: &mut Context, argv: Argv) -> Reply {
+pub fn call_from_script(cx: &mut Context, argv: Argv) -> Result<Reply> {
     let translated;
     let argv = if cx.state.renames.is_empty() {
         argv
@@ -124,11 +124,10 @@ pub fn call_from_script(cx: &mut Context, argv: Argv) -> Reply {
         &translated
     };
     let Ok(command) = admission::resolve(cx, argv) else {
-        return count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script"))
-            .into();
+        return Err(count_rejection(cx, None, Error::fixed("ERR Unknown Redis command called from script")));
     };
     if let Err(error) = admission::admit_from_script(cx, command, argv) {
-        return count_rejection(cx, Some(command), error).into();
+        return Err(count_rejection(cx, Some(command), error));
     }
     run(cx, command, argv)
 }

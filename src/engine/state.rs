@@ -21,7 +21,9 @@ use super::renames::Renames;
 use super::scripting::Scripting;
 use super::stats::Stats;
 use super::tracking::Tracking;
-use super::{Client, ClientKey, Clients, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript};
+use super::{
+    Client, ClientKey, Clients, Clock, Hangup, Keyspace, Options, Peer, ReplyMode, RunningScript, Transaction,
+};
 use crate::protocol::{Error, Reply, Result, request};
 use crate::types::Table;
 
@@ -63,6 +65,8 @@ pub struct State {
     pub log: Log,
     pub admitted: Admitted,
     pub script: Option<RunningScript>,
+    /// An empty one, which saves the next MULTI from allocating.
+    pub spare_transaction: Option<Transaction>,
     /// For values that show a number of their own, as vector sets do.
     pub next_value_id: u64,
     /// Unless it is a lone engine.

@@ -4,6 +4,10 @@ use smallvec::SmallVec;
 
 use crate::protocol::Argv;
 
+/// A larger queue is not kept for the next transaction.
+const LARGEST_SPARE: usize = 4096;
+
+#[derive(Default)]
 pub struct Transaction {
     /// All its words, end to end.
     text: Vec<u8>,
@@ -13,18 +17,6 @@ pub struct Transaction {
     pub failed: bool,
     /// The flags of every queued command together.
     pub flags: u64,
-}
-
-impl Default for Transaction {
-    fn default() -> Transaction {
-        Transaction {
-            text: Vec::with_capacity(512),
-            layout: Vec::with_capacity(64),
-            commands: 0,
-            failed: false,
-            flags: 0,
-        }
-    }
 }
 
 impl Transaction {
@@ -54,6 +46,19 @@ impl Transaction {
             }
             layout = &layout[2 + count..];
             read(id, words)
+        })
+    }
+
+    /// As new, but with its memory, unless that is too much to keep.
+    #[inline]
+    pub fn emptied(self) -> Option<Transaction> {
+        let Transaction { mut text, mut layout, .. } = self;
+        text.clear();
+        layout.clear();
+        (text.capacity().max(layout.capacity()) <= LARGEST_SPARE).then(|| Transaction {
+            text,
+            layout,
+            ..Transaction::default()
         })
     }
 

@@ -25,7 +25,7 @@ impl Arguments {
         }
         for words in [keys, arguments] {
             lua.push_table(array_size(words.len()), 0);
-            fill(lua, words);
+            lua.set_strings(words);
         }
         2
     }
@@ -50,18 +50,10 @@ fn set_global(lua: &mut Lua, name: &CStr, kept: &mut Option<Handle>, words: Argv
         lua.freeze(Lua::GLOBALS, true);
         lua.get_field(name);
     }
-    fill(lua, words);
+    lua.set_strings(words);
     for unused in words.len() + 1..=size {
         lua.push_nil();
         lua.set_item(unused as i32);
     }
     lua.set_top(top);
-}
-
-#[inline]
-fn fill(lua: &mut Lua, words: Argv) {
-    for (word, at) in words.iter().zip(1..) {
-        lua.push_bytes(word);
-        lua.set_item(at);
-    }
 }

@@ -30,7 +30,7 @@ use crate::protocol::{Argv, Protocol, Reply, Result};
 /// What a running script needs from the server.
 pub trait Host {
     /// Runs a command whose reply the script will read in `protocol`.
-    fn call(&mut self, command: Argv, protocol: Protocol) -> Reply;
+    fn call(&mut self, command: Argv, protocol: Protocol) -> Result<Reply>;
 
     /// Whether the caller's ACL user may run a command.
     fn permits(&mut self, command: Argv) -> Result<bool>;

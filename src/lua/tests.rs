@@ -15,9 +15,9 @@ fn host() -> Echo {
 }
 
 impl Host for Echo {
-    fn call(&mut self, command: Argv, _: Protocol) -> Reply {
+    fn call(&mut self, command: Argv, _: Protocol) -> Result<Reply> {
         assert_ne!(command[0], b"panic");
-        command.last().copied().into()
+        Ok(command.last().copied().into())
     }
 
     fn permits(&mut self, _: Argv) -> Result<bool> {

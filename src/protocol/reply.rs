@@ -107,10 +107,12 @@ impl Reply {
 
     /// Drops it, in a fraction of the time if it or all its items are flat.
     #[inline(always)]
-    pub fn discard(mut self) {
-        if self.is_flat() {
-            return std::mem::forget(self);
-        }
+    pub fn discard(self) {
+        if self.is_flat() { std::mem::forget(self) } else { self.discard_items() }
+    }
+
+    #[inline(never)]
+    fn discard_items(mut self) {
         if let Reply::Array(items) | Reply::Set(items) | Reply::Map(items) | Reply::Pairs(items) = &mut self
             && items.iter().all(Reply::is_flat)
         {

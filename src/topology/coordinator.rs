@@ -113,7 +113,7 @@ impl Topology {
         origin.lend_to(&mut cx);
         news.apply(&mut cx)?;
         coordinator.own_changes.lock().keys.clear();
-        let reply = dispatch::run(&mut cx, command, argv);
+        let reply = Reply::from(dispatch::run(&mut cx, command, argv));
         if command.has(flag::WRITE) {
             let definitions = cx.save_modules(origin.options.version.dump_format());
             let mut deleted = std::mem::take(&mut coordinator.own_changes.lock().keys);

@@ -164,6 +164,13 @@ def test_a_subclass_of_script_may_have_its_own_call(client):
     assert Loud(client, "return ARGV[1]")(args=["v"]) == b"V"
 
 
+def test_a_property_of_a_script_is_asked(client, monkeypatch):
+    script, other = client.register_script("return 1"), client.script_load("return 2")
+    assert script() == 1
+    monkeypatch.setattr(redis.commands.core.Script, "sha", property(lambda _: other), raising=False)
+    assert script() == 2
+
+
 @pytest.mark.parametrize(("args", "options"), [([[]] * 4, {}), ([[]], {"keys": []}), ([], {"key": []})])
 def test_a_script_refuses_arguments_that_have_no_place(client, args, options):
     with pytest.raises(TypeError):

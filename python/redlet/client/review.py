@@ -24,6 +24,8 @@ _CLIENT_METHODS, _PIPELINE_METHODS = native_methods()
 _CALLED_BY_SHORTCUTS = private.HELPERS | {"execute_command", "evalsha"}
 # redlet's classes have these themselves, so they would hide a mock of redis-py's.
 _REPLACED = frozenset({"execute_command", "execute", "__call__"})
+# These are read from the instance's own attributes, which would hide a property.
+_OF_A_SCRIPT = frozenset({"sha", "registered_client"})
 
 # The attribute in which the native module looks for a connection's link.
 LINK = "_redlet_link"
@@ -64,7 +66,11 @@ def relied_on(cls: type) -> tuple[list[tuple[str, object]], ...]:
     is_made_natively = issubclass(cls, _PIPELINES) and hasattr(cls, "_native_class")
     making = [next(members(cls, {"__init__"}, hidden_only=True))] if is_made_natively else []
     return (
-        [*members(cls, private.BELOW_EXECUTE_COMMAND), *members(cls, _REPLACED, hidden_only=True), *making],
+        [
+            *members(cls, private.BELOW_EXECUTE_COMMAND | _OF_A_SCRIPT),
+            *members(cls, _REPLACED, hidden_only=True),
+            *making,
+        ],
         [*members(cls, _CALLED_BY_SHORTCUTS)],
         [*members(cls, native_names(cls), hidden_only=True)],
     )

@@ -88,7 +88,7 @@ pub struct Server<'a, 'b> {
 }
 
 impl Host for Server<'_, '_> {
-    fn call(&mut self, command: Argv, protocol: Protocol) -> Reply {
+    fn call(&mut self, command: Argv, protocol: Protocol) -> Result<Reply> {
         if let Some(script) = &mut self.cx.state.script {
             script.protocol = protocol;
         }

@@ -3,7 +3,7 @@
 pub(super) mod rows;
 
 use crate::dispatch::{self, permissions, table};
-use crate::engine::{Context, Transaction};
+use crate::engine::Context;
 use crate::protocol::{Args, Error, Reply, Result};
 
 /// MULTI
@@ -11,7 +11,7 @@ pub fn multi(cx: &mut Context, _: Args) -> Result<Reply> {
     if cx.client().transaction.is_some() {
         return Err(Error::fixed("ERR MULTI calls can not be nested"));
     }
-    cx.client_mut().transaction = Some(Transaction::default());
+    cx.client_mut().transaction = Some(cx.state.spare_transaction.take().unwrap_or_default());
     Ok(Reply::OK)
 }
 
@@ -29,10 +29,11 @@ pub fn exec(cx: &mut Context, _: Args) -> Result<Reply> {
     cx.in_transaction = true;
     let commands = table::all();
     let replies = transaction.map(|id, argv| match permissions::check_now(cx, &commands[id], argv) {
-        Ok(()) => dispatch::run(cx, &commands[id], argv),
+        Ok(()) => dispatch::run(cx, &commands[id], argv).into(),
         Err(refusal) => Error::new(refusal).into(),
     });
     let replies = Reply::Array(replies.collect());
+    cx.state.spare_transaction = transaction.emptied();
     cx.in_transaction = false;
     Ok(replies)
 }

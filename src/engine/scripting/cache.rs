@@ -37,6 +37,8 @@ pub struct ScriptCache {
     by_source: HashMap<Bytes, usize>,
     evaluated: Vec<usize>,
     uses: u64,
+    /// The slot that was used last. To compare with it is quicker than to hash.
+    latest: usize,
 }
 
 impl ScriptCache {
@@ -61,12 +63,19 @@ impl ScriptCache {
 
     #[inline]
     pub fn get(&mut self, sha: &[u8]) -> Option<Arc<Program>> {
-        self.slot(sha).map(|slot| self.take_up(slot))
+        self.latest_if(|program| *program.name == *sha)
+            .or_else(|| self.slot(sha))
+            .map(|slot| self.take_up(slot))
+    }
+
+    #[inline]
+    fn latest_if(&self, is_wanted: impl FnOnce(&Program) -> bool) -> Option<usize> {
+        is_wanted(&self.entries.get(self.latest)?.program).then_some(self.latest)
     }
 
     #[inline]
     fn take_up(&mut self, slot: usize) -> Arc<Program> {
-        self.uses += 1;
+        (self.uses, self.latest) = (self.uses + 1, slot);
         self.entries[slot].last_used = self.uses;
         self.entries[slot].program.clone()
     }
@@ -105,7 +114,10 @@ impl State {
     pub fn find_or_add_script(&mut self, source: &[u8], arrival: Arrival) -> Result<Arc<Program>> {
         let version = self.options.version;
         let cache = &mut self.scripting().scripts;
-        if let Some(&slot) = cache.by_source.get(source) {
+        if let Some(slot) = cache
+            .latest_if(|program| *program.source == *source)
+            .or_else(|| cache.by_source.get(source).copied())
+        {
             return Ok(match arrival {
                 Arrival::Evaluated => cache.take_up(slot),
                 Arrival::Loaded => cache.entries[slot].program.clone(),

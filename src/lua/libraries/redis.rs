@@ -10,7 +10,7 @@ use crate::lua::number::to_int;
 use crate::lua::sandbox::{Kind, Release};
 use crate::lua::vm::{Lua, Scalar, Type};
 use crate::lua::{sha1hex, until_zero};
-use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, number};
+use crate::protocol::{Argv, Bytes, Error, Protocol, Reply, Result, number};
 
 /// The field that marks an error table as having come from a command.
 pub const ALREADY_COUNTED: &CStr = c"ignore_error_stats_update";
@@ -99,9 +99,9 @@ fn format_argument(value: f64) -> Bytes {
     }
 }
 
-/// Calls `work` with the command that the arguments spell, or else `refuse`.
+/// Calls `work` with the command that the arguments spell, if they do.
 #[inline(always)]
-fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T, refuse: impl FnOnce(Error) -> T) -> T {
+fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> Result<T>) -> Result<T> {
     let (mut buffers, mut numbers) = ([itoa::Buffer::new(); 4], Vec::new());
     let (mut buffers, mut words, mut size) = (buffers.iter_mut(), SmallVec::<[&[u8]; 8]>::new(), 0);
     for at in 1..lua.top() + 1 {
@@ -117,16 +117,14 @@ fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T, refuse: impl FnOnce(
                 }
             }
             Scalar::Other => {
-                return refuse(Error::fixed(
-                    "ERR Lua redis lib command arguments must be strings or integers",
-                ));
+                return Err(Error::fixed("ERR Lua redis lib command arguments must be strings or integers"));
             }
         };
         size += word.len();
         words.push(word);
     }
     if words.is_empty() {
-        return refuse(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
+        return Err(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
     }
     // The same long string can be passed thousands of times.
     lua.check_memory(size);
@@ -138,23 +136,25 @@ fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> T, refuse: impl FnOnce(
 #[inline]
 fn run_command(lua: &mut Lua) -> bool {
     lua.tick(TICKS_PER_COMMAND);
-    let (protocol, mut is_spelt) = (lua.session(|session| session.protocol.get()), true);
-    let call = |command: Argv| lua.session(|session| session.host().call(command, protocol));
-    let reply = with_command(lua, call, |error| {
-        is_spelt = false;
-        error.into()
+    let (protocol, mut is_spelt) = (lua.session(|session| session.protocol.get()), false);
+    // It is read where it lies, because to move what has just been made stalls the processor.
+    let result = with_command(lua, |command| {
+        is_spelt = true;
+        lua.session(|session| session.host().call(command, protocol))
     });
-    match &reply {
-        Reply::Error(error) if is_spelt => push_command_error(lua, error),
-        Reply::Error(error) => push_error(lua, error.text()),
-        _ => {
+    match &result {
+        Err(error) if !is_spelt => push_error(lua, error.text()),
+        Err(error) | Ok(Reply::Error(error)) => push_command_error(lua, error),
+        Ok(reply) => {
             lua.set_top(0);
             if lua.results_unused() {
                 lua.push_nil()
             } else {
-                from_reply::push(lua, &reply, protocol)
+                from_reply::push(lua, reply, protocol)
             }
-            reply.discard();
+            if reply.is_flat() {
+                std::mem::forget(result);
+            }
             return true;
         }
     }
@@ -171,7 +171,7 @@ extern "C-unwind" fn pcall(lua: &mut Lua) -> i32 {
 }
 
 extern "C-unwind" fn acl_check_cmd(lua: &mut Lua) -> i32 {
-    match with_command(lua, |command| lua.session(|session| session.host().permits(command)), Err) {
+    match with_command(lua, |command| lua.session(|session| session.host().permits(command))) {
         Ok(permitted) => lua.push_bool(permitted),
         Err(error) => raise(lua, error.text()),
     }

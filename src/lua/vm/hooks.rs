@@ -21,6 +21,7 @@ unsafe extern "C-unwind" {
     pub fn redlet_plain_array_size(state: *mut lua_State, index: c_int) -> c_int;
     pub fn redlet_next(state: *mut lua_State, index: c_int, position: c_int) -> c_int;
     pub fn redlet_add_field(state: *mut lua_State, count: c_int) -> c_int;
+    pub fn redlet_set_string(state: *mut lua_State, at: c_int, bytes: *const u8, length: usize);
     pub fn redlet_add_item(state: *mut lua_State, count: c_int);
     pub fn redlet_steps(state: *mut lua_State, visit: extern "C" fn(*mut c_void, &Step), data: *mut c_void);
     pub fn redlet_pin(bytes: *const u8, pinned: c_int) -> c_int;

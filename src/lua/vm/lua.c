@@ -299,6 +299,18 @@ void redlet_add_item(lua_State *L, int count) {
   L->top--;
 }
 
+/* Puts a string in the array of the table on top, which has room for it. */
+void redlet_set_string(lua_State *L, int at, const char *bytes, size_t length) {
+  TValue *place;
+  TString *string;
+  luaC_checkGC(L);
+  string = luaS_newlstr(L, bytes, length);
+  api_check(L, at < hvalue(L->top - 1)->sizearray);
+  place = &hvalue(L->top - 1)->array[at];
+  setsvalue(L, place, string);
+  luaC_barriert(L, hvalue(L->top - 1), place);
+}
+
 double redlet_cpu_seconds(void) {
   return (double)clock() / CLOCKS_PER_SEC;
 }

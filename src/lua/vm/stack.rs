@@ -372,6 +372,14 @@ impl Lua {
         }
     }
 
+    /// Makes these the first items of the table on top, whose array has room for them.
+    #[inline]
+    pub fn set_strings(&mut self, strings: &[&[u8]]) {
+        for (string, at) in strings.iter().zip(0..) {
+            api!(self.hooks::redlet_set_string(at, string.as_ptr(), string.len()))
+        }
+    }
+
     /// Pops a string and a value into a table that has only the `count` keys added so. Returns the new count.
     #[inline]
     pub fn add_field(&mut self, count: i32) -> i32 {

@@ -11,7 +11,7 @@ use crate::python::interpreter::{Object, exactly, intern};
 
 /// The longest that a 64-bit integer or float can be in writing.
 const NUMBER_SIZE: usize = 24;
-const USUAL_COUNT: usize = 16;
+const USUAL_COUNT: usize = 64;
 
 /// Commands' arguments. Strings are borrowed from their objects, and numbers are written into `buffer`.
 pub struct Arguments<'a> {
@@ -33,11 +33,12 @@ impl Buffer {
 
     #[inline(always)]
     pub fn for_arguments(&mut self, count: usize) -> Arguments<'_> {
-        if count <= USUAL_COUNT {
-            return Arguments { argv: SmallVec::new(), buffer: &mut self.usual };
+        let mut arguments = Arguments { argv: SmallVec::new(), buffer: &mut self.usual };
+        if count > USUAL_COUNT {
+            self.large = Vec::with_capacity(count * NUMBER_SIZE);
+            arguments.buffer = self.large.spare_capacity_mut();
         }
-        self.large = Vec::with_capacity(count * NUMBER_SIZE);
-        Arguments { argv: SmallVec::with_capacity(count), buffer: self.large.spare_capacity_mut() }
+        arguments
     }
 }
 

@@ -16,7 +16,9 @@ use crate::python::call::catching;
 use crate::python::exclusive::Section;
 use crate::python::interpreter::{
     Object, Pointer, Vectorcall, allow_vectorcall, call, call_by_class, call_with, exactly, intern, tuple,
+    vars,
 };
+use crate::python::witness::steady_entry;
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 pub struct ScriptBase {
@@ -122,9 +124,13 @@ fn run<'py>(
     if fast.kind_of(script, None)?.is_none() {
         return Ok(None);
     }
-    let sender = sender.cloned().map_or_else(|| script.getattr(intern!(py, "registered_client")), Ok)?;
+    let Some(attributes) = vars(script) else { return Ok(None) };
+    let sender = sender.cloned().or_else(|| steady_entry!(&attributes, intern!(py, "registered_client")));
+    let Some((sender, sha)) = sender.zip(steady_entry!(&attributes, intern!(py, "sha"))) else {
+        return Ok(None);
+    };
     let mut words = Args::new();
-    words.push(script.getattr(intern!(py, "sha"))?);
+    words.push(sha);
     words.push(PyInt::new(py, 0).into_any());
     let Some(key_count) = append(&mut words, keys).filter(|_| append(&mut words, args).is_some()) else {
         return Ok(None);

@@ -110,6 +110,7 @@ impl<'a, 'py> Trip<'a, 'py> {
     ) -> PyResult<Outcome<'py>> {
         let mut buffer = Buffer::new();
         let mut arguments = buffer.for_arguments(1 + request.args.len());
+        arguments.argv.reserve(1 + request.args.len());
         let mut plan = Plan::default();
         if !request.prepare(self.fast, self.callbacks, &mut arguments, &mut plan)? {
             return Ok(Outcome::StepAside);
@@ -184,9 +185,11 @@ impl<'a, 'py> Trip<'a, 'py> {
     ) -> PyResult<Outcome<'py>> {
         let (py, mut buffer) = (self.callbacks.table.py(), Buffer::new());
         let mut arguments = buffer.for_arguments(queue.argument_count() + 2);
+        arguments.argv.reserve(queue.argument_count() + 2);
         // Each command, and where its words end.
         let mut ends = SmallVec::<[_; 16]>::with_capacity(queue.len() + 2);
-        let mut plans = Vec::from_iter((0..queue.len()).map(|_| Plan::default()));
+        let mut plans = SmallVec::<[Plan; 16]>::new();
+        plans.resize_with(queue.len(), Plan::default);
         if transaction {
             arguments.argv.push(b"MULTI");
             ends.push((table::find(b"MULTI"), 1));
@@ -211,7 +214,10 @@ impl<'a, 'py> Trip<'a, 'py> {
         }
 
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
-        let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::with_capacity(ends.len()));
+        let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::new());
+        // How many commands after MULTI have been answered QUEUED. Those replies are left out of `replies`.
+        let mut queued = 0;
+        replies.reserve(if transaction { 0 } else { ends.len() });
         let mut ran = Ran::default();
         if route.link.get().has_gate(py) {
             let mut start = 0;
@@ -223,8 +229,17 @@ impl<'a, 'py> Trip<'a, 'py> {
                 for &(command, end) in &ends {
                     let (started, words) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
                     ran.count += 1;
-                    let Some(reply) = dispatch::execute_found(cx, command, words) else { break };
-                    replies.push(reply);
+                    let reply = dispatch::execute_found(cx, command, words);
+                    match reply {
+                        Some(Reply::Status(ref text))
+                            if transaction && replies.len() == 1 && **text == *b"QUEUED" =>
+                        {
+                            queued += 1;
+                            std::mem::forget(reply);
+                        }
+                        Some(reply) => replies.push(reply),
+                        None => break,
+                    }
                     ran.longest = ran.longest.max(cx.wall_time - started);
                     if cx.client().has_mail() || stopped.load(Relaxed) {
                         break;
@@ -240,11 +255,13 @@ impl<'a, 'py> Trip<'a, 'py> {
             ran.count = ends.len();
         }
 
-        let is_whole = replies.len() == ends.len() && self.is_in_time(&route, &ran);
+        let is_whole = queued + replies.len() == ends.len() && self.is_in_time(&route, &ran);
         let result = match (&replies[..], transaction) {
             _ if !is_whole => None,
             (results, false) => self.read_all(queue, &plans, self.reader(&ran, terms.decodes()), results),
-            ([queued @ .., _], true) if !queued.iter().all(|reply| matches!(reply, Reply::Status(_))) => None,
+            ([earlier @ .., _], true) if !earlier.iter().all(|reply| matches!(reply, Reply::Status(_))) => {
+                None
+            }
             ([.., Reply::Array(results)], true) if results.len() == queue.len() => {
                 self.read_all(queue, &plans, self.reader(&ran, terms.decodes()), results)
             }
@@ -254,6 +271,9 @@ impl<'a, 'py> Trip<'a, 'py> {
             ))),
             _ => None,
         };
+        if result.is_none() && queued > 0 {
+            replies.insert_many(1, std::iter::repeat_n(Reply::QUEUED, queued));
+        }
         let outcome = self.end(&route, &ran, &replies, result);
         replies.drain(..).for_each(Reply::discard);
         outcome
