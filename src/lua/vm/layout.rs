@@ -85,7 +85,7 @@ impl Value {
     #[inline(always)]
     pub fn number(&self) -> Option<f64> {
         // SAFETY: the tag says which field is set.
-        (self.tag == ffi::LUA_TNUMBER).then(|| unsafe { self.payload.number })
+        if self.tag == ffi::LUA_TNUMBER { Some(unsafe { self.payload.number }) } else { None }
     }
 
     #[inline(always)]
