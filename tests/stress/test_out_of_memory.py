@@ -166,8 +166,10 @@ def test_a_socket_is_told_when_its_request_or_reply_does_not_fit():
         with refused():
             run("GET", "big")
         connection = run.__self__.connection_pool.get_connection()
-        with pytest.raises(redis.ConnectionError):
+        # The server hangs up at the first pause in the request. If there is none, its reason can be read.
+        with contextlib.suppress(redis.ConnectionError), refused():
             connection.send_packed_command(
                 [b"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$500000000\r\n", *[bytes(MB)] * 400]
             )
+            connection.read_response()
         assert run("DBSIZE") == 1
