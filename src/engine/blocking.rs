@@ -227,7 +227,7 @@ impl Context<'_> {
                 else {
                     break;
                 };
-                let value = slot.map(|slot| &db.keyspace.entry(slot).value);
+                let value = slot.map(|slot| db.keyspace.value(slot));
                 let wait = self.state.clients[client].blocked.as_ref().map(|blocked| &blocked.wait);
                 if wait.is_some_and(|wait| wait.wakes_when_gone || value.is_some_and(wait.wants)) {
                     self.resume(client, &mut run);

@@ -227,7 +227,7 @@ impl Context<'_> {
         let Some(slot) = self.slot_again(key) else { return false };
         self.record_modification(slot);
         let keyspace = self.keyspace_mut();
-        let spent = keyspace.entry(slot).value.stored().is_spent();
+        let spent = keyspace.value(slot).stored().is_spent();
         if spent {
             keyspace.remove(slot);
         } else {

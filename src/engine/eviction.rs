@@ -117,14 +117,14 @@ impl Context<'_> {
     }
 
     pub fn frequency(&self, slot: usize) -> u8 {
-        let usage = self.keyspace().entry(slot).usage;
+        let usage = self.keyspace().usage(slot);
         let minutes = self.counted(0).wrapping_sub(usage & !0xff) >> 8;
         let decay = i64::from(minutes).checked_div(self.state.config.lfu_decay_time).unwrap_or(0);
         (usage as u8).saturating_sub(decay.min(255) as u8)
     }
 
     pub fn idle_seconds(&self, slot: usize) -> u32 {
-        self.second().saturating_sub(self.keyspace().entry(slot).usage)
+        self.second().saturating_sub(self.keyspace().usage(slot))
     }
 
     /// RESTORE's IDLETIME, which an LFU policy ignores.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Cause, Context, Event};
+use crate::protocol::Bytes;
 use crate::types::{Hash, Kind};
 
 /// The longest that a waiting caller sleeps between ticks, which is also Redis's own period.
@@ -21,12 +22,12 @@ impl Context<'_> {
             self.key_changed(&key, cause, []);
             return true;
         }
-        let field_deadline = Hash::of(&self.keyspace().entry(slot).value).and_then(Hash::next_deadline);
+        let field_deadline = Hash::of(self.keyspace().value(slot)).and_then(Hash::next_deadline);
         field_deadline.is_some_and(|deadline| deadline < self.now()) && self.expire_fields(slot)
     }
 
     fn expire_fields(&mut self, slot: usize) -> bool {
-        let (now, key) = (self.now(), self.keyspace().key(slot).clone());
+        let (now, key) = (self.now(), Bytes::from(self.keyspace().key(slot)));
         let hash = Hash::of_mut(self.keyspace_mut().value_mut(slot));
         let fields = hash.map(|hash| hash.expire(now)).unwrap_or_default();
         self.state.stats.expired_subkeys += fields.len() as u64;

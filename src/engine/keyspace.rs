@@ -4,26 +4,25 @@ use std::mem::{Discriminant, discriminant};
 
 use super::deadlines::FieldDeadlines;
 use crate::protocol::Bytes;
-use crate::types::{Hash, Kind, Table, Value};
+use crate::types::{Hash, Kind, PackedTable, Value, is_sparse, release_outgrown};
 
 const NO_DEADLINE: u32 = u32::MAX;
-/// An entry, and on average its slot number in the hash table.
-const BYTES_PER_KEY: usize = size_of::<(Bytes, Entry)>() + 8;
-
-#[derive(Clone)]
-pub struct Entry {
-    pub value: Value,
-    /// When the key was last used or, under an LFU policy, how often.
-    pub usage: u32,
-    heap_index: u32,
-}
+/// Beside its own bytes: a value, its usage, and on average what the table takes.
+const BYTES_PER_KEY: usize = size_of::<Value>() + 4 + 12;
 
 /// Plain storage: nothing here reads the clock or tells anyone of a change.
+///
+/// A key's slot is its place in each vector. They are kept apart, so that no padding lies between them.
 #[derive(Clone, Default)]
 pub struct Keyspace {
-    table: Table<Entry>,
-    /// A binary heap of (deadline, slot). Entries know their place in it, so a deadline can be changed.
+    table: PackedTable<1>,
+    values: Vec<Value>,
+    /// When each key was last used or, under an LFU policy, how often.
+    usages: Vec<u32>,
+    /// A binary heap of (deadline, slot).
     heap: Vec<(i64, u32)>,
+    /// Each key's place in the heap, so that a deadline can be changed. Keys beyond its end have none.
+    heap_indexes: Vec<u32>,
     field_deadlines: FieldDeadlines,
     /// What keys and values hold on the heap, but for the value in `open`.
     heap_bytes: usize,
@@ -32,34 +31,46 @@ pub struct Keyspace {
 }
 
 impl Keyspace {
-    /// Read access by key or by slot. It may show keys that are past their deadline.
+    /// From keys to slots. It may show keys that are past their deadline.
     #[inline]
-    pub fn table(&self) -> &Table<Entry> {
+    pub fn table(&self) -> &PackedTable<1> {
         &self.table
     }
 
     pub fn reserve(&mut self, keys: usize) {
         self.table.reserve(keys);
+        self.values.reserve(keys);
+        self.usages.reserve(keys);
     }
 
     #[inline]
-    pub fn entry(&self, slot: usize) -> &Entry {
-        &self.table.entries()[slot].1
+    pub fn key(&self, slot: usize) -> &[u8] {
+        self.table.entry(slot)[0]
+    }
+
+    /// In the order of their slots.
+    pub fn keys(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
+        (0..self.table.len()).map(|slot| self.key(slot))
     }
 
     #[inline]
-    pub fn key(&self, slot: usize) -> &Bytes {
-        &self.table.entries()[slot].0
+    pub fn value(&self, slot: usize) -> &Value {
+        &self.values[slot]
+    }
+
+    /// In the order of their slots.
+    pub fn entries(&self) -> impl Iterator<Item = (&[u8], &Value)> {
+        self.keys().zip(&self.values)
     }
 
     #[inline]
-    fn entry_mut(&mut self, slot: usize) -> &mut Entry {
-        self.table.value_mut(slot)
+    pub fn usage(&self, slot: usize) -> u32 {
+        self.usages[slot]
     }
 
     #[inline]
     pub fn set_usage(&mut self, slot: usize, usage: u32) {
-        self.entry_mut(slot).usage = usage;
+        self.usages[slot] = usage;
     }
 
     #[inline]
@@ -69,12 +80,12 @@ impl Keyspace {
                 (self.heap_bytes + self.size_in(self.open)).saturating_sub(self.size_in(Some(slot)));
             self.open = Some(slot);
         }
-        &mut self.entry_mut(slot).value
+        &mut self.values[slot]
     }
 
     #[inline]
     fn size_in(&self, slot: Option<usize>) -> usize {
-        match slot.map(|slot| &self.entry(slot).value) {
+        match slot.map(|slot| self.value(slot)) {
             None => 0,
             Some(Value::String(string)) => string.heap_size(),
             Some(value) => value.stored().heap_size(),
@@ -84,7 +95,7 @@ impl Keyspace {
     /// The bytes that one key takes, its share of the table included.
     pub fn memory_of(&self, slot: usize) -> usize {
         let timer = self.deadline(slot).map_or(0, |_| size_of::<(i64, u32)>());
-        BYTES_PER_KEY + timer + self.key(slot).heap_size() + self.size_in(Some(slot))
+        BYTES_PER_KEY + timer + self.key(slot).len() + self.size_in(Some(slot))
     }
 
     /// The sum of `memory_of`, in constant time.
@@ -97,25 +108,41 @@ impl Keyspace {
 
     /// The most that adding so many keys allocates for the table and the deadlines.
     pub fn growth(&self, keys: usize) -> usize {
-        let timers = self.heap.len().saturating_add(keys);
-        let doubled = if timers > self.heap.capacity() { 2 * size_of_val(&self.heap[..]) } else { 0 };
-        self.table.growth(keys).saturating_add(doubled)
+        let doubled = |length: usize, capacity: usize, each: usize| {
+            let length = length.saturating_add(keys);
+            if length > capacity { length.saturating_mul(2 * each) } else { 0 }
+        };
+        doubled(self.values.len(), self.values.capacity(), BYTES_PER_KEY)
+            .saturating_add(doubled(self.values.len(), self.table.capacity(), 8))
+            .saturating_add(doubled(self.heap.len(), self.heap.capacity(), size_of::<(i64, u32)>()))
+            .saturating_add(doubled(
+                self.values.len(),
+                self.heap_indexes.capacity().max(self.values.capacity()),
+                4,
+            ))
     }
 
     /// About what a clone allocates. It shares strings and large collections, and copies packed ones.
     pub fn size_of_copy(&self) -> usize {
         const LARGEST_PACKED: usize = 16 << 10;
-        let values = self.table.entries().iter().map(|entry| &entry.1.value);
-        let copied = values
+        let copied = self
+            .values
+            .iter()
             .filter(|value| Bytes::of(value).is_none())
             .map(|value| value.stored().heap_size().min(LARGEST_PACKED));
-        self.table.heap_size() + size_of_val(&self.heap[..]) + copied.sum::<usize>() * 5 / 4
+        self.table.heap_size()
+            + BYTES_PER_KEY * self.values.len()
+            + size_of_val(&self.heap[..])
+            + copied.sum::<usize>() * 5 / 4
     }
 
     /// Becomes a copy of `other` in the memory that it already has, which is several times quicker.
     pub fn copy_from(&mut self, other: &Keyspace) {
         self.table.copy_from(&other.table);
+        self.values.clone_from(&other.values);
+        self.usages.clone_from(&other.usages);
         self.heap.clone_from(&other.heap);
+        self.heap_indexes.clone_from(&other.heap_indexes);
         self.field_deadlines.clone_from(&other.field_deadlines);
         (self.heap_bytes, self.open) = (other.heap_bytes, other.open);
     }
@@ -139,10 +166,15 @@ impl Keyspace {
         value: impl Into<Value>,
         usage: u32,
     ) -> (usize, Option<Discriminant<Value>>) {
-        let blank = || Entry { value: Value::String(Bytes::EMPTY), usage, heap_index: NO_DEADLINE };
-        let (slot, added) = self.table.slot_or_insert(key, blank);
+        let (slot, added) = self.table.slot_or_insert([key]);
         if added {
-            self.heap_bytes += self.key(slot).heap_size();
+            let is_full = self.values.len() == self.values.capacity();
+            self.values.push(Value::String(Bytes::EMPTY));
+            self.usages.push(usage);
+            if is_full {
+                release_outgrown(slot);
+            }
+            self.heap_bytes += key.len();
         }
         let place = self.value_mut(slot);
         let old = discriminant(place);
@@ -151,7 +183,7 @@ impl Keyspace {
             *place = Value::String(Bytes::EMPTY);
         }
         std::mem::forget(std::mem::replace(place, value.into()));
-        self.field_deadlines.set(key, next_field_deadline(&self.table.entries()[slot].1.value));
+        self.field_deadlines.set(key, next_field_deadline(&self.values[slot]));
         (slot, (!added).then_some(old))
     }
 
@@ -159,34 +191,45 @@ impl Keyspace {
         self.set_deadline(slot, None);
         self.value_mut(slot);
         self.open = None;
-        let (key, entry) = self.table.remove_slot(slot);
-        self.heap_bytes = self.heap_bytes.saturating_sub(key.heap_size());
-        if let Some((_, moved)) =
-            self.table.entries().get(slot).filter(|moved| moved.1.heap_index != NO_DEADLINE)
-        {
-            self.heap[moved.heap_index as usize].1 = slot as u32;
+        let (key, value): (Bytes, _) = (self.table.owned(slot, 0), self.values.swap_remove(slot));
+        self.table.remove_slot(slot);
+        self.usages.swap_remove(slot);
+        self.heap_bytes = self.heap_bytes.saturating_sub(key.len());
+        if self.heap_indexes.len() > self.values.len() {
+            self.heap_indexes.swap_remove(slot);
+            if let Some(timer) =
+                self.heap_indexes.get(slot).and_then(|&index| self.heap.get_mut(index as usize))
+            {
+                timer.1 = slot as u32;
+            }
+        }
+        if is_sparse(self.values.len(), self.values.capacity()) {
+            self.values.shrink_to(2 * self.values.len());
+            self.usages.shrink_to(2 * self.values.len());
+            self.heap_indexes.shrink_to(2 * self.values.len());
         }
         self.field_deadlines.set(&key, None);
-        (key, entry.value)
+        (key, value)
     }
 
     /// In milliseconds since the epoch.
     #[inline]
     pub fn deadline(&self, slot: usize) -> Option<i64> {
-        self.heap.get(self.entry(slot).heap_index as usize).map(|timer| timer.0)
+        self.heap.get(*self.heap_indexes.get(slot)? as usize).map(|timer| timer.0)
     }
 
     #[inline]
     pub fn set_deadline(&mut self, slot: usize, deadline: Option<i64>) {
-        let index = self.entry(slot).heap_index;
+        let index = self.heap_indexes.get(slot).copied().unwrap_or(NO_DEADLINE);
         match (deadline, index) {
             (None, NO_DEADLINE) => {}
             (None, _) => {
-                self.entry_mut(slot).heap_index = NO_DEADLINE;
+                self.heap_indexes[slot] = NO_DEADLINE;
                 self.heap.swap_remove(index as usize);
                 self.sift(index as usize);
             }
             (Some(deadline), NO_DEADLINE) => {
+                self.heap_indexes.resize(self.heap_indexes.len().max(slot + 1), NO_DEADLINE);
                 self.heap.push((deadline, slot as u32));
                 self.sift(self.heap.len() - 1);
             }
@@ -211,9 +254,8 @@ impl Keyspace {
     /// To be called when the value in `slot` has changed in place.
     #[inline]
     pub fn reindex_fields(&mut self, slot: usize) {
-        let (key, entry) = &self.table.entries()[slot];
-        if let Value::Hash(hash) = &entry.value {
-            self.field_deadlines.set(key, hash.next_deadline());
+        if let Value::Hash(hash) = &self.values[slot] {
+            self.field_deadlines.set(self.table.entry(slot)[0], hash.next_deadline());
         }
     }
 
@@ -237,7 +279,7 @@ impl Keyspace {
     #[inline]
     fn place(&mut self, index: usize, timer: (i64, u32)) {
         self.heap[index] = timer;
-        self.entry_mut(timer.1 as usize).heap_index = index as u32;
+        self.heap_indexes[timer.1 as usize] = index as u32;
     }
 }
 
@@ -245,8 +287,6 @@ impl Keyspace {
 fn next_field_deadline(value: &Value) -> Option<i64> {
     if let Value::Hash(hash) = value { hash.next_deadline() } else { None }
 }
-
-const _: () = assert!(size_of::<(Bytes, Entry)>() <= 56, "a small key must take less memory than in Redis");
 
 #[cfg(test)]
 mod tests {
@@ -259,7 +299,8 @@ mod tests {
         let (mut rng, mut keyspace, mut model) =
             (fastrand::Rng::with_seed(3), Keyspace::default(), HashMap::new());
         for _ in 0..5000 {
-            let key = Bytes::from_int(rng.i64(0..40));
+            let number = rng.usize(..40);
+            let key = Bytes::from(format!("{number:width$}", width = number * 8));
             let (slot, _) = keyspace.insert(&key, Bytes::from(vec![0; rng.usize(..60)]), 0);
             if rng.u8(..4) == 0 {
                 keyspace.remove(slot);

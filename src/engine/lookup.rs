@@ -83,12 +83,12 @@ impl Context<'_> {
     #[inline]
     pub fn value(&mut self, key: &[u8]) -> Option<&Value> {
         let slot = self.use_key(key);
-        self.count_read(key, slot).map(|slot| &self.keyspace().entry(slot).value)
+        self.count_read(key, slot).map(|slot| self.keyspace().value(slot))
     }
 
     #[inline]
     pub fn value_for_write(&mut self, key: &[u8]) -> Option<&Value> {
-        self.use_key(key).map(|slot| &self.keyspace().entry(slot).value)
+        self.use_key(key).map(|slot| self.keyspace().value(slot))
     }
 
     /// The slot of a key for TYPE, TTL and the like, which count as reads but not as uses.
@@ -101,7 +101,7 @@ impl Context<'_> {
     /// A key that this command has already looked up, borrowed so that several can be held at once.
     #[inline]
     pub fn peek(&self, key: &[u8]) -> Option<&Value> {
-        self.slot_again(key).map(|slot| &self.keyspace().entry(slot).value)
+        self.slot_again(key).map(|slot| self.keyspace().value(slot))
     }
 
     /// Stores a value over whatever was there. Call [`Context::changed`] afterwards.
@@ -126,7 +126,7 @@ impl Context<'_> {
             }
             Some(old) => {
                 self.record_use(slot);
-                let type_changed = old != discriminant(&self.keyspace().entry(slot).value);
+                let type_changed = old != discriminant(self.keyspace().value(slot));
                 self.notify_overwritten(key, type_changed);
             }
         }
@@ -177,11 +177,9 @@ impl Context<'_> {
 
     #[inline]
     pub(super) fn slot_again(&self, key: &[u8]) -> Option<usize> {
-        let table = self.keyspace().table();
-        match table.entries().get(self.last_slot) {
-            Some((last, _)) if are_equal(last, key) => Some(self.last_slot),
-            _ => table.slot(key),
-        }
+        let keyspace = self.keyspace();
+        let is_last = self.last_slot < keyspace.table().len() && are_equal(keyspace.key(self.last_slot), key);
+        if is_last { Some(self.last_slot) } else { keyspace.table().slot(key) }
     }
 
     #[inline]

@@ -263,7 +263,7 @@ impl State {
     /// What a key holds, even past its deadline. Nobody hears of the look.
     pub fn contents(&self, db: usize, key: &[u8]) -> Option<Contents> {
         let keyspace = self.keyspace(db);
-        keyspace.table().slot(key).map(|slot| (keyspace.entry(slot).value.clone(), keyspace.deadline(slot)))
+        keyspace.table().slot(key).map(|slot| (keyspace.value(slot).clone(), keyspace.deadline(slot)))
     }
 
     /// Puts a placeholder in a replica's key, so that its primary is the only holder of the value.

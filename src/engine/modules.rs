@@ -192,8 +192,8 @@ impl Context<'_> {
     }
 
     fn has_key_of_type(&self, name: &str) -> bool {
-        let mut entries = self.state.dbs.iter().flat_map(|db| db.keyspace.table().entries());
-        entries.any(|(_, entry)| entry.value.stored().type_name() == name)
+        let mut entries = self.state.dbs.iter().flat_map(|db| db.keyspace.entries());
+        entries.any(|(_, value)| value.stored().type_name() == name)
     }
 
     pub fn drop_modules(&mut self) {

@@ -35,15 +35,16 @@ type Slots = (Option<usize>, Option<usize>);
 
 /// Most keys keep their slot, which saves a lookup that would miss the cache.
 fn slot_in(keyspace: &Keyspace, name: &[u8], likely: usize) -> Option<usize> {
-    match keyspace.table().entries().get(likely) {
-        Some((there, _)) if **there == *name => Some(likely),
-        _ => keyspace.table().slot(name),
+    if likely < keyspace.table().len() && keyspace.key(likely) == name {
+        Some(likely)
+    } else {
+        keyspace.table().slot(name)
     }
 }
 
 impl Comparison<'_> {
     fn slots(&self) -> impl Iterator<Item = (&[u8], Slots)> {
-        let names = |keyspace| Keyspace::table(keyspace).entries().iter().map(|entry| &*entry.0).enumerate();
+        let names = |keyspace| Keyspace::keys(keyspace).enumerate();
         let old = names(self.old).map(|(slot, name)| (name, (Some(slot), slot_in(self.new, name, slot))));
         let added = names(self.new).filter(|&(slot, name)| slot_in(self.old, name, slot).is_none());
         old.chain(added.map(|(slot, name)| (name, (None, Some(slot)))))
@@ -55,7 +56,7 @@ impl Comparison<'_> {
             let is_past = |deadline: i64| deadline.saturating_add(self.postponed_by) < self.now;
             return Some(if self.old.deadline(old).is_some_and(is_past) { EXPIRED } else { REMOVED });
         };
-        let (before, after) = (&self.old.entry(old).value, &self.new.entry(new).value);
+        let (before, after) = (self.old.value(old), self.new.value(new));
         if !before.stored().equals(after) {
             Some(CHANGED)
         } else if !self.is_same_deadline(self.old.deadline(old), self.new.deadline(new)) {
@@ -85,7 +86,7 @@ impl Comparison<'_> {
             && before.kind == after.kind
             && preview::look_alike(&before.preview, &after.preview)
         {
-            let (old, new) = (&self.old.entry(old).value, &self.new.entry(new).value);
+            let (old, new) = (self.old.value(old), self.new.value(new));
             before.preview = preview::preview_apart(old, new);
             after.preview = preview::preview_apart(new, old);
         }

@@ -24,7 +24,7 @@ const NAME_BYTES: usize = 4096;
 
 impl KeySummary {
     pub(super) fn of(db: usize, keyspace: &Keyspace, slot: usize, now: i64) -> KeySummary {
-        let (name, value) = (keyspace.key(slot), &keyspace.entry(slot).value);
+        let (name, value) = (keyspace.key(slot), keyspace.value(slot));
         KeySummary {
             db,
             name: name[..name.len().min(NAME_BYTES)].to_vec(),
@@ -72,9 +72,9 @@ pub fn list_keys(cx: &mut Context, pattern: &[u8], db: Option<usize>, limit: usi
     for (index, keyspace) in
         cx.state.keyspaces().enumerate().filter(|(index, _)| db.is_none_or(|db| db == *index))
     {
-        for (slot, (name, entry)) in keyspace.table().entries().iter().enumerate() {
+        for (slot, (name, value)) in keyspace.entries().enumerate() {
             if glob::selects(pattern, name) {
-                shortlist.offer(entry.value.type_name(), (index, name, slot));
+                shortlist.offer(value.type_name(), (index, name, slot));
             }
         }
     }

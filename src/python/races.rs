@@ -140,7 +140,7 @@ fn couples_all_commands(state: &State) -> bool {
 /// Those of the first `keys` keys in the heap, whose first is the earliest, and those of hashes' fields.
 fn deadlines(keyspace: &Keyspace, keys: usize) -> impl Iterator<Item = i64> {
     let of_fields = keyspace.field_deadlines().keys().filter_map(|key| {
-        match &keyspace.entry(keyspace.table().slot(key)?).value {
+        match keyspace.value(keyspace.table().slot(key)?) {
             Value::Hash(hash) => hash.next_deadline(),
             _ => None,
         }
@@ -160,7 +160,7 @@ fn has_deadline(state: &State, key: &Key) -> bool {
 
 fn depends_on_time(state: &State, (db, key): &Key) -> bool {
     let keyspace = state.keyspace(*db);
-    keyspace.table().slot(key).is_some_and(|slot| keyspace.entry(slot).value.stored().depends_on_time())
+    keyspace.table().slot(key).is_some_and(|slot| keyspace.value(slot).stored().depends_on_time())
 }
 
 /// Stops an engine's clock at this many microseconds since the epoch.

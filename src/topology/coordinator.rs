@@ -144,7 +144,7 @@ impl Topology {
             self.on_each_primary(caller, pretended, |cx, _| {
                 let format = cx.state.options.version.dump_format();
                 news.definitions.get_or_insert_with(|| cx.save_modules(format));
-                news.add(&cx.state, cx.keyspace().table().entries().iter().map(|entry| entry.0.clone()));
+                news.add(&cx.state, cx.keyspace().keys().map(Bytes::from));
                 Ok(())
             })?;
         }

@@ -37,8 +37,8 @@ impl Topology {
 
     /// Moves the keys that are left, and then the slot.
     pub fn finish_migration(&self, cx: &mut Context, slot: u16) {
-        let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
-        let keys = keys.filter(|key| slot_of(key) == slot).cloned().collect();
+        let keys = cx.keyspace().keys();
+        let keys = keys.filter(|key| slot_of(key) == slot).map(Bytes::from).collect();
         self.migrate_keys(cx, slot, keys);
         let source = member(&cx.state).shard_number();
         self.office.lock().amend(|layout| {
@@ -94,8 +94,8 @@ pub(super) fn drop_lost_slots(cx: &mut Context, before: &Layout) {
     }
     let is_lost = |slot| before.owner(slot) == own && after.owner(slot) != own;
     if (0..after.owners.len() as u16).any(is_lost) {
-        let keys = cx.keyspace().table().entries().iter().map(|entry| &entry.0);
-        for key in Vec::from_iter(keys.filter(|key| is_lost(slot_of(key))).cloned()) {
+        let keys = cx.keyspace().keys();
+        for key in Vec::from_iter(keys.filter(|key| is_lost(slot_of(key))).map(Bytes::from)) {
             cx.put_contents(&key, None, Some(Cause::Written(None)));
         }
     }

@@ -46,7 +46,7 @@ impl ChangeReader for JournalKeeper {
 enum Update {
     Key { db: usize, key: Bytes, contents: Option<Contents>, cause: Option<Cause> },
     Flush(usize),
-    Database(usize, Keyspace),
+    Database(usize, Box<Keyspace>),
     Publication(Publication),
 }
 
@@ -93,7 +93,7 @@ impl Batch {
         let (mut updates, mut redefines) = (Vec::with_capacity(journal.len()), false);
         let state = &*cx.state;
         let key = |db, key: Bytes, cause| Update::Key { db, contents: state.contents(db, &key), key, cause };
-        let database = |db| Update::Database(db, state.keyspace(db).clone());
+        let database = |db| Update::Database(db, Box::new(state.keyspace(db).clone()));
         for entry in journal {
             redefines |= matches!(
                 entry,
@@ -131,7 +131,7 @@ impl Batch {
                 }),
                 Update::Flush(db) => cx.flush(*db..db + 1),
                 Update::Database(db, keyspace) => {
-                    cx.replace_keyspace(*db, keyspace.clone());
+                    cx.replace_keyspace(*db, Keyspace::clone(keyspace));
                     cx.state.invalidate_everything();
                 }
                 Update::Publication(Publication { topic, channel, message }) => {
@@ -176,8 +176,8 @@ impl Topology {
     pub(super) fn recall(&self, cx: &mut Context, key: &[u8]) {
         let db = cx.db;
         let holds_large = |state: &State| {
-            let entry = state.keyspace(db).table().get(key);
-            entry.is_some_and(|entry| entry.value.stored().heap_size() >= LARGE)
+            let keyspace = state.keyspace(db);
+            keyspace.table().slot(key).is_some_and(|slot| keyspace.value(slot).stored().heap_size() >= LARGE)
         };
         let shard = member(&cx.state).shard();
         if shard.lags > 0 || !holds_large(&cx.state) {

@@ -24,6 +24,6 @@ pub use module::ModuleType;
 pub use set::Set;
 pub use sorted_set::SortedSet;
 pub use stream::Stream;
-pub use table::{PackedTable, ScanStep, Table};
+pub use table::{PackedTable, ScanStep, Table, is_sparse, release_outgrown};
 pub use thresholds::Thresholds;
 pub use value::{Kind, Loader, Loading, Stored, Value};

@@ -5,7 +5,7 @@ use crate::commands::shared::subcommand_syntax;
 use crate::dispatch::cluster_rules::{listing, slot_of};
 use crate::engine::Context;
 use crate::engine::layout::SLOTS;
-use crate::protocol::{Args, Bytes, Error, Reply, Result};
+use crate::protocol::{Args, Error, Reply, Result};
 
 const LAST_SLOT: i64 = SLOTS as i64 - 1;
 
@@ -13,11 +13,11 @@ pub(super) fn next_slot(args: &mut Args) -> Result<usize> {
     args.int_or(0..=LAST_SLOT, "ERR Invalid or out of range slot").map(|slot| slot as usize)
 }
 
-pub(super) fn keys<'a>(cx: &'a Context) -> impl Iterator<Item = &'a Bytes> {
-    cx.keyspace().table().entries().iter().map(|entry| &entry.0)
+pub(super) fn keys<'a>(cx: &'a Context) -> impl Iterator<Item = &'a [u8]> {
+    cx.keyspace().keys()
 }
 
-fn keys_in<'a>(cx: &'a Context, slot: i64) -> impl Iterator<Item = &'a Bytes> {
+fn keys_in<'a>(cx: &'a Context, slot: i64) -> impl Iterator<Item = &'a [u8]> {
     keys(cx).filter(move |key| i64::from(slot_of(key)) == slot && listing(&cx.state)(key))
 }
 

@@ -168,16 +168,15 @@ impl Dataset {
         let (mut done, total) = (0, self.keyspaces.iter().map(|keyspace| keyspace.table().len()).sum());
         for (db, keyspace) in self.keyspaces.iter().enumerate().filter(|(_, keys)| !keys.table().is_empty()) {
             writer.database(db, keyspace.table().len(), keyspace.deadlines().len());
-            for (slot, (key, entry)) in keyspace.table().entries().iter().enumerate() {
+            for (slot, (key, value)) in keyspace.entries().enumerate() {
                 done += 1;
                 let deadline = keyspace.deadline(slot);
                 if memory::is_limited() {
-                    ensure_room(entry.value.stored().heap_size(), 3)?;
+                    ensure_room(value.stored().heap_size(), 3)?;
                 }
                 let live = deadline.is_none_or(|deadline| deadline >= self.loading.now);
                 if live
-                    && writer
-                        .key(key, deadline, |writer| entry.value.stored().write(writer, self.loading.now))?
+                    && writer.key(key, deadline, |writer| value.stored().write(writer, self.loading.now))?
                 {
                     progress(done, total)?;
                 }

@@ -36,7 +36,7 @@ pub fn touch(cx: &mut Context, mut args: Args) -> Result<Reply> {
 /// TYPE key
 pub fn type_of(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let slot = cx.inspect(args.next()?);
-    Ok(Reply::status(slot.map_or("none", |slot| cx.keyspace().entry(slot).value.type_name())))
+    Ok(Reply::status(slot.map_or("none", |slot| cx.keyspace().value(slot).type_name())))
 }
 
 /// KEYS pattern
@@ -44,13 +44,7 @@ pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let pattern = args.next()?;
     cx.expire_due();
     let is_listed = listing(&cx.state);
-    let keys = cx
-        .keyspace()
-        .table()
-        .entries()
-        .iter()
-        .map(|entry| &entry.0)
-        .filter(|key| glob::selects(pattern, key) && is_listed(key));
+    let keys = cx.keyspace().keys().filter(|key| glob::selects(pattern, key) && is_listed(key));
     if memory::is_limited() {
         Error::check_room(keys.clone().count() * Reply::ELEMENT_ROOM)?;
     }
@@ -61,15 +55,16 @@ pub fn matching_keys(cx: &mut Context, mut args: Args) -> Result<Reply> {
 pub fn scan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let (cursor, scan) = (Scan::cursor(&mut args)?, Scan::options(args)?);
     cx.expire_due();
-    let (table, is_listed) = (cx.keyspace().table(), listing(&cx.state));
-    let step = table.scan(cursor, scan.count);
-    let selected = step.of(table.entries()).filter(|(key, entry)| {
-        let type_name = entry.value.type_name().as_bytes();
-        scan.selects(key)
-            && is_listed(key)
-            && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
-    });
-    Ok(Scan::reply(step.next_cursor, cx.order().scramble::<1>(replies(selected.map(|entry| &entry.0)))))
+    let (keyspace, is_listed) = (cx.keyspace(), listing(&cx.state));
+    let step = keyspace.table().scan(cursor, scan.count);
+    let selected =
+        step.slots().map(|slot| (keyspace.key(slot), keyspace.value(slot))).filter(|(key, value)| {
+            let type_name = value.type_name().as_bytes();
+            scan.selects(key)
+                && is_listed(key)
+                && scan.type_name.is_none_or(|wanted| wanted.eq_ignore_ascii_case(type_name))
+        });
+    Ok(Scan::reply(step.next_cursor, cx.order().scramble::<1>(replies(selected.map(|(key, _)| key)))))
 }
 
 /// RANDOMKEY

@@ -14,7 +14,7 @@ fn inspect(cx: &mut Context, key: &[u8]) -> Option<usize> {
 /// OBJECT ENCODING key
 pub fn object_encoding(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let key = args.next()?;
-    let value = inspect(cx, key).map(|slot| cx.keyspace().entry(slot).value.stored());
+    let value = inspect(cx, key).map(|slot| cx.keyspace().value(slot).stored());
     let encoding = value.map(|value| match value.encoding() {
         // Redis embeds a string only if it fits in one cache line with its key.
         "embstr" if key.len() + value.length() > 41 => "raw",

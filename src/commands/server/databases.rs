@@ -12,7 +12,7 @@ pub fn dbsize(cx: &mut Context, _: Args) -> Result<Reply> {
     let table = cx.keyspace().table();
     // Unlike a primary, a replica leaves out the keys that it does not list.
     if cx.state.cluster_member().is_some_and(|member| member.is_replica()) {
-        return Ok(table.entries().iter().filter(|entry| listing(&cx.state)(&entry.0)).count().into());
+        return Ok(cx.keyspace().keys().filter(|key| listing(&cx.state)(key)).count().into());
     }
     Ok(table.len().into())
 }

@@ -57,10 +57,10 @@ impl Entry {
     pub fn scan(&mut self, cx: &mut Context) {
         let (index, settings) = (Arc::make_mut(&mut self.index), Settings::of(cx));
         cx.in_db(0, |cx| {
-            for (key, entry) in cx.keyspace().table().entries().iter().map(|entry| (&entry.0, &entry.1)) {
-                let source = Source::of(&entry.value, index.schema.on_json);
+            for (key, value) in cx.keyspace().entries() {
+                let source = Source::of(value, index.schema.on_json);
                 if source.is_some() && index.schema.covers(key) {
-                    index.update(key, source, &settings);
+                    index.update(&key.into(), source, &settings);
                 }
             }
         });

@@ -160,9 +160,11 @@ impl Index {
         let known = self.0.entries.entries().iter().filter(|(_, entry)| entry.dbs.contains(&cx.db));
         let known: Vec<_> = known.map(|entry| entry.0.clone()).collect();
         known.iter().for_each(|key| self.forget(key));
-        let entries = cx.keyspace().table().entries().iter();
-        let found =
-            entries.filter(|(_, entry)| Series::of(&entry.value).is_some()).map(|entry| entry.0.clone());
+        let found = cx
+            .keyspace()
+            .entries()
+            .filter(|(_, value)| Series::of(value).is_some())
+            .map(|(key, _)| Bytes::from(key));
         // Before this index is made, only RESTORE can bring a series, and leaves it with its old name.
         for key in Vec::from_iter(found) {
             self.adopt(cx, &key, links::detach_if_renamed);

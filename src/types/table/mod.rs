@@ -7,7 +7,8 @@ mod slots;
 
 pub use self::packed::PackedTable;
 pub use self::scan::ScanStep;
-use self::slots::{Keys, Slots, is_sparse, release_outgrown};
+use self::slots::{Keys, Slots};
+pub use self::slots::{is_sparse, release_outgrown};
 use crate::protocol::Bytes;
 
 /// A map from byte strings whose entries lie in one vector, found through 4-byte slot numbers.
@@ -114,15 +115,6 @@ impl<V> Table<V> {
 
     pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
         self.slots.scan(cursor, count)
-    }
-
-    /// Becomes a copy of `other` in the memory that it already has.
-    pub fn copy_from(&mut self, other: &Table<V>)
-    where
-        V: Clone,
-    {
-        self.entries.clone_from(&other.entries);
-        self.slots.copy_from(&other.slots);
     }
 
     /// The most that adding so many entries allocates for the table itself.

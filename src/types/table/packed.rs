@@ -1,4 +1,4 @@
-//! The table of a large hash or set.
+//! The table of a large hash or set, and of a database's keys.
 
 use super::ScanStep;
 use super::records::Records;
@@ -46,13 +46,32 @@ impl<const N: usize> PackedTable<N> {
     /// Returns whether the key is new.
     #[inline]
     pub fn insert(&mut self, entry: [&[u8]; N]) -> bool {
-        let found = self.slots.find_or_add(entry[0], &self.records);
-        match found {
-            None => self.records.push(entry),
-            Some(slot) if N > 1 => self.records.set(slot, entry),
-            Some(_) => {}
+        let (slot, is_new) = self.slot_or_insert(entry);
+        if !is_new && N > 1 {
+            self.records.set(slot, entry);
         }
-        found.is_none()
+        is_new
+    }
+
+    /// The slot of the entry's key, and whether the entry had to be added.
+    #[inline]
+    pub fn slot_or_insert(&mut self, entry: [&[u8]; N]) -> (usize, bool) {
+        let Some(slot) = self.slots.find_or_add(entry[0], &self.records) else {
+            self.records.push(entry);
+            return (self.len() - 1, true);
+        };
+        (slot, false)
+    }
+
+    /// How many keys it can find before it grows.
+    pub fn capacity(&self) -> usize {
+        self.slots.capacity()
+    }
+
+    /// Becomes a copy of `other` in the memory that it already has.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.records.copy_from(&other.records);
+        self.slots.copy_from(&other.slots);
     }
 
     /// The last entry moves into the freed slot.

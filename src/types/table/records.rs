@@ -101,6 +101,13 @@ impl<const N: usize> Records<N> {
         size_of_val(&self.places[..]) + self.packed.len() - self.gaps + self.held
     }
 
+    pub fn copy_from(&mut self, other: &Self) {
+        self.places.clone_from(&other.places);
+        self.packed.clone_from(&other.packed);
+        self.apart.clone_from(&other.apart);
+        (self.gaps, self.held) = (other.gaps, other.held);
+    }
+
     /// Returns its place.
     #[inline]
     fn store(&mut self, record: [&[u8]; N]) -> u32 {
@@ -131,10 +138,13 @@ impl<const N: usize> Records<N> {
     /// Returns whether it could.
     #[cold]
     fn grow_to(&mut self, size: usize) -> bool {
-        let capacity = if size < PAGED { rounded_up(size + size / 16) } else { size.saturating_mul(2) };
+        let capacity = if size < PAGED { rounded_up(size) } else { size.saturating_mul(2) };
         let is_possible = capacity <= APART as usize && memory::fits(capacity);
         if is_possible {
             self.packed.reserve_exact(capacity - self.packed.len());
+            if size >= PAGED {
+                release_outgrown(self.len());
+            }
         }
         is_possible
     }
