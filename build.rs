@@ -1,4 +1,4 @@
-//! Compiles Lua 5.1 from the `lua-src` crate, with the few changes that a sandbox needs.
+//! Compiles Lua 5.1 from the `lua-src` crate, with the few changes that a sandbox and speed need.
 //!
 //! Most of them are macros in src/lua/vm/lua.c. Those that fall inside a function are made here, on a copy.
 

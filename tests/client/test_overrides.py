@@ -175,3 +175,12 @@ def test_a_property_of_a_script_is_asked(client, monkeypatch):
 def test_a_script_refuses_arguments_that_have_no_place(client, args, options):
     with pytest.raises(TypeError):
         client.register_script("return 1")(*args, **options)
+
+
+def test_an_attribute_that_a_hot_loop_replaces_is_followed():
+    """Python stores attributes in another way once a line has run often."""
+    pools = [redlet.Client().connection_pool for _ in range(2)]
+    r = redlet.Client(connection_pool=pools[0])
+    for turn in range(200):
+        r.connection_pool = pools[turn % 2]
+        assert [r.incr("n"), r.incr("n")] == [turn // 2 * 2 + 1, turn // 2 * 2 + 2]
