@@ -35,6 +35,11 @@ fn call_slot(object: &Object) -> usize {
     unsafe { (*object.get_type_ptr()).tp_call }.map_or(0, |function| function as usize)
 }
 
+fn has_vectorcall(object: &Object) -> bool {
+    // SAFETY: the class is alive.
+    unsafe { ffi::PyType_HasFeature(object.get_type_ptr(), ffi::Py_TPFLAGS_HAVE_VECTORCALL) != 0 }
+}
+
 #[pymethods]
 impl ScriptBase {
     #[new]
@@ -51,7 +56,7 @@ impl ScriptBase {
         })
     }
 
-    /// Called once, on any instance of the class that redlet gives out.
+    /// First called on any instance of the class that redlet gives out.
     fn _allow_vectorcall(script: &Bound<Self>) {
         OWN_CALL.store(call_slot(script), Relaxed);
         // SAFETY: every instance has the field, and `enter` leaves a class that has been changed to its `tp_call`.
@@ -66,6 +71,11 @@ impl ScriptBase {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Object<'py>> {
         let py = script.py();
+        // Python does not give it to a subclass before 3.12, and since then does not give it back after a mock.
+        if call_slot(script) == OWN_CALL.load(Relaxed) && !has_vectorcall(script) {
+            ScriptBase::_allow_vectorcall(script);
+            return call_with(script, args.as_slice(), keywords);
+        }
         let inherited =
             PySuper::new(&py.get_type::<ScriptBase>(), script)?.getattr(intern!(py, "__call__"))?;
         call_with(&inherited, args.as_slice(), keywords)
