@@ -3,7 +3,7 @@
 use std::mem::{Discriminant, discriminant};
 
 use super::deadlines::FieldDeadlines;
-use crate::protocol::Bytes;
+use crate::protocol::{Bytes, are_equal};
 use crate::types::{Hash, Kind, PackedTable, Value, is_sparse, release_outgrown};
 
 const NO_DEADLINE: u32 = u32::MAX;
@@ -35,6 +35,13 @@ impl Keyspace {
     #[inline]
     pub fn table(&self) -> &PackedTable<1> {
         &self.table
+    }
+
+    /// Tries the `likely` slot first, which saves a lookup that would miss the cache.
+    #[inline]
+    pub fn slot_with_hint(&self, key: &[u8], likely: usize) -> Option<usize> {
+        let is_there = likely < self.table.len() && are_equal(self.key(likely), key);
+        if is_there { Some(likely) } else { self.table.slot(key) }
     }
 
     pub fn reserve(&mut self, keys: usize) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 use super::{Context, Event};
-use crate::protocol::{Argv, Bytes, Error, Result, are_equal};
+use crate::protocol::{Argv, Bytes, Error, Result};
 use crate::types::{Kind, Value};
 
 /// What a write does to the key's deadline.
@@ -177,9 +177,7 @@ impl Context<'_> {
 
     #[inline]
     pub(super) fn slot_again(&self, key: &[u8]) -> Option<usize> {
-        let keyspace = self.keyspace();
-        let is_last = self.last_slot < keyspace.table().len() && are_equal(keyspace.key(self.last_slot), key);
-        if is_last { Some(self.last_slot) } else { keyspace.table().slot(key) }
+        self.keyspace().slot_with_hint(key, self.last_slot)
     }
 
     #[inline]

@@ -33,20 +33,12 @@ struct Comparison<'a> {
 /// A key's slot then and now, where it has one.
 type Slots = (Option<usize>, Option<usize>);
 
-/// Most keys keep their slot, which saves a lookup that would miss the cache.
-fn slot_in(keyspace: &Keyspace, name: &[u8], likely: usize) -> Option<usize> {
-    if likely < keyspace.table().len() && keyspace.key(likely) == name {
-        Some(likely)
-    } else {
-        keyspace.table().slot(name)
-    }
-}
-
 impl Comparison<'_> {
     fn slots(&self) -> impl Iterator<Item = (&[u8], Slots)> {
         let names = |keyspace| Keyspace::keys(keyspace).enumerate();
-        let old = names(self.old).map(|(slot, name)| (name, (Some(slot), slot_in(self.new, name, slot))));
-        let added = names(self.new).filter(|&(slot, name)| slot_in(self.old, name, slot).is_none());
+        let old =
+            names(self.old).map(|(slot, name)| (name, (Some(slot), self.new.slot_with_hint(name, slot))));
+        let added = names(self.new).filter(|&(slot, name)| self.old.slot_with_hint(name, slot).is_none());
         old.chain(added.map(|(slot, name)| (name, (None, Some(slot)))))
     }
 

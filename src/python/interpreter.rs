@@ -156,6 +156,20 @@ pub fn dict_with_room(py: Python, keys: usize) -> Option<Bound<PyDict>> {
     Some((PyDict::new(py), keys).0)
 }
 
+/// `$enter` as a C function that notes that the thread is attached. pyo3's public way also asks the interpreter,
+/// which is slow.
+macro_rules! attached {
+    ($enter:path) => {{
+        use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
+        struct Enter;
+        impl MethodDef<trampoline::Func> for Enter {
+            const METH: trampoline::Func = $enter;
+        }
+        trampoline::<Enter>
+    }};
+}
+pub(crate) use attached;
+
 /// Before Python 3.12, making a list or a dict can start the garbage collector, which may run any code.
 /// This keeps it from that until it is dropped.
 pub struct CollectorPause {

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyObject};
-use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PySuper, PyTuple, PyType};
 
@@ -15,7 +14,7 @@ use super::pipeline::{self, PipelineBase};
 use super::shortcuts::{self, Shortcut};
 use crate::python::call::catching;
 use crate::python::exclusive::Section;
-use crate::python::interpreter::{Object, call_with, intern};
+use crate::python::interpreter::{Object, attached, call_with, intern};
 
 /// `None` steps aside.
 pub type Answer<'py> = PyResult<Option<Object<'py>>>;
@@ -199,7 +198,6 @@ unsafe extern "C" fn entry_point<const INDEX: usize>(
     unsafe { attach(receiver, args, count * INDICES + INDEX as isize, names) }
 }
 
-/// pyo3's public way to note that the thread is attached also asks the interpreter, which is slow.
 #[inline(never)]
 unsafe extern "C" fn attach(
     receiver: *mut PyObject,
@@ -207,12 +205,8 @@ unsafe extern "C" fn attach(
     count_and_index: ffi::Py_ssize_t,
     names: *mut PyObject,
 ) -> *mut PyObject {
-    struct Enter;
-    impl MethodDef<trampoline::Func> for Enter {
-        const METH: trampoline::Func = enter;
-    }
     // SAFETY: the interpreter is running, since it made this call.
-    unsafe { trampoline::<Enter>(receiver, args, count_and_index, names) }
+    unsafe { attached!(enter)(receiver, args, count_and_index, names) }
 }
 
 #[inline(always)]

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pyo3::ffi;
-use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyList, PySuper, PyTuple, PyType};
 
@@ -15,8 +14,8 @@ use super::{FastPath, client};
 use crate::python::call::catching;
 use crate::python::exclusive::Section;
 use crate::python::interpreter::{
-    Object, Pointer, Vectorcall, allow_vectorcall, call, call_by_class, call_with, exactly, intern, tuple,
-    vars,
+    Object, Pointer, Vectorcall, allow_vectorcall, attached, call, call_by_class, call_with, exactly, intern,
+    tuple, vars,
 };
 use crate::python::witness::steady_entry;
 
@@ -88,12 +87,8 @@ unsafe extern "C-unwind" fn vectorcall(
     count: usize,
     names: Pointer,
 ) -> Pointer {
-    struct Enter;
-    impl MethodDef<trampoline::Func> for Enter {
-        const METH: trampoline::Func = enter;
-    }
     // SAFETY: only the interpreter calls this, by its convention, and with a `ScriptBase`.
-    unsafe { trampoline::<Enter>(this, args, ffi::PyVectorcall_NARGS(count), names) }
+    unsafe { attached!(enter)(this, args, ffi::PyVectorcall_NARGS(count), names) }
 }
 
 #[inline(always)]

@@ -6,7 +6,6 @@
 use std::mem::transmute;
 
 use pyo3::ffi;
-use pyo3::impl_::trampoline::{MethodDef, fastcall_cfunction_with_keywords as trampoline};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyList, PyString, PyTuple, PyType};
 
@@ -17,7 +16,7 @@ use crate::dispatch::table::{self, flags::flag};
 use crate::python::call::catching;
 use crate::python::exclusive::Section;
 use crate::python::interpreter::{
-    Object, Pointer, Vectorcall, allow_vectorcall, call_with, entry, intern, tuple, vars,
+    Object, Pointer, Vectorcall, allow_vectorcall, attached, call_with, entry, intern, tuple, vars,
 };
 
 #[pyclass(frozen, immutable_type, module = "redlet._native")]
@@ -78,13 +77,9 @@ unsafe extern "C-unwind" fn vectorcall(
     count: usize,
     names: Pointer,
 ) -> Pointer {
-    struct Enter;
-    impl MethodDef<trampoline::Func> for Enter {
-        const METH: trampoline::Func = enter;
-    }
     // SAFETY: only the interpreter calls this, by its convention, and with a `StockMethod`.
     unsafe {
-        let result = trampoline::<Enter>(this, args, ffi::PyVectorcall_NARGS(count), names);
+        let result = attached!(enter)(this, args, ffi::PyVectorcall_NARGS(count), names);
         if result != this {
             return result;
         }

@@ -14,7 +14,7 @@ use crate::protocol::Bytes;
 /// A map from byte strings whose entries lie in one vector, found through 4-byte slot numbers.
 ///
 /// That makes a random entry constant time and a descending slot number a valid SCAN cursor. Unlike
-/// indexmap it stores no hashes, which is what keeps a key smaller than in Redis.
+/// indexmap it stores no hashes, which keeps an entry small.
 #[derive(Clone, Debug)]
 pub struct Table<V> {
     entries: Vec<(Bytes, V)>,
@@ -115,16 +115,6 @@ impl<V> Table<V> {
 
     pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
         self.slots.scan(cursor, count)
-    }
-
-    /// The most that adding so many entries allocates for the table itself.
-    pub fn growth(&self, more: usize) -> usize {
-        let length = self.len().saturating_add(more);
-        let doubled = |capacity: usize, each: usize| {
-            if length > capacity { length.saturating_mul(2 * each) } else { 0 }
-        };
-        doubled(self.entries.capacity(), size_of::<(Bytes, V)>())
-            .saturating_add(doubled(self.slots.capacity(), 8))
     }
 
     /// Memory of the table itself, without what long keys and the values hold.
