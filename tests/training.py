@@ -49,7 +49,7 @@ async def application(r, size):
             r.eval(RNG.choice(SCRIPTS), 1, "counts", other[:5]),
         ):
             await done(reply)
-        pipeline = r.pipeline()
+        pipeline = r.pipeline(transaction=RNG.random() < 0.7)
         if RNG.random() < 0.3:
             await done(pipeline.watch(word))
             await done(pipeline.get(word))

@@ -102,6 +102,34 @@ fn fits_arity(cx: &Context, command: &Command, argv: Argv) -> bool {
 /// For a command that a client has sent.
 #[inline(always)]
 pub fn admit(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
+    if is_unrestricted(cx) && is_ordinary(cx, command, argv) { Ok(()) } else { check_all(cx, command, argv) }
+}
+
+/// Whether nothing about the engine or the client could bar an ordinary command.
+#[inline(always)]
+pub(super) fn is_unrestricted(cx: &Context) -> bool {
+    let (state, client) = (&*cx.state, cx.client());
+    !state.must_authenticate(cx.client)
+        && permissions::allow_everything(cx)
+        && !client.subscriptions.any()
+        && !state.options.cluster_rules
+        && state.config.maxmemory == 0
+        && state.config.min_replicas_to_write == 0
+        && state.member.is_none()
+        && state.script.is_none()
+        && state.observers.monitors().is_empty()
+        && !memory::is_limited()
+}
+
+/// Whether nothing about the command itself could bar it.
+#[inline(always)]
+pub(super) fn is_ordinary(cx: &Context, command: &Command, argv: Argv) -> bool {
+    fits_arity(cx, command, argv) && !command.has(flag::PROTECTED | flag::NO_MULTI)
+}
+
+/// A check here is made only if one of those two gives a reason for it.
+#[inline(never)]
+fn check_all(cx: &mut Context, command: &Command, argv: Argv) -> Result<()> {
     if !fits_arity(cx, command, argv) {
         return Err(Error::arity(command.name));
     }

@@ -1,12 +1,18 @@
 //! The one path from a command's words to its reply, whoever sends it.
 
-use super::running::{reject, run};
+use super::running::{exec, reject, run, run_by, run_queued};
 use super::table::Command;
 use super::table::flags::flag;
 use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
-use crate::engine::{Context, Hangup, ReplyMode, Version};
+use crate::engine::membership::Mode;
+use crate::engine::{Context, Hangup, ReplyMode, Transaction, Version};
 use crate::protocol::{Argv, Reply};
+
+pub const MULTI: Argv = &[b"MULTI"];
+pub const EXEC: Argv = &[b"EXEC"];
+
+pub struct OneByOne;
 
 /// The work that Redis does on a timer.
 ///
@@ -45,22 +51,94 @@ fn execute_plain(cx: &mut Context, argv: Argv) -> Option<Reply> {
 
 #[inline(never)]
 fn execute_as(cx: &mut Context, found: Option<&'static Command>, argv: Argv) -> Option<Reply> {
+    catch_up(cx);
+    if cx.client().hangup.is_some() {
+        return None;
+    }
+    count_arrivals(cx, 1);
+    let reply = match admission::resolve_found(cx, found, argv) {
+        Ok(command) => queue_or_run(cx, command, argv),
+        Err(error) => reject(cx, None, error),
+    };
+    answer(cx, reply)
+}
+
+/// MULTI, `queue` and EXEC, without the work of queueing. Gives EXEC's reply as `execute` would.
+///
+/// An error means that none has run, since one might be refused or held up. They must then be sent one by one.
+#[inline]
+pub fn execute_transaction<'a>(
+    cx: &mut Context,
+    queue: impl ExactSizeIterator<Item = (Option<&'static Command>, Argv<'a>)> + Clone,
+) -> Result<Option<Reply>, OneByOne> {
+    catch_up(cx);
+    let mut size = 0;
+    let is_queued = |(found, argv): (Option<&Command>, Argv)| {
+        size += Transaction::size_of(argv);
+        found.is_some_and(|command| {
+            command.exists_in(&cx.state.options)
+                && !command.is_container()
+                && !command.has(flag::AT_ONCE)
+                && admission::is_ordinary(cx, command, argv)
+        })
+    };
+    if !(is_undisturbed(cx) && queue.clone().all(is_queued))
+        || size > cx.state.config.client_query_buffer_limit as usize
+    {
+        return Err(OneByOne);
+    }
+    let (Some(opening), Some(closing)) = (admission::find(MULTI), admission::find(EXEC)) else {
+        return Err(OneByOne);
+    };
+    count_arrivals(cx, queue.len() + 2);
+    cx.client_mut().last_command = Some(&opening.called);
+    Reply::from(run(cx, opening, MULTI)).discard();
+    cx.forget_time();
+    cx.client_mut().last_command = Some(&closing.called);
+    let replies = |cx: &mut Context, _: &Transaction| {
+        queue.map(|(found, argv)| run_queued(cx, found.expect("each was found"), argv)).collect()
+    };
+    let reply = run_by(cx, closing, EXEC, |cx| exec(cx, replies));
+    Ok(answer(cx, reply.into()))
+}
+
+/// Whether MULTI and each ordinary command after it would get its usual reply, and the client nothing else.
+#[inline(always)]
+fn is_undisturbed(cx: &Context) -> bool {
+    let (state, client) = (&*cx.state, cx.client());
+    admission::is_unrestricted(cx)
+        && state.options.mode != Mode::Sentinel
+        && state.renames.is_empty()
+        && state.faults.is_empty()
+        && !state.pause.is_on()
+        && !state.blocking.has_ready_keys()
+        && client.transaction.is_none()
+        && client.hangup.is_none()
+        && client.failure_due.is_none()
+        && client.reply_mode == ReplyMode::On
+        && !client.has_mail()
+}
+
+#[inline(always)]
+fn catch_up(cx: &mut Context) {
     cx.forget_time();
     if cx.tick_is_due() {
         tick(cx);
     }
+}
+
+#[inline(always)]
+fn count_arrivals(cx: &mut Context, commands: usize) {
     let now = cx.rough_now();
     let client = cx.client_mut();
-    if client.hangup.is_some() {
-        return None;
-    }
     client.active_at = now;
-    client.commands += 1;
+    client.commands += commands as u64;
     cx.db = client.db;
-    let mut reply = match admission::resolve_found(cx, found, argv) {
-        Ok(command) => queue_or_run(cx, command, argv),
-        Err(error) => reject(cx, None, error),
-    };
+}
+
+/// Does what a command has left for others, and gives what its client gets of its reply.
+#[inline(always)]
+fn answer(cx: &mut Context, mut reply: Reply) -> Option<Reply> {
     if reply.is_too_large() {
         reply = Reply::TOO_LARGE.into();
     }

@@ -32,5 +32,5 @@ pub mod client_info;
 
 pub mod table;
 
-pub use execution::{execute, execute_found, tick};
-pub use running::{call_from_script, count_failure, run};
+pub use execution::{EXEC, MULTI, execute, execute_found, execute_transaction, tick};
+pub use running::{call_from_script, count_failure, exec, run, run_queued};

@@ -55,10 +55,13 @@ fn user<'a>(cx: &'a Context) -> Option<&'a User> {
 /// Whether `cx`'s client may run the command.
 #[inline(always)]
 pub fn check(cx: &Context, command: &Command, argv: Argv) -> Result<(), Denied> {
-    if cx.client().user.is_none() && cx.state.acl.default.root.allows_everything() {
-        return Ok(());
-    }
-    check_restricted(cx, command, argv)
+    if allow_everything(cx) { Ok(()) } else { check_restricted(cx, command, argv) }
+}
+
+/// Whether `cx`'s client is the default user, with all the rights that it has at first.
+#[inline(always)]
+pub(super) fn allow_everything(cx: &Context) -> bool {
+    cx.client().user.is_none() && cx.state.acl.default.root.allows_everything()
 }
 
 #[cold]

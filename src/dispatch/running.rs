@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::table::flags::flag;
 use super::table::{self, Command};
-use super::{admission, cluster_rules, observers, room};
-use crate::engine::{Context, Stopwatch, Version};
+use super::{admission, cluster_rules, observers, permissions, room};
+use crate::engine::{Context, Stopwatch, Transaction, Version};
 use crate::memory;
 use crate::protocol::{Args, Argv, Error, Reply, Result, text};
 
@@ -56,6 +56,23 @@ pub fn count_failure(cx: &mut Context, argv: Argv, error: &Error) {
 /// Runs a command that has been admitted. An error may be on either side of the result.
 #[inline(always)]
 pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Reply> {
+    run_by(
+        cx,
+        command,
+        argv,
+        #[inline(always)]
+        |cx| call_handler(cx, command, argv),
+    )
+}
+
+/// The same, with `work` in place of its handler.
+#[inline(always)]
+pub(super) fn run_by(
+    cx: &mut Context,
+    command: &'static Command,
+    argv: Argv,
+    work: impl FnOnce(&mut Context) -> Result<Reply>,
+) -> Result<Reply> {
     let observed = observers::are_present(cx);
     if observed {
         observers::before(cx, command, argv);
@@ -65,7 +82,7 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Re
         || (state.config.slowlog_log_slower_than as u64) < ROUGH_CLOCK_LIMIT
         || state.config.latency_monitor_threshold > 0;
     let stopwatch = if exactly { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
-    let result = call(cx, command, argv);
+    let result = call(cx, argv, work);
     let microseconds = stopwatch.stop(&mut cx.wall_time);
     let stats = cx.state.stats.command(command.id);
     stats.calls += 1;
@@ -80,15 +97,20 @@ pub fn run(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Re
 }
 
 #[inline(always)]
-fn call(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Reply> {
-    let is_plain = cx.state.options.version.has(Version::LATEST) && !memory::is_limited();
-    let handler = if is_plain { command.handler } else { call_with_checks };
-    let result = handler(cx, Args::new(argv, command.depth));
+fn call(cx: &mut Context, argv: Argv, work: impl FnOnce(&mut Context) -> Result<Reply>) -> Result<Reply> {
+    let result = work(cx);
     cx.finish_command();
     if let Err(error) = &result {
         count_failure(cx, argv, error);
     }
     result
+}
+
+#[inline(always)]
+fn call_handler(cx: &mut Context, command: &'static Command, argv: Argv) -> Result<Reply> {
+    let is_plain = cx.state.options.version.has(Version::LATEST) && !memory::is_limited();
+    let handler = if is_plain { command.handler } else { call_with_checks };
+    handler(cx, Args::new(argv, command.depth))
 }
 
 /// For an older release, or where memory is limited.
@@ -108,8 +130,39 @@ fn call_with_checks(cx: &mut Context, args: Args) -> Result<Reply> {
 pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
     let Some(command) = table::find(argv[0]) else { return Reply::NilArray };
     match admission::check_permission(cx, command, argv) {
-        Ok(()) => call(cx, command, argv).into(),
+        Ok(()) => call(cx, argv, |cx| call_handler(cx, command, argv)).into(),
         Err(error) => reject(cx, Some(command), error),
+    }
+}
+
+/// Ends the client's transaction. Unless it has failed or a watched key has changed, `replies` runs its commands.
+#[inline(always)]
+pub fn exec(
+    cx: &mut Context,
+    replies: impl FnOnce(&mut Context, &Transaction) -> Vec<Reply>,
+) -> Result<Reply> {
+    let transaction = cx.client_mut().transaction.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+    let tripped = cx.watch_tripped();
+    cx.state.end_transaction(cx.client);
+    if transaction.failed {
+        return Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."));
+    }
+    if tripped {
+        return Ok(Reply::NilArray);
+    }
+    cx.in_transaction = true;
+    let replies = replies(cx, &transaction);
+    cx.state.spare_transaction = transaction.emptied();
+    cx.in_transaction = false;
+    Ok(Reply::Array(replies))
+}
+
+/// Runs one of a transaction's commands.
+#[inline(always)]
+pub fn run_queued(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+    match permissions::check_now(cx, command, argv) {
+        Ok(()) => run(cx, command, argv).into(),
+        Err(refusal) => Error::new(refusal).into(),
     }
 }
 

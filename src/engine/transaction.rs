@@ -14,6 +14,7 @@ pub struct Transaction {
     /// For each command: its number in the table, how many words it has, and the length of each.
     layout: Vec<usize>,
     commands: usize,
+    size: usize,
     pub failed: bool,
     /// The flags of every queued command together.
     pub flags: u64,
@@ -23,6 +24,7 @@ impl Transaction {
     #[inline]
     pub fn push(&mut self, id: usize, argv: Argv) {
         self.commands += 1;
+        self.size += Transaction::size_of(argv);
         self.layout.extend([id, argv.len()]);
         for word in argv {
             self.layout.push(word.len());
@@ -78,7 +80,13 @@ impl Transaction {
     /// What it counts for against client-query-buffer-limit.
     #[inline]
     pub fn size(&self) -> usize {
-        self.text.len() + (self.layout.len() - 2 * self.commands) * size_of::<usize>()
+        self.size
+    }
+
+    /// What a command adds to `size`.
+    #[inline]
+    pub fn size_of(argv: Argv) -> usize {
+        argv.iter().fold(0, |size, word| size + word.len() + size_of::<usize>())
     }
 
     /// The most that it allocates to take a command.

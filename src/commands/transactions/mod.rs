@@ -2,7 +2,7 @@
 
 pub(super) mod rows;
 
-use crate::dispatch::{self, permissions, table};
+use crate::dispatch::{self, table};
 use crate::engine::Context;
 use crate::protocol::{Args, Error, Reply, Result};
 
@@ -17,25 +17,10 @@ pub fn multi(cx: &mut Context, _: Args) -> Result<Reply> {
 
 /// EXEC
 pub fn exec(cx: &mut Context, _: Args) -> Result<Reply> {
-    let transaction = cx.client_mut().transaction.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
-    let tripped = cx.watch_tripped();
-    cx.state.end_transaction(cx.client);
-    if transaction.failed {
-        return Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."));
-    }
-    if tripped {
-        return Ok(Reply::NilArray);
-    }
-    cx.in_transaction = true;
     let commands = table::all();
-    let replies = transaction.map(|id, argv| match permissions::check_now(cx, &commands[id], argv) {
-        Ok(()) => dispatch::run(cx, &commands[id], argv).into(),
-        Err(refusal) => Error::new(refusal).into(),
-    });
-    let replies = Reply::Array(replies.collect());
-    cx.state.spare_transaction = transaction.emptied();
-    cx.in_transaction = false;
-    Ok(replies)
+    dispatch::exec(cx, |cx, queue| {
+        queue.map(|id, argv| dispatch::run_queued(cx, &commands[id], argv)).collect()
+    })
 }
 
 /// DISCARD

@@ -31,6 +31,7 @@ impl Buffer {
         Buffer { usual: [MaybeUninit::uninit(); _], large: Vec::new() }
     }
 
+    /// It is for the caller to reserve room in `argv`. To do so here would have it copied on return.
     #[inline(always)]
     pub fn for_arguments(&mut self, count: usize) -> Arguments<'_> {
         let mut arguments = Arguments { argv: SmallVec::new(), buffer: &mut self.usual };

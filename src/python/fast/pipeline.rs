@@ -15,12 +15,15 @@ use super::methods::{Answer, Call, Native};
 use super::pool::{self, Found, Route};
 use super::queue::Queue;
 use super::request::Request;
-use super::trip::{Outcome, Trip, UNWATCHING};
+use super::trip::{Outcome, Trip};
 use super::{FastPath, Kind, arguments, shortcuts};
 use crate::protocol::{Protocol, Reply};
 use crate::python::exclusive::{Exclusive, Section};
 use crate::python::interpreter::{Object, entry, exactly, intern, none, vars};
 use crate::python::link::Link;
+
+/// Commands after which redis-py's pipeline considers itself no longer watching.
+const UNWATCHING: [&str; 3] = ["DISCARD", "EXEC", "UNWATCH"];
 
 #[pyclass(frozen, subclass, module = "redlet._native")]
 #[derive(Default)]
@@ -298,13 +301,15 @@ impl<'a, 'py> Pipeline<'a, 'py> {
         let outcome =
             self.trip(|trip, source| trip.run_queue(&queue, transaction, || self.route(&trip, source)));
         match &outcome {
-            Ok(Outcome::StepAside) => drop(state.queue.replace(queue)),
-            Ok(Outcome::Detour(_)) => {
-                state.link.take();
-                self.clear();
+            Ok(Outcome::StepAside) => {
+                state.queue.replace(queue);
+                return outcome;
             }
-            _ => self.clear(),
+            Ok(Outcome::Detour(_)) => drop(state.link.take()),
+            _ => {}
         }
+        self.clear();
+        queue.release(py);
         outcome
     }
 

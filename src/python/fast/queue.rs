@@ -43,6 +43,12 @@ impl Queue {
         self.commands.push((self.args.len(), request.options.map(|options| options.clone().unbind())));
     }
 
+    /// Quicker than a drop, which asks for each object whether the thread is attached.
+    #[inline]
+    pub fn release(self, py: Python) {
+        self.args.into_iter().for_each(|arg| arg.drop_ref(py));
+    }
+
     pub fn len(&self) -> usize {
         self.commands.len()
     }

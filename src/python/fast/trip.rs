@@ -12,15 +12,13 @@ use super::queue::Queue;
 use super::replies::Reader;
 use super::request::{Callbacks, Plan, Request};
 use super::{FastPath, Kind, tasks};
-use crate::dispatch::{self, table};
+use crate::dispatch::table::{self, flags::category};
+use crate::dispatch::{self, EXEC, MULTI};
 use crate::engine::Context;
 use crate::protocol::{Argv, Error, Protocol, Reply};
 use crate::python::interpreter::{CollectorPause, Object, call};
 use crate::python::link::Link;
 use crate::python::threads;
-
-/// Commands after which redis-py's pipeline considers itself no longer watching.
-pub const UNWATCHING: [&str; 3] = ["DISCARD", "EXEC", "UNWATCH"];
 
 /// Commands are timed by a clock that is too rough for a shorter timeout.
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(20);
@@ -184,62 +182,48 @@ impl<'a, 'py> Trip<'a, 'py> {
         find: impl FnOnce() -> Found<'py>,
     ) -> PyResult<Outcome<'py>> {
         let (py, mut buffer) = (self.callbacks.table.py(), Buffer::new());
-        let mut arguments = buffer.for_arguments(queue.argument_count() + 2);
-        arguments.argv.reserve(queue.argument_count() + 2);
-        // Each command, and where its words end.
-        let mut ends = SmallVec::<[_; 16]>::with_capacity(queue.len() + 2);
+        let mut arguments = buffer.for_arguments(queue.argument_count());
+        arguments.argv.reserve(queue.argument_count());
         let mut plans = SmallVec::<[Plan; 16]>::new();
         plans.resize_with(queue.len(), Plan::default);
-        if transaction {
-            arguments.argv.push(b"MULTI");
-            ends.push((table::find(b"MULTI"), 1));
-        }
-        for (request, plan) in queue.requests(py).zip(&mut plans) {
-            let start = arguments.argv.len();
-            if !request.prepare(self.fast, self.callbacks, &mut arguments, plan)? {
-                return Ok(Outcome::StepAside);
-            }
-            let name = arguments.argv[start];
-            if plan.never_decode
-                || name == b"WATCH"
-                || UNWATCHING.iter().any(|other| name == other.as_bytes())
+        // Each command, and where its words end.
+        let mut ends = SmallVec::<[_; 16]>::from_elem((None, 0), queue.len());
+        for ((request, plan), end) in queue.requests(py).zip(&mut plans).zip(&mut ends) {
+            // redis-py keeps track of watches, and so must see the commands that begin or end one.
+            if !request.prepare(self.fast, self.callbacks, &mut arguments, plan)?
+                || plan.never_decode
+                || plan.command.is_some_and(|command| command.categories & category::TRANSACTION != 0)
             {
                 return Ok(Outcome::StepAside);
             }
-            ends.push((plan.command, arguments.argv.len()));
-        }
-        if transaction {
-            arguments.argv.push(b"EXEC");
-            ends.push((table::find(b"EXEC"), arguments.argv.len()));
+            *end = (plan.command, arguments.argv.len());
         }
 
         let Some((route, terms)) = find()? else { return Ok(Outcome::StepAside) };
-        let (argv, mut replies) = (&arguments.argv[..], SmallVec::<[Reply; 16]>::new());
-        // How many commands after MULTI have been answered QUEUED. Those replies are left out of `replies`.
-        let mut queued = 0;
-        replies.reserve(if transaction { 0 } else { ends.len() });
-        let mut ran = Ran::default();
+        let (argv, count) = (&arguments.argv[..], queue.len() + if transaction { 2 } else { 0 });
+        let mut start = 0;
+        let queued =
+            ends.iter().map(move |&(command, end)| (command, &argv[std::mem::replace(&mut start, end)..end]));
+        let around = |words: Argv<'static>| transaction.then(|| (table::find(words[0]), words));
+        let all = || around(MULTI).into_iter().chain(queued.clone()).chain(around(EXEC));
+        // The replies before EXEC's are left out of `replies` if the transaction has run at once.
+        let (mut ran, mut replies, mut left_out) = (Ran::default(), SmallVec::<[Reply; 16]>::new(), 0);
         if route.link.get().has_gate(py) {
-            let mut start = 0;
-            let commands = ends.iter().map(|&(_, end)| &argv[std::mem::replace(&mut start, end)..end]);
-            replies.extend(self.call_through_gate(&route, terms, &Vec::from_iter(commands), &mut ran)?);
+            let commands = Vec::from_iter(all().map(|(_, words)| words));
+            replies.extend(self.call_through_gate(&route, terms, &commands, &mut ran)?);
         } else {
             self.call(&route, terms, argv, &mut ran, |cx, ran, stopped| {
-                let mut start = 0;
-                for &(command, end) in &ends {
-                    let (started, words) = (cx.wall_time, &argv[std::mem::replace(&mut start, end)..end]);
+                let started = cx.wall_time;
+                if transaction && let Ok(reply) = dispatch::execute_transaction(cx, queued.clone()) {
+                    (ran.count, ran.longest, left_out) = (count, cx.wall_time - started, count - 1);
+                    return reply.into_iter().for_each(|reply| replies.push(reply));
+                }
+                replies.reserve(count);
+                for (command, words) in all() {
+                    let started = cx.wall_time;
                     ran.count += 1;
-                    let reply = dispatch::execute_found(cx, command, words);
-                    match reply {
-                        Some(Reply::Status(ref text))
-                            if transaction && replies.len() == 1 && **text == *b"QUEUED" =>
-                        {
-                            queued += 1;
-                            std::mem::forget(reply);
-                        }
-                        Some(reply) => replies.push(reply),
-                        None => break,
-                    }
+                    let Some(reply) = dispatch::execute_found(cx, command, words) else { break };
+                    replies.push(reply);
                     ran.longest = ran.longest.max(cx.wall_time - started);
                     if cx.client().has_mail() || stopped.load(Relaxed) {
                         break;
@@ -252,10 +236,10 @@ impl<'a, 'py> Trip<'a, 'py> {
         }
         if ran.was_stopped {
             // What comes after a script that had to be ended is dropped, as on the wire.
-            ran.count = ends.len();
+            ran.count = count;
         }
 
-        let is_whole = queued + replies.len() == ends.len() && self.is_in_time(&route, &ran);
+        let is_whole = left_out + replies.len() == count && self.is_in_time(&route, &ran);
         let result = match (&replies[..], transaction) {
             _ if !is_whole => None,
             (results, false) => self.read_all(queue, &plans, self.reader(&ran, terms.decodes()), results),
@@ -271,11 +255,16 @@ impl<'a, 'py> Trip<'a, 'py> {
             ))),
             _ => None,
         };
-        if result.is_none() && queued > 0 {
-            replies.insert_many(1, std::iter::repeat_n(Reply::QUEUED, queued));
+        if result.is_none() && left_out > 0 {
+            replies.insert_many(
+                0,
+                std::iter::once(Reply::OK).chain(std::iter::repeat_n(Reply::QUEUED, queue.len())),
+            );
         }
         let outcome = self.end(&route, &ran, &replies, result);
-        replies.drain(..).for_each(Reply::discard);
+        while let Some(reply) = replies.pop() {
+            reply.discard();
+        }
         outcome
     }
 
