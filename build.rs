@@ -19,8 +19,14 @@ const PATCHES: &[(&str, &str, &str)] = &[
     ("lobject.h", "unsigned int hash;", "unsigned int hash, key_hash;"),
     ("lstring.c", "ts->tsv.hash = h;", "ts->tsv.hash = h; ts->tsv.key_hash = 0;"),
     ("ltable.c", "(str)->tsv.hash", "key_hash(str)"),
+    // A table's empty array needs no call of the allocator.
+    ("lmem.c", "block = (*g->frealloc)", "if (osize != 0 || nsize != 0) block = (*g->frealloc)"),
     // Tracing stays out of the interpreter's loop.
     ("lvm.c", "static void traceexec", "static COLD void traceexec"),
+    // Each instruction jumps straight to the next one's code.
+    ("lvm.c", "  k = cl->p->k;", "  k = cl->p->k; BEGIN_JUMPS"),
+    ("lvm.c", "const Instruction i = *pc++;", "Instruction i; SLOW_STEP i = *pc++;"),
+    ("lvm.c", "switch (GET_OPCODE(i))", "JUMP_BY(i)"),
     // Reading what a table has needs no call.
     (
         "lvm.c",
@@ -69,6 +75,7 @@ fn main() {
     }
     #[cfg(feature = "python")]
     configure_for_python();
+    println!("cargo:rerun-if-changed=src/lua/vm/jumps.h");
     println!("cargo:rerun-if-changed=src/lua/vm/portable.h");
     println!("cargo:rerun-if-changed={UNIT}");
     let copy = PathBuf::from(env::var("OUT_DIR").unwrap()).join("lua");
@@ -113,6 +120,8 @@ fn copy_patched(sources: &Path, folder: &Path) {
         assert!(found == 1, "{file} has `{old}` {found} times, and its replacement is meant for one place");
         fs::write(folder.join(file), text.replace(old, new)).unwrap();
     }
+    let interpreter = fs::read_to_string(folder.join("lvm.c")).unwrap();
+    fs::write(folder.join("lvm.c"), interpreter.replace("case OP_", "OPCODE OP_")).unwrap();
 }
 
 /// `lua-src` only offers to compile its files. So it is given this program for a compiler, which notes their folder.

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Deref;
 
 use triomphe::Arc;
@@ -186,6 +186,14 @@ pub fn are_equal(one: &[u8], other: &[u8]) -> bool {
             2..4 => by_ends::<2>(one, other),
             _ => one == other,
         }
+}
+
+/// A hash with no secret, for where bytes that were chosen to collide would cost little.
+#[inline(always)]
+pub fn quick_hash(data: &[u8]) -> u64 {
+    let mut hasher = foldhash::fast::FixedState::default().build_hasher();
+    hasher.write(data);
+    hasher.finish()
 }
 
 impl From<&str> for Bytes {

@@ -12,7 +12,7 @@ pub mod request;
 mod size;
 
 pub use args::{Args, Argv, Keyword, OwnedArgv};
-pub use bytes::{Bytes, are_equal, in_words};
+pub use bytes::{Bytes, are_equal, in_words, quick_hash};
 pub use encode::{encode, encode_command};
 pub use error::{Error, Result, text, until_zero};
 pub use reply::{Protocol, Reply};

@@ -2,8 +2,6 @@
 
 use std::ffi::CStr;
 
-use smallvec::SmallVec;
-
 use super::{Functions, add, add_texts, register};
 use crate::lua::from_reply::{self, wrapped};
 use crate::lua::number::to_int;
@@ -103,15 +101,20 @@ fn format_argument(value: f64) -> Bytes {
 #[inline(always)]
 fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> Result<T>) -> Result<T> {
     let (mut buffers, mut numbers) = ([itoa::Buffer::new(); 4], Vec::new());
-    let (mut buffers, mut words, mut size) = (buffers.iter_mut(), SmallVec::<[&[u8]; 8]>::new(), 0);
-    for at in 1..lua.top() + 1 {
-        let word = match lua.scalar(at) {
+    let (mut buffers, mut size) = (buffers.iter_mut(), 0);
+    let (mut few, mut many, count): ([&[u8]; 8], _, _) = ([&[]; _], Vec::new(), lua.top());
+    let words = few.get_mut(..count as usize).unwrap_or_else(|| {
+        many.resize(count as usize, &[][..]);
+        &mut many
+    });
+    for (at, word) in words.iter_mut().enumerate() {
+        *word = match lua.scalar(at as i32 - count) {
             Scalar::String(word) => word,
             Scalar::Number(value) => {
                 match number::as_integer(value).and_then(|whole| Some(buffers.next()?.format(whole))) {
                     Some(digits) => digits.as_bytes(),
                     None => {
-                        numbers.push((words.len(), format_argument(value)));
+                        numbers.push((at, format_argument(value)));
                         &[]
                     }
                 }
@@ -121,7 +124,6 @@ fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> Result<T>) -> Result<T>
             }
         };
         size += word.len();
-        words.push(word);
     }
     if words.is_empty() {
         return Err(Error::fixed("ERR Please specify at least one argument for this redis lib call"));
@@ -129,7 +131,7 @@ fn with_command<T>(lua: &Lua, work: impl FnOnce(Argv) -> Result<T>) -> Result<T>
     // The same long string can be passed thousands of times.
     lua.check_memory(size);
     numbers.iter().for_each(|(at, text)| words[*at] = text);
-    work(&words)
+    work(words)
 }
 
 /// Pushes the command's reply. Returns false if that is an error.

@@ -5,13 +5,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice};
 
 use mlua_sys::lua_State;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Lua;
 use super::debug::{Frame, Step};
 use crate::lua::coverage::Branch;
 use crate::lua::number;
-use crate::protocol::Error;
+use crate::protocol::{Error, quick_hash};
 
 /// The size of the buffer that Lua formats a number into.
 const NUMBER_BUFFER: usize = 32;
@@ -122,7 +121,7 @@ unsafe extern "C" fn redlet_read_number(text: *const c_char, end: *mut *const c_
 #[unsafe(no_mangle)]
 unsafe extern "C" fn redlet_hash(text: *const u8, length: usize) -> u32 {
     // SAFETY: Lua passes the bytes of a string.
-    if length == 0 { 0 } else { xxh3_64(unsafe { slice::from_raw_parts(text, length) }) as u32 }
+    if length == 0 { 0 } else { quick_hash(unsafe { slice::from_raw_parts(text, length) }) as u32 }
 }
 
 #[unsafe(no_mangle)]

@@ -102,9 +102,20 @@ typedef struct {
 
 #ifdef __GNUC__
 #define COLD __attribute__((cold, noinline))
+#define HOT inline __attribute__((always_inline))
 #else
 #define COLD
+#define HOT
 #endif
+
+/* The compiler has no profile of this file, and would leave these as calls. */
+static HOT TValue *index2adr(lua_State *L, int index);
+static HOT Node *mainposition(const Table *table, const TValue *key);
+static HOT const TValue *luaH_getstr(Table *table, TString *key);
+static HOT const TValue *luaH_getnum(Table *table, int key);
+static HOT void *luaM_realloc_(lua_State *L, void *block, size_t old_size, size_t size);
+static HOT TString *luaS_newlstr(lua_State *L, const char *text, size_t length);
+static HOT int luaD_poscall(lua_State *L, StkId results);
 
 /* The collector leaves this bit of an object's marks alone. */
 #define FROZEN 0x80
@@ -124,6 +135,15 @@ static COLD unsigned int first_key_hash(TString *string) {
 
 #define key_hash(string) ((string)->tsv.key_hash ? (string)->tsv.key_hash : first_key_hash(string))
 
+/* Most strings are too short to be worth a call of memcmp. */
+static HOT int differ(const char *one, const char *other, size_t length) {
+#define ENDS_DIFFER(size) (memcmp(one, other, size) || memcmp(one + length - size, other + length - size, size))
+  if (length > 16) return memcmp(one, other, length);
+  if (length >= 8) return ENDS_DIFFER(8);
+  if (length >= 4) return ENDS_DIFFER(4);
+  return length >= 2 ? ENDS_DIFFER(2) : length == 1 && *one != *other;
+}
+
 #include "lcode.c"
 #include "ldebug.c"
 #include "ldump.c"
@@ -135,7 +155,9 @@ static COLD unsigned int first_key_hash(TString *string) {
 #include "lopcodes.c"
 #include "lparser.c"
 #include "lstate.c"
+#define memcmp(one, other, length) differ(one, other, length)
 #include "lstring.c"
+#undef memcmp
 #include "ltable.c"
 #include "ltm.c"
 #include "lundump.c"
@@ -161,13 +183,19 @@ static void trace_branch(lua_State *L, const Instruction *last, const Instructio
 }
 
 /* These return whether they found a value, with which no metamethod has a say. */
-static inline int get_field(Table *table, const TValue *key, TValue *to) {
-  const TValue *found = luaH_getstr(table, rawtsvalue(key));
-  return !ttisnil(found) && (*to = *found, 1);
+static HOT int copy_present(const TValue *found, TValue *to) {
+  if (ttisnil(found)) return 0;
+  /* Field by field, as it was written: to read both at once would stall the processor. */
+  to->value = found->value;
+  to->tt = found->tt;
+  return 1;
 }
 
-static inline int get_present(const TValue *from, const TValue *key, TValue *to) {
-  const TValue *found;
+static HOT int get_field(Table *table, const TValue *key, TValue *to) {
+  return copy_present(luaH_getstr(table, rawtsvalue(key)), to);
+}
+
+static HOT int get_present(const TValue *from, const TValue *key, TValue *to) {
   Table *table;
   int index;
   if (!ttistable(from)) return 0;
@@ -175,11 +203,12 @@ static inline int get_present(const TValue *from, const TValue *key, TValue *to)
   if (ttisstring(key)) return get_field(table, key, to);
   if (!ttisnumber(key) || !(nvalue(key) >= 1 && nvalue(key) <= table->sizearray)) return 0;
   index = (int)nvalue(key);
-  found = &table->array[index - 1];
-  return index == nvalue(key) && !ttisnil(found) && (*to = *found, 1);
+  return index == nvalue(key) && copy_present(&table->array[index - 1], to);
 }
 
+#include "jumps.h"
 #include "lvm.c"
+#undef continue
 
 #include "lauxlib.c"
 
@@ -260,14 +289,14 @@ int redlet_next(lua_State *L, int index, int position) {
   for (; position < table->sizearray; position++) {
     if (ttisnil(&table->array[position])) continue;
     setnvalue(L->top, position + 1);
-    L->top[1] = table->array[position];
+    setobj2s(L, L->top + 1, &table->array[position]);
     return L->top += 2, position + 1;
   }
   for (; position - table->sizearray < sizenode(table); position++) {
     Node *node = gnode(table, position - table->sizearray);
     if (ttisnil(gval(node))) continue;
     setobj2s(L, L->top, key2tval(node));
-    L->top[1] = *gval(node);
+    setobj2s(L, L->top + 1, gval(node));
     return L->top += 2, position + 1;
   }
   return 0;
@@ -284,7 +313,7 @@ int redlet_add_field(lua_State *L, int count) {
     table->flags = 0;
     count++;
   }
-  *place = L->top[-1];
+  setobj2t(L, place, L->top - 1);
   luaC_barriert(L, table, place);
   L->top -= 2;
   return count;
@@ -294,7 +323,7 @@ void redlet_add_item(lua_State *L, int count) {
   Table *table = hvalue(L->top - 2);
   if (count >= MAXASIZE) luaG_runerror(L, "table overflow");
   if (count == table->sizearray) setarrayvector(L, table, count ? 2 * count : 1);
-  table->array[count] = L->top[-1];
+  setobj2t(L, &table->array[count], L->top - 1);
   luaC_barriert(L, table, L->top - 1);
   L->top--;
 }

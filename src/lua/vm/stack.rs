@@ -271,10 +271,10 @@ impl Lua {
     pub fn scalar(&self, index: i32) -> Scalar<'_> {
         let value = self.value(index);
         // SAFETY: a value stays on the stack while `self` is borrowed.
-        unsafe { value.string() }
-            .map(Scalar::String)
-            .or(value.number().map(Scalar::Number))
-            .unwrap_or(Scalar::Other)
+        match unsafe { value.string() } {
+            Some(text) => Scalar::String(text),
+            None => value.number().map_or(Scalar::Other, Scalar::Number),
+        }
     }
 
     /// A string, or a number, which becomes a string in its place.
