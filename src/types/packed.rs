@@ -306,7 +306,7 @@ pub fn rounded_up(size: usize) -> usize {
 
 /// A name's length and last two bytes. Names tend to share their beginning, so these rule most others out.
 #[derive(Clone, Copy)]
-pub struct Ending {
+struct Ending {
     len: usize,
     bytes: u16,
     mask: u16,
@@ -314,7 +314,7 @@ pub struct Ending {
 
 impl Ending {
     #[inline]
-    pub fn of(name: &[u8]) -> Ending {
+    fn of(name: &[u8]) -> Ending {
         let (bytes, mask) = match *name {
             [] => ([0, 0], 0),
             [last] => ([0, last], 0xff00),
@@ -325,7 +325,7 @@ impl Ending {
 
     /// Whether the `len` bytes before `end` may be the name. At least two bytes of `data` lie before it.
     #[inline(always)]
-    pub fn matches(self, data: &[u8], end: u32, len: u8) -> bool {
+    fn matches(self, data: &[u8], end: u32, len: u8) -> bool {
         let at = end.wrapping_sub(2) as usize;
         matches!(data.get(at..at + 2), Some(&[a, b]) if u16::from_le_bytes([a, b]) & self.mask == self.bytes)
             && usize::from(len) == self.len

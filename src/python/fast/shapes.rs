@@ -74,6 +74,7 @@ impl Shape {
             (Shape::Truth | Shape::IsOk | Shape::OkOrNone, Reply::Status(text), None) => {
                 self.of_status(reader, text)
             }
+            (Shape::Count, Reply::Int(_), None) => reader.read(reply),
             _ => self.apply_any(reader, reply, options),
         }
     }

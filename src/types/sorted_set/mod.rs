@@ -375,8 +375,18 @@ mod tests {
     }
 
     #[test]
-    fn five_short_members_fit_in_48_bytes() {
+    fn the_largest_small_set_finds_each_member() {
+        let thresholds =
+            Thresholds { zset_max_listpack_entries: 999, zset_max_listpack_value: 999, ..Default::default() };
+        let members = Vec::from_iter((0..u8::MAX).map(|byte| ([byte; small::LIMIT], f64::from(byte))));
+        let set = SortedSet::from_entries(members.clone(), &thresholds);
+        assert!(matches!(set.0, Form::Small(_)));
+        assert!(members.iter().all(|(member, score)| set.rank(member) == Some((*score as usize, *score))));
+    }
+
+    #[test]
+    fn five_short_members_fit_in_64_bytes() {
         let members = (0..5).map(|number| (format!("member{number}"), f64::from(number)));
-        assert_eq!(SortedSet::from_entries(members, &Thresholds::default()).heap_size(), 48);
+        assert_eq!(SortedSet::from_entries(members, &Thresholds::default()).heap_size(), 64);
     }
 }

@@ -3,17 +3,23 @@
 use std::ops::Range;
 
 use super::precedes;
-use crate::protocol::are_equal;
-use crate::types::packed::{Ending, rounded_up};
+use crate::protocol::{are_equal, quick_hash};
+use crate::types::packed::rounded_up;
 
 /// The most members, and the longest one, that this form can hold.
 pub const LIMIT: usize = u8::MAX as usize;
 const HEADER: usize = 2;
 
-/// The count and the width of a score; then, each in rank order, the members' lengths, the scores and
-/// the members; then spare room. Scores are integers of 1 to 4 bytes while they all fit, else doubles.
+/// The count and the width of a score; then, each in rank order, the members' lengths, their tags, the
+/// scores and the members; then spare room. Scores are integers of 1 to 4 bytes while they all fit, else doubles.
 #[derive(Clone)]
 pub struct Small(Box<[u8]>);
+
+/// A byte by which a search passes over most members.
+#[inline]
+fn tag_of(member: &[u8]) -> u8 {
+    quick_hash(member) as u8
+}
 
 fn width_of(score: f64) -> usize {
     match score as i32 {
@@ -46,7 +52,12 @@ fn encode(score: f64, to: &mut [u8]) {
 
 #[inline]
 fn total(lengths: &[u8]) -> usize {
-    lengths.iter().map(|&length| u16::from(length)).fold(0, u16::wrapping_add).into()
+    // Eight at a time, into four sums of 16 bits, which the multiplication then adds up.
+    const LANES: u64 = 0x0001_0001_0001_0001;
+    let (words, rest) = lengths.as_chunks();
+    let in_pairs = |word: u64| (word & (0xff * LANES)) + (word >> 8 & (0xff * LANES));
+    let sums: u64 = words.iter().map(|&word| in_pairs(u64::from_ne_bytes(word))).sum();
+    rest.iter().fold((sums.wrapping_mul(LANES) >> 48) as usize, |total, &length| total + usize::from(length))
 }
 
 /// A copy of `data` with room for `size` bytes.
@@ -78,8 +89,13 @@ impl Small {
     }
 
     #[inline]
+    fn tag_offset(&self, rank: usize) -> usize {
+        HEADER + self.len() + rank
+    }
+
+    #[inline]
     fn score_offset(&self, rank: usize) -> usize {
-        HEADER + self.len() + rank * self.width()
+        self.tag_offset(self.len()) + rank * self.width()
     }
 
     #[inline]
@@ -100,12 +116,8 @@ impl Small {
     /// The rank of `member`.
     #[inline]
     pub fn find(&self, member: &[u8]) -> Option<usize> {
-        let (ending, data, mut end) = (Ending::of(member), &*self.0, self.member_offset(0) as u32);
-        self.lengths().iter().position(|&length| {
-            end += u32::from(length);
-            ending.matches(data, end, length)
-                && are_equal(&data[end as usize - member.len()..end as usize], member)
-        })
+        let tags = &self.0[self.tag_offset(0)..][..self.len()];
+        memchr::memchr_iter(tag_of(member), tags).find(|&rank| are_equal(self.member(rank), member))
     }
 
     /// How many ranks at the start are `before`.
@@ -135,9 +147,9 @@ impl Small {
     fn widen(&mut self, width: usize) {
         let (old, len) = (self.clone(), self.len());
         let members = &old.0[old.member_offset(0)..old.member_offset(len)];
-        let data = self.writable(HEADER + len + len * width + members.len());
+        let data = self.writable(HEADER + len * (2 + width) + members.len());
         data[1] = width as u8;
-        let (scores, rest) = data[HEADER + len..].split_at_mut(len * width);
+        let (scores, rest) = data[HEADER + 2 * len..].split_at_mut(len * width);
         scores.chunks_mut(width).enumerate().for_each(|(rank, to)| encode(old.score(rank), to));
         rest[..members.len()].copy_from_slice(members);
     }
@@ -148,17 +160,19 @@ impl Small {
             self.widen(width_of(score));
         }
         let (rank, width) = (self.rank(member, score), self.width());
-        let (length_at, score_at, member_at) =
-            (HEADER + rank, self.score_offset(rank), self.member_offset(rank));
+        let (length_at, tag_at, score_at, member_at) =
+            (HEADER + rank, self.tag_offset(rank), self.score_offset(rank), self.member_offset(rank));
         let end = member_at + total(&self.lengths()[rank..]);
-        let data = self.writable(end + 1 + width + member.len());
-        data.copy_within(member_at..end, member_at + 1 + width + member.len());
-        data.copy_within(score_at..member_at, score_at + 1 + width);
-        data.copy_within(length_at..score_at, length_at + 1);
+        let data = self.writable(end + 2 + width + member.len());
+        data.copy_within(member_at..end, member_at + 2 + width + member.len());
+        data.copy_within(score_at..member_at, score_at + 2 + width);
+        data.copy_within(tag_at..score_at, tag_at + 2);
+        data.copy_within(length_at..tag_at, length_at + 1);
         data[0] += 1;
         data[length_at] = member.len() as u8;
-        encode(score, &mut data[score_at + 1..][..width]);
-        data[member_at + 1 + width..][..member.len()].copy_from_slice(member);
+        data[tag_at + 1] = tag_of(member);
+        encode(score, &mut data[score_at + 2..][..width]);
+        data[member_at + 2 + width..][..member.len()].copy_from_slice(member);
     }
 
     /// Gives a new score to `member`, which is at `rank`.
@@ -184,7 +198,8 @@ impl Small {
     /// Removes `ranks` in place, and returns how many bytes are still used.
     fn close_gap(&mut self, Range { start, end }: Range<usize>) -> usize {
         let kept = [
-            HEADER + end..self.score_offset(start),
+            HEADER + end..self.tag_offset(start),
+            self.tag_offset(end)..self.score_offset(start),
             self.score_offset(end)..self.member_offset(start),
             self.member_offset(end)..self.member_offset(self.len()),
         ];
