@@ -47,3 +47,4 @@ def _compare(goal: Goal, requests: int, depth: int) -> Report:
 def section() -> Iterator[Report]:
     yield _compare(Goal("redlet serve", REDIS, 1), requests=20_000, depth=1)
     yield _compare(Goal("redlet serve, 16 in a pipeline", REDIS, 1.5), requests=160_000, depth=16)
+    yield _compare(Goal("redlet serve, 128 in a pipeline", REDIS, 1.5), requests=512_000, depth=128)

@@ -15,6 +15,7 @@ use slab::Slab;
 use super::Host;
 use super::connection::Connection;
 use super::sockets::{Listen, Listener, Socket};
+use super::waiting::Waiting;
 use crate::dispatch;
 use crate::engine::{Caller, ClientKey, Context, Engine, Interrupted, Peer, State};
 use crate::protocol::{Protocol, encode};
@@ -69,6 +70,7 @@ pub struct EventLoop {
     host: Box<dyn Host>,
     poll: Poll,
     events: Events,
+    waiting: Waiting,
     listeners: Vec<Listener>,
     slots: Slab<Slot>,
     queue: VecDeque<usize>,
@@ -94,8 +96,20 @@ impl EventLoop {
             waker,
         });
         let (events, buffer) = (Events::with_capacity(256), vec![0; 64 << 10]);
-        let (slots, queue, pretended_time) = Default::default();
-        Ok(EventLoop { engine, host, poll, events, listeners, slots, queue, signals, buffer, pretended_time })
+        let (waiting, slots, queue, pretended_time) = Default::default();
+        Ok(EventLoop {
+            engine,
+            host,
+            poll,
+            events,
+            waiting,
+            listeners,
+            slots,
+            queue,
+            signals,
+            buffer,
+            pretended_time,
+        })
     }
 
     pub fn addresses(&self) -> Vec<Listen> {
@@ -144,8 +158,7 @@ impl EventLoop {
     fn turn(&mut self, timeout: Duration) {
         self.signals.asleep.store(true, Ordering::SeqCst);
         let idle = self.queue.is_empty() && self.signals.woken.lock().is_empty();
-        // A failed wait, as after a signal, is a wait that found nothing.
-        _ = self.poll.poll(&mut self.events, Some(if idle { timeout } else { Duration::ZERO }));
+        self.waiting.wait(&mut self.poll, &mut self.events, if idle { timeout } else { Duration::ZERO });
         self.signals.asleep.store(false, Ordering::SeqCst);
         self.pretended_time = self.host.pretended_time();
         let woken = std::mem::take(&mut *self.signals.woken.lock());

@@ -3,6 +3,7 @@
 mod connection;
 mod event_loop;
 mod sockets;
+mod waiting;
 
 use std::io;
 use std::sync::Arc;
