@@ -14,6 +14,7 @@ use crate::rdb::file::{self, FileReader, FileWriter, Item};
 use crate::rdb::{Fault, Format, ModuleData, ensure_room};
 use crate::types::{Loading, Value};
 
+const BATCH: usize = 64;
 const BYTES_BETWEEN_REPORTS: usize = 256 << 10;
 
 /// Told how much is done and how much there is, now and then. An error ends the work.
@@ -103,15 +104,29 @@ impl Dataset {
         input.read_to_end(&mut bytes)?;
 
         let mut reader = FileReader::new(&bytes, self.format)?;
-        let (mut db, mut next_report) = (0, 0);
+        let (mut db, mut next_report, mut batch) = (0, 0, Vec::with_capacity(BATCH));
         while let Some(item) = reader.next_item(|reader, tag| Value::read(reader, tag, &self.loading))? {
-            self.add(item, &mut db)?;
+            batch.push(item);
+            if batch.len() == BATCH {
+                self.add_all(&mut batch, &mut db)?;
+            }
             if reader.bytes_read() >= next_report {
                 progress(reader.bytes_read(), bytes.len())?;
                 next_report = reader.bytes_read() + BYTES_BETWEEN_REPORTS;
             }
         }
+        self.add_all(&mut batch, &mut db)?;
         Ok(self)
+    }
+
+    fn add_all(&mut self, batch: &mut Vec<Item<Value>>, db: &mut usize) -> Result<(), FileError> {
+        // Looking first has the processor fetch many parts of a large table at once. Adding would wait for each.
+        for item in &*batch {
+            if let Item::Key(key) = item {
+                std::hint::black_box(self.keyspaces[*db].table().slot(&key.name));
+            }
+        }
+        batch.drain(..).try_for_each(|item| self.add(item, db))
     }
 
     #[inline]
