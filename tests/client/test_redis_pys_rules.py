@@ -265,3 +265,20 @@ def test_a_later_redis_py_is_obeyed(program, tmp_path, file, old, new, call, usu
     """
     ours, stock = program(source).splitlines()
     assert ours == stock != usual
+
+
+def test_a_script_takes_any_iterable_of_arguments_but_not_of_keys(sync, awaited):
+    source = "return {KEYS[1], ARGV[1]}"
+    assert sync().register_script(source)({"k"}, iter("v")) == [b"k", b"v"]
+    with pytest.raises(TypeError, match="has no len"):
+        sync().register_script(source)(iter("k"))
+
+    async def main():
+        r = awaited()
+        await r.script_flush()
+        assert await r.register_script(source)({"k"}, iter("v")) == [b"k", b"v"]
+        with pytest.raises(TypeError, match="has no len"):
+            await r.register_script(source)(iter("k"))
+        await r.connection_pool.disconnect()
+
+    asyncio.run(main())

@@ -11,30 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import redis.asyncio.client
 import redis.commands.core
-from redis.exceptions import NoScriptError
 
 from redlet.client import fast_path
 from redlet.client.lazy import LazyClient, LazyPipeline
 from redlet.client.methods import install
-
-_is_intact = fast_path.FAST_PATH.is_intact
-
-
-class AsyncScript(redis.commands.core.AsyncScript):
-    """A Lua script, as `AsyncClient.register_script` returns it."""
-
-    async def __call__(self, keys: Any = (), args: Any = (), client: Any = None) -> Any:
-        sender = self.registered_client if client is None else client
-        # redis-py first checks for cluster classes, which takes longer than most scripts.
-        if type(sender) is not AsyncClient or keys is None or args is None or not _is_intact(self):
-            return await super().__call__(keys, args, client)
-        keys = tuple(keys or ())
-        words = len(keys), *keys, *(args or ())
-        try:
-            return await sender.evalsha(self.sha, *words)
-        except NoScriptError:
-            self.sha = await sender.script_load(self.script)
-            return await sender.evalsha(self.sha, *words)
 
 
 class _AsyncPipeline(LazyPipeline, redis.asyncio.client.Pipeline):
@@ -119,6 +99,18 @@ class AsyncClient(_AsyncClient):
 
     else:
         execute_command = fast_path.for_async_commands(_AsyncClient.execute_command)
+
+
+class _AsyncScript(redis.commands.core.AsyncScript):
+    async def __call__(self, keys: Any = None, args: Any = None, client: Any = None) -> Any:
+        return await super().__call__(keys, args, client)
+
+
+class AsyncScript(_AsyncScript):
+    """A Lua script, as `AsyncClient.register_script` returns it."""
+
+    if not TYPE_CHECKING:
+        __call__ = fast_path.for_async_scripts(_AsyncScript.__call__, AsyncClient)
 
 
 install(AsyncClient, ["pipeline", "__del__"])

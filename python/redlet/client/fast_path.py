@@ -70,7 +70,7 @@ FAST_PATH = FastPath(
         asyncio=private.ASYNCIO,
     )
 )
-_run, _execute = FAST_PATH.run, FAST_PATH.execute
+_run, _execute, _is_intact = FAST_PATH.run, FAST_PATH.execute, FAST_PATH.is_intact
 
 
 @atexit.register
@@ -221,3 +221,39 @@ def for_async_pipelines(method: Method) -> Method:
         return await _linger(result, result.link, self, keeps_link=False)
 
     return functools.wraps(method)(execute)
+
+
+def load_and_run(script: Any, client: Any, words: tuple[Any, ...]) -> Any:
+    script.sha = client.script_load(script.script)
+    return client.evalsha(script.sha, *words)
+
+
+def for_scripts(method: Method) -> Method:
+    """Wraps `__call__`, which looks for other classes of client for longer than most scripts run."""
+
+    def call(self: Any, keys: Any = None, args: Any = None, client: Any = None) -> Any:
+        sender = self.registered_client if client is None else client
+        if type(sender) is not redis.client.Redis:
+            return method(self, keys, args, client)
+        words = len(keys or ()), *(keys or ()), *(args or ())
+        try:
+            return sender.evalsha(self.sha, *words)
+        except exceptions.NoScriptError:
+            return load_and_run(self, sender, words)
+
+    return functools.wraps(method)(call)
+
+
+def for_async_scripts(method: Method, client_class: Any = redis.asyncio.client.Redis) -> Method:
+    async def call(self: Any, keys: Any = None, args: Any = None, client: Any = None) -> Any:
+        sender = self.registered_client if client is None else client
+        if type(sender) is not client_class or not _is_intact(self):
+            return await method(self, keys, args, client)
+        words = len(keys or ()), *(keys or ()), *(args or ())
+        try:
+            return await sender.evalsha(self.sha, *words)
+        except exceptions.NoScriptError:
+            self.sha = await sender.script_load(self.script)
+            return await sender.evalsha(self.sha, *words)
+
+    return functools.wraps(method)(call)

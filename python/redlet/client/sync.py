@@ -26,10 +26,7 @@ class Script(_native.ScriptBase, redis.commands.core.Script):
     """A Lua script, as `Client.register_script` returns it."""
 
     _fast_path = fast_path.FAST_PATH
-
-    def _load_and_run(self, client: Any, words: tuple[Any, ...]) -> Any:
-        self.sha = client.script_load(self.script)
-        return client.evalsha(self.sha, *words)
+    _load_and_run = fast_path.load_and_run
 
 
 Script.__new__(Script)._allow_vectorcall()

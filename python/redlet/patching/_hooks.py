@@ -308,6 +308,8 @@ _FAST_PATH: list[tuple[type, str, Wrap]] = [
     (redis.client.Redis, "execute_command", fast_path.for_commands),
     (redis.client.Pipeline, "immediate_execute_command", fast_path.for_commands),
     (redis.client.Pipeline, "execute", fast_path.for_pipelines),
+    (redis.commands.core.Script, "__call__", fast_path.for_scripts),
+    (redis.commands.core.AsyncScript, "__call__", fast_path.for_async_scripts),
     (redis.asyncio.client.Redis, "execute_command", fast_path.for_async_commands),
     (redis.asyncio.client.Pipeline, "immediate_execute_command", fast_path.for_async_commands),
     (redis.asyncio.client.Pipeline, "execute", fast_path.for_async_pipelines),

@@ -34,6 +34,11 @@ fn call_slot(object: &Object) -> usize {
     unsafe { (*object.get_type_ptr()).tp_call }.map_or(0, |function| function as usize)
 }
 
+#[inline(always)]
+fn has_own_call(object: &Object) -> bool {
+    call_slot(object) == OWN_CALL.load(Relaxed)
+}
+
 fn has_vectorcall(object: &Object) -> bool {
     // SAFETY: the class is alive.
     unsafe { ffi::PyType_HasFeature(object.get_type_ptr(), ffi::Py_TPFLAGS_HAVE_VECTORCALL) != 0 }
@@ -71,7 +76,7 @@ impl ScriptBase {
     ) -> PyResult<Object<'py>> {
         let py = script.py();
         // Python does not give it to a subclass before 3.12, and since then does not give it back after a mock.
-        if call_slot(script) == OWN_CALL.load(Relaxed) && !has_vectorcall(script) {
+        if has_own_call(script) && !has_vectorcall(script) {
             ScriptBase::_allow_vectorcall(script);
             return call_with(script, args.as_slice(), keywords);
         }
@@ -107,7 +112,7 @@ unsafe fn enter(
     let (parameters, mut given) =
         ([intern!(py, "keys"), intern!(py, "args"), intern!(py, "client")], [None; 3]);
     let answer = match call.bind(&parameters.map(Bound::as_unbound), &mut given) {
-        Some(()) if call_slot(script) == OWN_CALL.load(Relaxed) => {
+        Some(()) if has_own_call(script) => {
             catching(|| run(script, given[0], given[1], given[2].filter(|client| !client.is_none())))?
         }
         _ => None,
