@@ -15,8 +15,8 @@ from typing import Any
 from bench.peers import FAKEREDIS, REDIS, REDLET, Peer
 from bench.rows import NAMES, Row
 
-ROUNDS = 7
-SECONDS_PER_ROUND = 0.02
+ROUNDS = 15
+SECONDS_PER_ROUND = 0.01
 
 TEMPLATE = """
 async def prepare(r, new, clock):
