@@ -153,7 +153,10 @@ pub fn dict_with_room(py: Python, keys: usize) -> Option<Bound<PyDict>> {
         }
     }
     #[cfg(not(all(unix, not(Py_3_15))))]
-    Some((PyDict::new(py), keys).0)
+    {
+        _ = keys;
+        Some(PyDict::new(py))
+    }
 }
 
 /// `$enter` as a C function that notes that the thread is attached. pyo3's public way also asks the interpreter,
