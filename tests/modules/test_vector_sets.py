@@ -74,6 +74,15 @@ def test_a_large_set_finds_the_nearest_as_members_come_change_and_go(client):
     assert client.execute_command("VRANGE", "v", "-", "+") == sorted(b"%d" % name for name in members)
 
 
+def test_the_nearest_are_found_in_clusters_that_were_added_one_after_another():
+    draw, client = random.Random(1), redlet.Client()
+    centres = [[draw.gauss(0, 1) for _ in range(64)] for _ in range(80)]
+    fill(client, {n: [draw.gauss(part, 0.15) for part in centres[n // 100]] for n in range(8000)})
+    for centre in centres:
+        search = "VSIM", "v", "FP32", blob(centre)
+        assert client.execute_command(*search) == client.execute_command(*search, "TRUTH")
+
+
 def test_a_filtered_search_gives_up_when_its_effort_is_spent(client):
     fill(client, dict(enumerate(vectors(1, 100))))
     search = ["VSIM", "v", "ELE", 0, "COUNT", 100, "FILTER", ".n >= 0", "FILTER-EF"]

@@ -12,6 +12,8 @@ use super::{Neighbour, Node, Ranked, nearest};
 /// A node with this many links can spare one. Mending more would take time in the cube of a very large M.
 const PLENTY: usize = 64;
 const TRIED_FOR_ONE_LINK: usize = 8;
+/// For the last layer of a descent, where a greedy walk can end in the wrong cluster.
+const LANDING_EFFORT: usize = 12;
 
 /// A node's links in each of its layers, from the bottom. A number that is not in use has no layers.
 pub type Layers = SmallVec<[Vec<Neighbour>; 1]>;
@@ -24,6 +26,8 @@ pub struct Graph {
     nodes: Vec<Layers>,
     /// A node of the top layer.
     entry: Option<Node>,
+    /// The node that was added last, unless it has gone or moved since.
+    latest: Option<Node>,
     levels: fastrand::Rng,
 }
 
@@ -31,7 +35,13 @@ impl Graph {
     pub const MAX_LEVEL: usize = 16;
 
     pub fn new(m: usize) -> Graph {
-        Graph { m: m.max(2), nodes: Vec::new(), entry: None, levels: fastrand::Rng::with_seed(1) }
+        Graph {
+            m: m.max(2),
+            nodes: Vec::new(),
+            entry: None,
+            latest: None,
+            levels: fastrand::Rng::with_seed(1),
+        }
     }
 
     /// A graph with these links, unless one leads nowhere, to its own node, twice to another, or only one way.
@@ -111,16 +121,20 @@ impl Graph {
         }
     }
 
-    /// Where to start in a layer: the nearest node that a greedy walk finds in those above it.
+    /// Where to start in a layer: the nearest node that a walk finds in those above it.
     fn descend(&self, to_layer: usize, distance: &impl Fn(Node) -> f32) -> Option<Ranked> {
         let rank = |node| Ranked::new(node, distance(node));
         let mut best = rank(self.entry?);
-        for layer in (to_layer + 1..=self.level()).rev() {
+        for layer in (to_layer + 2..=self.level()).rev() {
             while let Some(next) = self.links(best.node(), layer).iter().map(|link| rank(link.node)).min()
                 && next.order() < best.order()
             {
                 best = next;
             }
+        }
+        if to_layer < self.level() {
+            let near = self.search_layer(best, to_layer + 1, LANDING_EFFORT, distance, |_| true, usize::MAX);
+            best = Ranked::new(near[0].node, near[0].distance);
         }
         Some(best)
     }
@@ -175,8 +189,8 @@ impl Graph {
 
     /// Adds a node that is not in the graph, choosing its links among the `effort` nearest.
     pub fn insert(&mut self, node: Node, effort: usize, distance: impl Fn(Node, Node) -> f32) {
-        // One node in sixteen reaches the next layer.
-        let level = (self.levels.u64(..).trailing_zeros() as usize / 4).min(Graph::MAX_LEVEL);
+        // One node in eight reaches the next layer, so that few small clusters have none there.
+        let level = (self.levels.u64(..).trailing_zeros() as usize / 3).min(Graph::MAX_LEVEL);
         if self.nodes.len() <= node as usize {
             self.nodes.resize_with(node as usize + 1, Layers::new);
         }
@@ -184,12 +198,17 @@ impl Graph {
         let to_node = |other| distance(node, other);
         if let Some(mut start) = self.descend(level, &to_node) {
             for layer in (0..=level.min(self.level())).rev() {
+                // Data often comes one cluster after another, and the upper layers may not know the newest yet.
+                if let Some(latest) = self.latest.filter(|_| layer == 0) {
+                    start = start.min(Ranked::new(latest, to_node(latest)));
+                }
                 let near =
                     self.search_layer(start, layer, effort.max(self.m), &to_node, |_| true, usize::MAX);
                 start = Ranked::new(near[0].node, near[0].distance);
                 self.connect(node, layer, &near, &distance);
             }
         }
+        self.latest = Some(node);
         if self.entry.is_none() || level > self.level() {
             self.entry = Some(node);
         }
@@ -273,6 +292,7 @@ impl Graph {
 
     /// Takes a node out, and links its neighbours to each other.
     pub fn remove(&mut self, node: Node, distance: impl Fn(Node, Node) -> f32) {
+        self.latest.take_if(|latest| *latest == node);
         let layers = std::mem::take(&mut self.nodes[node as usize]);
         for (layer, links) in layers.iter().enumerate() {
             for link in links {
@@ -292,6 +312,7 @@ impl Graph {
 
     /// Gives a node another number, which is not in use but has been.
     pub fn renumber(&mut self, from: Node, to: Node) {
+        self.latest.take_if(|latest| *latest == from);
         let layers = std::mem::take(&mut self.nodes[from as usize]);
         for (layer, links) in layers.iter().enumerate() {
             for link in links {

@@ -17,7 +17,7 @@ pub const SMALL: usize = 1000;
 pub const DEFAULT_M: usize = 16;
 pub const DEFAULT_BUILD_EFFORT: usize = 200;
 /// The graph chooses links so that half of Redis's effort in building, and a little more in searching,
-/// finds at least as many of the true nearest.
+/// finds at least as many of the true nearest. A sixth would find fewer in large sets.
 const BUILD_EFFORT_DIVISOR: usize = 2;
 const EXTRA_SEARCH_EFFORT: usize = 16;
 const COMPONENTS_SHOWN: usize = 3;
