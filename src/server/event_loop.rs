@@ -215,7 +215,9 @@ impl EventLoop {
         let slot = &mut self.slots[index];
         slot.queued = false;
         let Some(mut connection) = slot.connection.take() else { return };
+        // Checked after the read, so that nothing runs that was sent after `stop`, which does not wait.
         let healthy = connection.read(&mut self.buffer, slot.closing).is_ok()
+            && self.check_stop().is_ok()
             && self.with_engine(connection.client, |cx| connection.run_commands(cx)).is_some()
             && connection.write().is_ok();
         if !healthy || connection.is_over() {
@@ -231,8 +233,8 @@ impl EventLoop {
     }
 
     fn close(&mut self, mut connection: Connection) {
-        let requests = connection.take_requests(&mut self.buffer);
-        self.engine.lock().leave(connection.client, requests);
+        let requests = self.check_stop().map(|()| connection.take_requests(&mut self.buffer));
+        self.engine.lock().leave(connection.client, requests.unwrap_or_default());
         _ = self.poll.registry().deregister(&mut *connection.socket);
         connection.socket.shut_down();
     }

@@ -8,7 +8,7 @@ import sys
 import pytest
 import redis
 from support.programs import run
-from support.waiting import run_python, until
+from support.waiting import run_python
 
 import redlet
 
@@ -66,8 +66,8 @@ for _ in sys.stdin:
         child = subprocess.Popen([sys.executable, "-c", program], stdin=-1, stdout=-1, text=True)
         assert (ask(), ask()) == ("1", "2")
     with child:
-        # The end of a patch does not wait for its children's connections to close.
-        until(lambda: "this process began under redlet.patch" in ask())
+        ask()
+        assert "this process began under redlet.patch" in ask()
         with redlet.patch():
             assert ask() == "1"
     assert outside.data.get("n") is None
