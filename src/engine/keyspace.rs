@@ -24,7 +24,7 @@ pub struct Keyspace {
     /// Each key's place in the heap, so that a deadline can be changed. Keys beyond its end have none.
     heap_indexes: Vec<u32>,
     field_deadlines: FieldDeadlines,
-    /// What keys and values hold on the heap, but for the value in `open`.
+    /// What keys and values are counted to hold on the heap, but for the value in `open`.
     heap_bytes: usize,
     /// The slot last handed out for change. Its size is counted when another takes its place.
     open: Option<usize>,
@@ -95,7 +95,7 @@ impl Keyspace {
         match slot.map(|slot| self.value(slot)) {
             None => 0,
             Some(Value::String(string)) => string.heap_size(),
-            Some(value) => value.stored().heap_size(),
+            Some(value) => value.stored().counted_size(),
         }
     }
 

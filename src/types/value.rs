@@ -20,6 +20,10 @@ pub trait Stored {
     fn length(&self) -> usize;
     /// Bytes held on the heap, in constant time. An estimate will do.
     fn heap_size(&self) -> usize;
+    /// What MEMORY USAGE and maxmemory count for it, which is more where Redis takes much more.
+    fn counted_size(&self) -> usize {
+        self.heap_size()
+    }
     /// Whether nothing is left, so that the key goes too. Never true of a string or a stream.
     fn is_spent(&self) -> bool;
     /// Whether COPY takes it.

@@ -1,5 +1,6 @@
-"""Lists, hashes and sets where a transcript will not do: random replies and large sizes."""
+"""Collections where a transcript will not do: random replies and large sizes."""
 
+import itertools
 from collections import Counter
 
 import pytest
@@ -141,3 +142,39 @@ def test_deleting_a_key_that_a_scan_has_yet_to_reach_repeats_no_other(r):
         cursor, more = r.scan(cursor)
         seen += more
     assert sorted(seen) == sorted(r.keys())
+
+
+LENGTHS = [0, 7, 8, 255, 256, 1024, 1025]
+
+
+def test_elements_of_any_length_survive_being_replaced_by_any_other(r):
+    for before, after in itertools.product(LENGTHS, repeat=2):
+        old, new = b"o" * before, b"n" * after
+        r.hset("h", mapping={"large": "x" * 100, old: old, "last": "value"})
+        r.rpush("l", *names(200), old, "last")
+        r.sadd("s", "x" * 100, old, "last")
+        r.zadd("z", {"x" * 100: 1, old: 2, "last": 3})
+        r.execute_command("ARSET", "a", 0, "a long first one", old, "a long last one")
+        r.hset("h", old, new), r.lset("l", 200, new), r.execute_command("ARSET", "a", 1, new)
+        r.srem("s", old), r.sadd("s", new), r.zadd("z", {old: 4})
+        assert r.hgetall("h") == {b"large": b"x" * 100, old: new, b"last": b"value"}
+        assert r.lrange("l", 199, -1) == [b"m199", new, b"last"]
+        assert r.smembers("s") == {b"x" * 100, new, b"last"}
+        assert r.zrange("z", 1, -1, withscores=True) == [(b"last", 3), (old, 4)]
+        assert r.execute_command("ARGETRANGE", "a", 1, 2) == [new, b"a long last one"]
+        r.flushdb()
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "on_redis"),
+    [
+        ("HSET", lambda n: [f"f:{n}", n], 56),
+        ("SADD", lambda n: [f"f:{n}"], 48),
+        ("ZADD", lambda n: [n, f"player:{n}"], 94),
+        ("RPUSH", lambda n: [f"f:{n}"], 8),
+    ],
+)
+def test_a_large_collection_counts_about_as_much_memory_as_on_redis(r, command, words, on_redis):
+    for first in range(0, 3000, 100):
+        r.execute_command(command, "key", *(word for n in range(first, first + 100) for word in words(n)))
+    assert r.memory_usage("key", samples=0) / 3000 == pytest.approx(on_redis, rel=0.15)

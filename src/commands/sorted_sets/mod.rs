@@ -95,16 +95,15 @@ pub fn zscan(cx: &mut Context, mut args: Args) -> Result<Reply> {
     let Some(set) = cx.get::<SortedSet>(key)? else { return Ok(Scan::reply(0, Vec::new())) };
     let scan = Scan::options(args)?;
     // Scores are text here even in RESP3, and each encoding prints them its own way.
-    let Some(table) = set.table() else {
+    let Some(step) = set.scan(cursor, scan.count) else {
         let found = set.iter().filter(|(member, _)| scan.selects(member));
         return Ok(Scan::reply(
             0,
             Reply::flatten(found.map(|(member, score)| (member, number::format_double(score)))),
         ));
     };
-    let step = table.scan(cursor, scan.count);
-    let found = step.of(table.entries()).filter(|(member, _)| scan.selects(member));
-    let found = found.map(|(member, score)| (member, number::format_double_17(*score)));
+    let found = step.slots().map(|slot| set.pick(slot)).filter(|(member, _)| scan.selects(member));
+    let found = found.map(|(member, score)| (member, number::format_double_17(score)));
     Ok(Scan::reply(step.next_cursor, order.scramble::<2>(Reply::flatten(found))))
 }
 

@@ -2,9 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use slab::Slab;
-
 use crate::protocol::{Bytes, number};
+use crate::types::table::Records;
 
 /// The two lowest bits say what the rest is.
 #[derive(Clone, Copy, Debug)]
@@ -64,19 +63,33 @@ fn in_place(value: &[u8]) -> Option<u64> {
     Some(u64::from_le_bytes(bytes) | (value.len() as u64) << 2 | SHORT)
 }
 
+/// It takes no memory while it is empty.
 #[derive(Clone, Default)]
-pub struct Pool {
-    texts: Slab<Bytes>,
-    size: usize,
+pub struct Pool(Option<Box<Texts>>);
+
+#[derive(Clone, Default)]
+struct Texts {
+    records: Records<1>,
+    /// The records that no cell refers to.
+    unused: Vec<u32>,
+}
+
+impl Texts {
+    /// Returns its index.
+    fn add(&mut self, text: &[u8]) -> usize {
+        let Some(index) = self.unused.pop() else {
+            self.records.push([text]);
+            return self.records.len() - 1;
+        };
+        self.records.set(index as usize, [text]);
+        index as usize
+    }
 }
 
 impl Pool {
     pub fn store(&mut self, value: &[u8]) -> Cell {
-        let bits = in_place(value).unwrap_or_else(|| {
-            let text = Bytes::from(value);
-            self.size += size_of::<Bytes>() + text.heap_size();
-            (self.texts.insert(text) as u64 + 1) << 2 | POOLED
-        });
+        let pooled = || (self.0.get_or_insert_default().add(value) as u64 + 1) << 2 | POOLED;
+        let bits = in_place(value).unwrap_or_else(pooled);
         Cell(NonZeroU64::new(bits).expect("a cell has a tag or a place in the pool"))
     }
 
@@ -87,19 +100,25 @@ impl Pool {
             INT => Element::Int(bits as i64 >> 2),
             FLOAT => Element::Float(f64::from_bits(bits & !TAG)),
             SHORT => Element::Text(Bytes::short(&bits.to_le_bytes()[1..=usize::from(bits as u8 >> 2)])),
-            _ => Element::Text(self.texts[(bits >> 2) as usize - 1].clone()),
+            _ => {
+                let texts = self.0.as_ref().expect("the cell came from here");
+                Element::Text(texts.records.owned((bits >> 2) as usize - 1, 0))
+            }
         }
     }
 
     pub fn free(&mut self, cell: Cell) {
-        if cell.0.get() & TAG == POOLED {
-            let text = self.texts.remove((cell.0.get() >> 2) as usize - 1);
-            self.size -= size_of::<Bytes>() + text.heap_size();
+        if let Some(texts) = self.0.as_mut().filter(|_| cell.0.get() & TAG == POOLED) {
+            let index = (cell.0.get() >> 2) as usize - 1;
+            texts.records.set(index, [b""]);
+            texts.unused.push(index as u32);
+            self.0.take_if(|texts| texts.unused.len() == texts.records.len());
         }
     }
 
     pub fn size(&self) -> usize {
-        self.size
+        // An unused record is its place and its length. It is left out, so that a removal counts in full.
+        self.0.as_ref().map_or(0, |texts| texts.records.heap_size() - 5 * texts.unused.len())
     }
 }
 

@@ -3,16 +3,16 @@
 mod cell;
 mod directory;
 mod slice;
+mod slices;
 mod stored_form;
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::ops::Range;
 
 use cell::Pool;
 pub use cell::{Element, SHORT_LEN};
 use directory::Directory;
 use slice::{Shape, Slice};
+use slices::Slices;
 
 use super::{Elements, Loading, Stored, Thresholds};
 use crate::protocol::{Argv, Bytes};
@@ -24,7 +24,7 @@ pub const MAX_INDEX: u64 = u64::MAX - 1;
 #[derive(Clone, Default)]
 pub struct Array {
     /// By index divided by `slice_size`.
-    slices: BTreeMap<u64, Slice>,
+    slices: Slices,
     /// Set by the first write.
     slice_size: usize,
     pool: Pool,
@@ -78,12 +78,12 @@ impl Array {
 
     pub fn get(&self, index: u64) -> Option<Bytes> {
         let (slice, offset) = self.locate(index);
-        Some(self.pool.load(self.slices.get(&slice)?.get(offset)?).into_bytes())
+        Some(self.pool.load(self.slices.get(slice)?.get(offset)?).into_bytes())
     }
 
     /// The elements from `low` to `high`, which is no lower.
     pub fn range(&self, low: u64, high: u64) -> impl DoubleEndedIterator<Item = (u64, Element)> {
-        self.slices.range(self.locate(low).0..=self.locate(high).0).flat_map(move |(&number, slice)| {
+        self.slices.range(self.locate(low).0..=self.locate(high).0).flat_map(move |(number, slice)| {
             let base = number * self.slice_size as u64;
             let cells = slice.range(self.offsets(number, low, high));
             cells.map(move |(offset, cell)| (base + offset as u64, self.pool.load(cell)))
@@ -100,11 +100,12 @@ impl Array {
             let (number, start) = self.locate(index);
             let run;
             (run, values) = values.split_at(values.len().min(shape.size - start));
-            if !self.slices.contains_key(&number) {
+            if self.slices.get(number).is_none() {
                 self.directory.add(number, &self.slices);
+                self.slices.insert(number, Slice::new(shape));
                 self.slices_size += Slice::new(shape).size();
             }
-            let slice = self.slices.entry(number).or_insert_with(|| Slice::new(shape));
+            let slice = self.slices.get_mut(number).expect("it has been added");
             self.slices_size -= slice.size();
             slice.prepare(start..start + run.len(), shape);
             for (offset, value) in (start..).zip(run) {
@@ -124,10 +125,10 @@ impl Array {
     pub fn remove(&mut self, low: u64, high: u64, thresholds: &Thresholds) -> usize {
         let (before, shape) = (self.count, Shape::new(self.slice_size, thresholds));
         let (mut from, to) = (self.locate(low).0, self.locate(high).0);
-        while let Some((&number, _)) = self.slices.range(from..).next().filter(|(number, _)| **number <= to) {
+        let next = |slices: &Slices, from| slices.range(from..=u64::MAX).next().map(|(number, _)| number);
+        while let Some(number) = next(&self.slices, from).filter(|&number| number <= to) {
             let offsets = self.offsets(number, low, high);
-            let Entry::Occupied(mut entry) = self.slices.entry(number) else { break };
-            let slice = entry.get_mut();
+            let slice = self.slices.get_mut(number).expect("it has been found");
             self.slices_size -= slice.size();
             let used: smallvec::SmallVec<[usize; 8]> =
                 slice.range(offsets).map(|(offset, _)| offset).collect();
@@ -139,7 +140,7 @@ impl Array {
             if slice.len() > 0 {
                 self.slices_size += slice.size();
             } else {
-                entry.remove();
+                self.slices.remove(number);
                 self.directory.remove(number, &self.slices);
             }
             from = number + 1;
@@ -202,10 +203,10 @@ impl Array {
     /// The totals of the dense slices and of the sparse ones.
     pub fn usage(&self) -> (Usage, Usage) {
         let (mut dense, mut sparse) = (Usage::default(), Usage::default());
-        for slice in self.slices.values() {
+        for (_, slice) in self.slices.iter() {
             let (usage, room) = match slice {
                 Slice::Dense { cells, .. } => (&mut dense, cells.len()),
-                Slice::Sparse { room, .. } => (&mut sparse, *room),
+                Slice::Sparse { room, .. } => (&mut sparse, *room as usize),
             };
             *usage = Usage {
                 slices: usage.slices + 1,
@@ -256,8 +257,12 @@ impl Stored for Array {
     }
 }
 
+const _: () = assert!(size_of::<Array>() <= 120, "with its `Arc` it fills an allocation");
+
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
 
     #[test]

@@ -8,12 +8,17 @@ use crate::types::Thresholds;
 const MIN_WINDOW: usize = 8;
 const MIN_ROOM: usize = 4;
 
+/// A cell with its offset.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
+pub struct Located(u16, Cell);
+
 #[derive(Clone)]
 pub enum Slice {
     /// A few cells, in order of their offsets, with `room` for so many.
-    Sparse { cells: Vec<(u16, Cell)>, room: usize },
+    Sparse { cells: Vec<Located>, room: u32 },
     /// A window of consecutive offsets from `start`. Its width is a power of two.
-    Dense { start: usize, cells: Box<[Option<Cell>]>, len: usize },
+    Dense { start: u32, cells: Box<[Option<Cell>]>, len: u32 },
 }
 
 /// The settings that shape a slice.
@@ -37,20 +42,20 @@ impl Shape {
 
 impl Slice {
     pub fn new(shape: Shape) -> Slice {
-        Slice::Sparse { cells: Vec::new(), room: MIN_ROOM.min(shape.max_sparse) }
+        Slice::Sparse { cells: Vec::new(), room: MIN_ROOM.min(shape.max_sparse) as u32 }
     }
 
     pub fn len(&self) -> usize {
         match self {
             Slice::Sparse { cells, .. } => cells.len(),
-            Slice::Dense { len, .. } => *len,
+            Slice::Dense { len, .. } => *len as usize,
         }
     }
 
     pub fn size(&self) -> usize {
         size_of::<(u64, Slice)>()
             + match self {
-                Slice::Sparse { room, .. } => room * size_of::<(u16, Cell)>(),
+                Slice::Sparse { room, .. } => *room as usize * size_of::<Located>(),
                 Slice::Dense { cells, .. } => size_of_val(&**cells),
             }
     }
@@ -59,7 +64,7 @@ impl Slice {
     pub fn get(&self, offset: usize) -> Option<Cell> {
         match self {
             Slice::Sparse { cells, .. } => find(cells, offset).ok().map(|at| cells[at].1),
-            Slice::Dense { start, cells, .. } => *cells.get(offset.checked_sub(*start)?)?,
+            Slice::Dense { start, cells, .. } => *cells.get(offset.checked_sub(*start as usize)?)?,
         }
     }
 
@@ -70,12 +75,13 @@ impl Slice {
                 place(offsets.start)..place(offsets.end)
             }
             Slice::Dense { start, cells, .. } => {
-                offsets.start.saturating_sub(*start)..offsets.end.saturating_sub(*start).min(cells.len())
+                let start = *start as usize;
+                offsets.start.saturating_sub(start)..offsets.end.saturating_sub(start).min(cells.len())
             }
         };
         places.filter_map(move |at| match self {
             Slice::Sparse { cells, .. } => Some((cells[at].0.into(), cells[at].1)),
-            Slice::Dense { start, cells, .. } => Some((start + at, cells[at]?)),
+            Slice::Dense { start, cells, .. } => Some((*start as usize + at, cells[at]?)),
         })
     }
 
@@ -95,13 +101,13 @@ impl Slice {
         let width = width.min(shape.size);
         let (start, mut cells) = (start.min(shape.size - width), vec![None; width].into_boxed_slice());
         self.range(0..shape.size).for_each(|(offset, cell)| cells[offset - start] = Some(cell));
-        *self = Slice::Dense { start, cells, len: self.len() };
+        *self = Slice::Dense { start: start as u32, cells, len: self.len() as u32 };
     }
 
     /// Writes an offset that `prepare` has been told of. Returns the cell that was there.
     pub fn set(&mut self, offset: usize, cell: Cell, shape: Shape) -> Option<Cell> {
         if let Slice::Dense { start, ref cells, .. } = *self {
-            let end = start + cells.len();
+            let (start, end) = (start as usize, start as usize + cells.len());
             if offset >= end {
                 self.move_to_window(start, (offset + 1 - start).next_power_of_two(), shape);
             } else if offset < start {
@@ -111,18 +117,19 @@ impl Slice {
         }
         match self {
             Slice::Sparse { cells, room } => match find(cells, offset) {
-                Ok(at) => Some(std::mem::replace(&mut cells[at].1, cell)),
+                Ok(at) => Some(std::mem::replace(&mut cells[at], Located(offset as u16, cell)).1),
                 Err(at) => {
-                    if cells.len() >= *room {
-                        *room = (*room * 2).min(shape.max_sparse).max(cells.len() + 1);
+                    if cells.len() >= *room as usize {
+                        *room = (*room as usize * 2).min(shape.max_sparse).max(cells.len() + 1) as u32;
                     }
-                    cells.insert(at, (offset as u16, cell));
+                    cells.reserve_exact(*room as usize - cells.len());
+                    cells.insert(at, Located(offset as u16, cell));
                     None
                 }
             },
             Slice::Dense { start, cells, len } => {
-                let old = cells[offset - *start].replace(cell);
-                *len += usize::from(old.is_none());
+                let old = cells[offset - *start as usize].replace(cell);
+                *len += u32::from(old.is_none());
                 old
             }
         }
@@ -132,13 +139,15 @@ impl Slice {
         match self {
             Slice::Sparse { cells, .. } => find(cells, offset).ok().map(|at| cells.remove(at).1),
             Slice::Dense { start, cells, len } => {
-                let old = cells.get_mut(offset.checked_sub(*start)?)?.take()?;
+                let old = cells.get_mut(offset.checked_sub(*start as usize)?)?.take()?;
                 *len -= 1;
                 let wasteful = cells.len() > MIN_WINDOW.max(4 * shape.min_dense);
-                if wasteful && *len <= shape.min_dense && shape.max_sparse > 0 {
-                    let cells: Vec<_> =
-                        self.range(0..shape.size).map(|(offset, cell)| (offset as u16, cell)).collect();
-                    *self = Slice::Sparse { cells, room: shape.min_dense };
+                if wasteful && *len as usize <= shape.min_dense && shape.max_sparse > 0 {
+                    let cells: Vec<_> = self
+                        .range(0..shape.size)
+                        .map(|(offset, cell)| Located(offset as u16, cell))
+                        .collect();
+                    *self = Slice::Sparse { cells, room: shape.min_dense as u32 };
                 }
                 Some(old)
             }
@@ -146,6 +155,6 @@ impl Slice {
     }
 }
 
-fn find(cells: &[(u16, Cell)], offset: usize) -> Result<usize, usize> {
+fn find(cells: &[Located], offset: usize) -> Result<usize, usize> {
     cells.binary_search_by_key(&offset, |cell| cell.0.into())
 }

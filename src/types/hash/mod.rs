@@ -365,6 +365,10 @@ impl Stored for Hash {
         }
     }
 
+    fn counted_size(&self) -> usize {
+        self.heap_size() + self.table().map_or(0, PackedTable::saving)
+    }
+
     fn length(&self) -> usize {
         self.len()
     }

@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 
 use super::{Corrupt, HEADER, REGISTERS, Registers};
+use crate::types::packed::rounded_up;
 
 pub const ALL_ZERO: [u8; 2] = [0x7f, 0xff];
 const MAX_VALUE: u8 = 32;
@@ -90,6 +91,7 @@ pub fn raise(string: &mut Vec<u8>, index: usize, value: u8, limit: usize) -> Res
     if growth > 0 && string.len() + growth > limit {
         return Ok(None);
     }
+    string.reserve_exact(rounded_up(string.len() + growth) - string.len());
     string.splice(run.start..run.end, codes);
     join_neighbours(string, previous);
     Ok(Some(true))

@@ -227,6 +227,10 @@ impl Stored for Set {
         }
     }
 
+    fn counted_size(&self) -> usize {
+        self.heap_size() + self.table().map_or(0, PackedTable::saving)
+    }
+
     fn length(&self) -> usize {
         self.len()
     }

@@ -11,7 +11,7 @@ use triomphe::Arc;
 
 use self::large::Large;
 use self::small::Small;
-use super::{Element, Elements, Loading, Stored, Table, Thresholds};
+use super::{Element, Elements, Loading, ScanStep, Stored, Thresholds};
 use crate::rdb::{self, Reader, Writer};
 
 /// A handle of 16 bytes. The clones of a large set share its members until one of them changes.
@@ -24,10 +24,15 @@ enum Form {
     Large(Arc<Large>),
 }
 
-/// Whether one entry comes before another. The first one's member is fetched only to break a tie.
+/// How many of the numbers below `len` are `before`, which must hold for none after them.
 #[inline]
-fn precedes<'a>(score: f64, member: impl FnOnce() -> &'a [u8], other_score: f64, other: &[u8]) -> bool {
-    score < other_score || (score == other_score && member() < other)
+fn partition_point(len: usize, before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, len);
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if before(middle) { (middle + 1, high) } else { (low, middle) };
+    }
+    low
 }
 
 impl Default for SortedSet {
@@ -64,7 +69,7 @@ impl SortedSet {
     pub fn len(&self) -> usize {
         match &self.0 {
             Form::Small(small) => small.len(),
-            Form::Large(large) => large.scores.len(),
+            Form::Large(large) => large.len(),
         }
     }
 
@@ -82,36 +87,42 @@ impl SortedSet {
         }
     }
 
-    /// The members and scores in no order, for scanning. A listpack has none: it is scanned at once.
-    pub fn table(&self) -> Option<&Table<f64>> {
+    /// One step over the indexes of `pick`. A listpack takes none: it is scanned at once.
+    pub fn scan(&self, cursor: u64, count: usize) -> Option<ScanStep> {
         match &self.0 {
-            Form::Large(large) if !large.counts_as_listpack => Some(&large.scores),
+            Form::Large(large) if !large.counts_as_listpack => Some(large.scan(cursor, count)),
             _ => None,
+        }
+    }
+
+    /// The index at which `pick` has `member`, and its score.
+    #[inline(always)]
+    fn find(&self, member: &[u8]) -> Option<(usize, f64)> {
+        match &self.0 {
+            Form::Small(small) => small.find(member).map(|rank| (rank, small.score(rank))),
+            Form::Large(large) => large.find(member),
         }
     }
 
     #[inline]
     pub fn score(&self, member: &[u8]) -> Option<f64> {
-        match &self.0 {
-            Form::Small(small) => small.find(member).map(|rank| small.score(rank)),
-            Form::Large(large) => large.scores.get(member).copied(),
-        }
+        self.find(member).map(|(_, score)| score)
     }
 
     /// The rank of `member`, from 0 at the lowest score, and its score.
     #[inline]
     pub fn rank(&self, member: &[u8]) -> Option<(usize, f64)> {
-        match &self.0 {
-            Form::Small(small) => small.find(member).map(|rank| (rank, small.score(rank))),
-            Form::Large(large) => large.scores.get(member).map(|&score| (large.rank(member, score), score)),
-        }
+        self.find(member).map(|(index, score)| match &self.0 {
+            Form::Small(_) => (index, score),
+            Form::Large(large) => (large.rank(index, score), score),
+        })
     }
 
     /// The rank of the first score that is not `before`.
     #[inline]
     pub fn partition_point(&self, before: impl Fn(f64) -> bool) -> usize {
         match &self.0 {
-            Form::Small(small) => small.partition_point(|rank| before(small.score(rank))),
+            Form::Small(small) => partition_point(small.len(), |rank| before(small.score(rank))),
             Form::Large(large) => large.partition_point(before),
         }
     }
@@ -119,7 +130,7 @@ impl SortedSet {
     /// The rank of the first member that is not `before`, where all scores are equal.
     pub fn partition_point_by_member(&self, before: impl Fn(&[u8]) -> bool) -> usize {
         match &self.0 {
-            Form::Small(small) => small.partition_point(|rank| before(small.member(rank))),
+            Form::Small(small) => partition_point(small.len(), |rank| before(small.member(rank))),
             Form::Large(large) => large.partition_point_by_member(before),
         }
     }
@@ -142,7 +153,7 @@ impl SortedSet {
     pub fn pick(&self, index: usize) -> (&[u8], f64) {
         match &self.0 {
             Form::Small(small) => (small.member(index), small.score(index)),
-            Form::Large(large) => (&large.scores.entries()[index].0, large.scores.entries()[index].1),
+            Form::Large(large) => large.entry(index),
         }
     }
 
@@ -190,12 +201,7 @@ impl SortedSet {
         thresholds: &Thresholds,
         decide: impl FnOnce(Option<f64>) -> Option<f64>,
     ) -> (Option<f64>, Option<f64>) {
-        let found = match &self.0 {
-            Form::Small(small) => small.find(member).map(|rank| (rank, small.score(rank))),
-            Form::Large(large) => {
-                large.scores.slot(member).map(|slot| (slot, large.scores.entries()[slot].1))
-            }
-        };
+        let found = self.find(member);
         let old = found.map(|(_, score)| score);
         let new = decide(old);
         match (found, new) {
@@ -204,7 +210,7 @@ impl SortedSet {
                 let score = self.as_stored(score);
                 match &mut self.0 {
                     Form::Small(small) => small.rescore(at, member, score),
-                    Form::Large(large) => Arc::make_mut(large).rescore(at, score),
+                    Form::Large(large) => Arc::make_mut(large).rescore(at, member, score),
                 }
             }
             _ => {}
@@ -234,7 +240,12 @@ impl SortedSet {
 
     /// Whether `member` was there.
     pub fn remove(&mut self, member: &[u8]) -> bool {
-        self.rank(member).map(|(rank, _)| self.remove_range(rank..rank + 1)).is_some()
+        let Some((index, score)) = self.find(member) else { return false };
+        match &mut self.0 {
+            Form::Large(large) if large.len() > 1 => Arc::make_mut(large).remove(index, score),
+            _ => self.remove_range(index..index + 1),
+        }
+        true
     }
 
     /// Removes `ranks`, which must lie within the set.
@@ -242,7 +253,7 @@ impl SortedSet {
         match &mut self.0 {
             _ if ranks.is_empty() => {}
             Form::Small(small) => small.remove(ranks),
-            Form::Large(large) if ranks.len() == large.scores.len() => *self = SortedSet::default(),
+            Form::Large(large) if ranks.len() == large.len() => *self = SortedSet::default(),
             Form::Large(large) => {
                 let large = Arc::make_mut(large);
                 ranks.rev().for_each(|rank| large.remove_rank(rank));
@@ -269,6 +280,11 @@ impl Stored for SortedSet {
             Form::Small(small) => small.heap_size(),
             Form::Large(large) => large.heap_size(),
         }
+    }
+
+    fn counted_size(&self) -> usize {
+        // About how much more Redis's skiplist takes: its head, and for each member.
+        self.heap_size() + if self.is_listpack() { 0 } else { 500 + 54 * self.len() }
     }
 
     fn length(&self) -> usize {

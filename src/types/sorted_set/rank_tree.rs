@@ -1,4 +1,4 @@
-//! A sequence in which finding, adding and removing by position all take logarithmic time.
+//! An ordered sequence in which finding, adding and removing, also by rank, take logarithmic time.
 
 use std::ops::Range;
 
@@ -6,8 +6,8 @@ use std::ops::Range;
 const LEAF: usize = 64;
 const BRANCH: usize = 32;
 
-/// A B+ tree that counts what lies under each child. It never compares items, so their order may
-/// depend on data kept elsewhere.
+/// A B+ tree that counts what lies under each child. Its callers compare the items, so their order may
+/// depend on data kept elsewhere. What they say is `before` must be so for no item after one that is not.
 #[derive(Clone)]
 pub enum RankTree<T> {
     Leaf(Vec<T>),
@@ -31,15 +31,45 @@ impl<T: Copy> Child<T> {
     }
 }
 
-/// The child that holds `rank`, and the rank within it. A rank past the end falls to the last child.
-#[inline]
-fn locate<T>(children: &[Child<T>], mut rank: usize) -> (usize, usize) {
-    let mut at = 0;
-    while at + 1 < children.len() && rank >= children[at].len {
-        rank -= children[at].len;
-        at += 1;
+/// The way down to one item.
+pub trait Path<T> {
+    fn child(&mut self, children: &[Child<T>]) -> usize;
+    fn item(&self, items: &[T]) -> usize;
+}
+
+/// To the item with this rank.
+pub struct Rank(pub usize);
+
+impl<T> Path<T> for Rank {
+    #[inline]
+    fn child(&mut self, children: &[Child<T>]) -> usize {
+        let mut at = 0;
+        while self.0 >= children[at].len {
+            self.0 -= children[at].len;
+            at += 1;
+        }
+        at
     }
-    (at, rank)
+
+    #[inline]
+    fn item(&self, _: &[T]) -> usize {
+        self.0
+    }
+}
+
+/// To the last item that is before.
+pub struct Last<F>(pub F);
+
+impl<T, F: Fn(&T) -> bool> Path<T> for Last<F> {
+    #[inline]
+    fn child(&mut self, children: &[Child<T>]) -> usize {
+        children[1..].partition_point(|child| self.0(&child.first))
+    }
+
+    #[inline]
+    fn item(&self, items: &[T]) -> usize {
+        items.partition_point(&self.0) - 1
+    }
 }
 
 /// Splits off the later half of a node, or only its last element when the sequence is growing at its
@@ -72,7 +102,7 @@ impl<T: Copy> RankTree<T> {
         }
     }
 
-    /// How many items at the start are `before`, which must hold for none after them.
+    /// How many items at the start are `before`.
     #[inline]
     pub fn partition_point(&self, before: impl Fn(&T) -> bool) -> usize {
         let (mut tree, mut rank) = (self, 0);
@@ -80,7 +110,7 @@ impl<T: Copy> RankTree<T> {
             match tree {
                 RankTree::Leaf(items) => return rank + items.partition_point(before),
                 RankTree::Branch(children) => {
-                    let at = children[1..].partition_point(|child| before(&child.first));
+                    let at = Last(&before).child(children);
                     rank += children[..at].iter().map(|child| child.len).sum::<usize>();
                     tree = &children[at].tree;
                 }
@@ -90,15 +120,12 @@ impl<T: Copy> RankTree<T> {
 
     /// The leaf that holds `rank`, and the place in it.
     #[inline]
-    fn leaf(&self, mut rank: usize) -> (&[T], usize) {
+    fn leaf(&self, mut rank: Rank) -> (&[T], usize) {
         let mut tree = self;
         loop {
             match tree {
-                RankTree::Leaf(items) => return (items, rank),
-                RankTree::Branch(children) => {
-                    let (at, within) = locate(children, rank);
-                    (tree, rank) = (&children[at].tree, within);
-                }
+                RankTree::Leaf(items) => return (items, rank.0),
+                RankTree::Branch(children) => tree = &children[rank.child(children)].tree,
             }
         }
     }
@@ -107,38 +134,40 @@ impl<T: Copy> RankTree<T> {
         Iter { tree: self, ranks, front: &[], back: &[] }
     }
 
-    pub fn replace(&mut self, rank: usize, item: T) {
+    pub fn replace(&mut self, mut path: impl Path<T>, item: T) {
         match self {
-            RankTree::Leaf(items) => items[rank] = item,
+            RankTree::Leaf(items) => {
+                let at = path.item(items);
+                items[at] = item;
+            }
             RankTree::Branch(children) => {
-                let (at, within) = locate(children, rank);
-                children[at].tree.replace(within, item);
+                let at = path.child(children);
+                children[at].tree.replace(path, item);
                 children[at].first = children[at].tree.first();
             }
         }
     }
 
-    pub fn insert(&mut self, rank: usize, item: T) {
-        if let Some(later) = self.insert_below(rank, item) {
+    /// Adds an item after those that are `before`.
+    pub fn insert(&mut self, before: impl Fn(&T) -> bool, item: T) {
+        if let Some(later) = self.insert_below(&before, item) {
             *self = RankTree::Branch(vec![Child::new(std::mem::take(self)), later]);
         }
     }
 
     /// Returns a new sibling if this node had to split.
-    fn insert_below(&mut self, rank: usize, item: T) -> Option<Child<T>> {
+    fn insert_below(&mut self, before: &impl Fn(&T) -> bool, item: T) -> Option<Child<T>> {
         let appending = match self {
             RankTree::Leaf(items) => {
-                items.insert(rank, item);
-                rank + 1 == items.len()
+                let at = items.partition_point(before);
+                items.insert(at, item);
+                at + 1 == items.len()
             }
             RankTree::Branch(children) => {
-                let (at, within) = locate(children, rank);
+                let at = Last(before).child(children);
                 let child = &mut children[at];
-                let later = child.tree.insert_below(within, item);
-                child.len += 1;
-                if within == 0 {
-                    child.first = item;
-                }
+                let later = child.tree.insert_below(before, item);
+                (child.len, child.first) = (child.len + 1, child.tree.first());
                 let later = later?;
                 child.len -= later.len;
                 children.insert(at + 1, later);
@@ -158,8 +187,8 @@ impl<T: Copy> RankTree<T> {
         })
     }
 
-    pub fn remove(&mut self, rank: usize) -> T {
-        let item = self.remove_below(rank);
+    pub fn remove(&mut self, path: impl Path<T>) -> T {
+        let item = self.remove_below(path);
         if let RankTree::Branch(children) = self
             && children.len() == 1
         {
@@ -168,19 +197,19 @@ impl<T: Copy> RankTree<T> {
         item
     }
 
-    fn remove_below(&mut self, rank: usize) -> T {
+    fn remove_below(&mut self, mut path: impl Path<T>) -> T {
         let children = match self {
-            RankTree::Leaf(items) => return items.remove(rank),
+            RankTree::Leaf(items) => return items.remove(path.item(items)),
             RankTree::Branch(children) => children,
         };
-        let (at, within) = locate(children, rank);
+        let at = path.child(children);
         let child = &mut children[at];
-        let item = child.tree.remove_below(within);
+        let item = child.tree.remove_below(path);
         child.len -= 1;
         let (load, limit) = child.tree.load();
         if load < limit / 4 {
             Self::rebalance(children, at.saturating_sub(1));
-        } else if within == 0 {
+        } else {
             child.first = child.tree.first();
         }
         item
@@ -217,7 +246,7 @@ impl<T: Copy> Iterator for Iter<'_, T> {
     fn next(&mut self) -> Option<T> {
         let rank = self.ranks.next()?;
         if self.front.is_empty() {
-            let (leaf, at) = self.tree.leaf(rank);
+            let (leaf, at) = self.tree.leaf(Rank(rank));
             self.front = &leaf[at..];
         }
         self.front.split_off_first().copied()
@@ -234,7 +263,7 @@ impl<T: Copy> DoubleEndedIterator for Iter<'_, T> {
     fn next_back(&mut self) -> Option<T> {
         let rank = self.ranks.next_back()?;
         if self.back.is_empty() {
-            let (leaf, at) = self.tree.leaf(rank);
+            let (leaf, at) = self.tree.leaf(Rank(rank));
             self.back = &leaf[..=at];
         }
         self.back.split_off_last().copied()
@@ -253,11 +282,17 @@ mod tests {
                 let item = if step % 3 == 0 { 50_000 + step } else { rng.u32(..50_000) };
                 let rank = tree.partition_point(|&other| other < item);
                 assert_eq!(rank, model.partition_point(|&other| other < item));
-                tree.insert(rank, item);
+                tree.insert(|&other| other < item, item);
                 model.insert(rank, item);
             } else {
                 let rank = if rng.bool() { 0 } else { rng.usize(..model.len()) };
-                assert_eq!(tree.remove(rank), model.remove(rank));
+                let item = model.remove(rank);
+                let removed = if step % 2 == 0 {
+                    tree.remove(Rank(rank))
+                } else {
+                    tree.remove(Last(|&other: &u32| other <= item))
+                };
+                assert_eq!(removed, item);
             }
             if step % 4000 == 0 {
                 assert!(tree.range(0..model.len()).eq(model.iter().copied()));
@@ -265,7 +300,7 @@ mod tests {
             }
         }
         while let Some(last) = model.pop() {
-            assert_eq!(tree.remove(model.len()), last);
+            assert_eq!(tree.remove(Rank(model.len())), last);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::precedes;
+use super::partition_point;
 use crate::protocol::{are_equal, quick_hash};
 use crate::types::packed::rounded_up;
 
@@ -120,19 +120,11 @@ impl Small {
         memchr::memchr_iter(tag_of(member), tags).find(|&rank| are_equal(self.member(rank), member))
     }
 
-    /// How many ranks at the start are `before`.
-    #[inline]
-    pub fn partition_point(&self, before: impl Fn(usize) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            (low, high) = if before(middle) { (middle + 1, high) } else { (low, middle) };
-        }
-        low
-    }
-
     fn rank(&self, member: &[u8], score: f64) -> usize {
-        self.partition_point(|rank| precedes(self.score(rank), || self.member(rank), score, member))
+        partition_point(self.len(), |rank| {
+            let other = self.score(rank);
+            other < score || (other == score && self.member(rank) < member)
+        })
     }
 
     /// The bytes, at least `size` of them.

@@ -9,8 +9,8 @@ use crate::types::Thresholds;
 
 #[derive(Clone, Default)]
 pub struct Log {
-    /// By the first ID that each was given.
-    nodes: BTreeMap<Id, Node>,
+    /// By the first ID that each was given. They are boxed because the map's own nodes are half empty.
+    nodes: BTreeMap<Id, Box<Node>>,
     len: usize,
     size: usize,
 }
@@ -45,14 +45,14 @@ impl Log {
     }
 
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = &Node> + DoubleEndedIterator {
-        self.nodes.values()
+        self.nodes.values().map(Box::as_ref)
     }
 
     /// Adds a node whose IDs are above all others.
     pub fn push_node(&mut self, node: Node) {
         self.len += node.len();
         self.size += node.size();
-        self.nodes.insert(node.first_id(), node);
+        self.nodes.insert(node.first_id(), node.into());
     }
 
     fn remove_node(&mut self, first: Id) {

@@ -6,6 +6,7 @@ mod scan;
 mod slots;
 
 pub use self::packed::PackedTable;
+pub use self::records::Records;
 pub use self::scan::ScanStep;
 use self::slots::{Keys, Slots};
 pub use self::slots::{is_sparse, release_outgrown};
@@ -13,8 +14,7 @@ use crate::protocol::Bytes;
 
 /// A map from byte strings whose entries lie in one vector, found through 4-byte slot numbers.
 ///
-/// That makes a random entry constant time and a descending slot number a valid SCAN cursor. Unlike
-/// indexmap it stores no hashes, which keeps an entry small.
+/// Unlike indexmap it stores no hashes, which keeps an entry small.
 #[derive(Clone, Debug)]
 pub struct Table<V> {
     entries: Vec<(Bytes, V)>,
@@ -113,10 +113,6 @@ impl<V> Table<V> {
         removed
     }
 
-    pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
-        self.slots.scan(cursor, count)
-    }
-
     /// Memory of the table itself, without what long keys and the values hold.
     pub fn heap_size(&self) -> usize {
         self.entries.len() * size_of::<(Bytes, V)>() + self.slots.heap_size()
@@ -141,42 +137,5 @@ mod tests {
             }
         }
         assert_eq!(table.len(), model.len());
-    }
-
-    /// Scans while odd keys come and go. Gives how often each scan has seen each even key.
-    fn visits(rng: &mut fastrand::Rng, scans: usize) -> Vec<usize> {
-        let (mut table, mut seen) = (Table::default(), vec![HashMap::<Bytes, usize>::new(); scans]);
-        for number in 0..60 {
-            table.insert(&Bytes::from_int(number), ());
-        }
-        let mut cursors = vec![Some(0); scans];
-        while cursors.iter().any(Option::is_some) {
-            let scan = rng.usize(..scans);
-            if let Some(cursor) = cursors[scan] {
-                let step = table.scan(cursor, 2);
-                step.of(table.entries())
-                    .for_each(|(key, ())| *seen[scan].entry(key.clone()).or_default() += 1);
-                cursors[scan] = Some(step.next_cursor as u64).filter(|&cursor| cursor > 0);
-            }
-            for _ in 0..rng.usize(..4) {
-                let odd = Bytes::from_int(rng.i64(0..30) * 2 + 1);
-                if rng.usize(..4) == 0 {
-                    table.insert(&odd, ())
-                } else {
-                    table.remove(&odd)
-                };
-            }
-        }
-        let evens = || (0..30).map(|number| Bytes::from_int(number * 2));
-        seen.iter().flat_map(|seen| evens().map(|key| seen.get(&key).copied().unwrap_or(0))).collect()
-    }
-
-    #[test]
-    fn a_scan_sees_every_key_that_stays_and_a_lone_one_sees_it_once() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        for _ in 0..300 {
-            assert_eq!(visits(&mut rng, 1), [1; 30]);
-            assert!(!visits(&mut rng, 3).contains(&0));
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The table of a large hash or set, and of a database's keys.
+//! The table of a large hash, set or sorted set, and of a database's keys.
 
 use super::ScanStep;
 use super::records::Records;
@@ -6,6 +6,8 @@ use super::slots::{Slots, is_sparse};
 use crate::protocol::Bytes;
 
 /// Like a `Table` whose entries are `N` byte strings, the key first, in about half the memory.
+///
+/// Slots make a random entry constant time, and a descending slot number a valid SCAN cursor.
 #[derive(Clone, Default)]
 pub struct PackedTable<const N: usize> {
     records: Records<N>,
@@ -48,9 +50,15 @@ impl<const N: usize> PackedTable<N> {
     pub fn insert(&mut self, entry: [&[u8]; N]) -> bool {
         let (slot, is_new) = self.slot_or_insert(entry);
         if !is_new && N > 1 {
-            self.records.set(slot, entry);
+            self.set(slot, entry);
         }
         is_new
+    }
+
+    /// Replaces an entry by one with the same key.
+    #[inline]
+    pub fn set(&mut self, slot: usize, entry: [&[u8]; N]) {
+        self.records.set(slot, entry);
     }
 
     /// The slot of the entry's key, and whether the entry had to be added.
@@ -88,6 +96,12 @@ impl<const N: usize> PackedTable<N> {
         self.slots.scan(cursor, count)
     }
 
+    /// About how much more Redis's dict takes for these entries.
+    #[inline]
+    pub fn saving(&self) -> usize {
+        34 * self.len()
+    }
+
     #[inline]
     pub fn heap_size(&self) -> usize {
         self.records.heap_size() + self.slots.heap_size()
@@ -103,7 +117,7 @@ mod tests {
     #[test]
     fn a_packed_table_agrees_with_a_plain_map() {
         let (mut rng, mut table) = (fastrand::Rng::with_seed(1), PackedTable::<2>::default());
-        let (mut model, lengths) = (HashMap::new(), [0, 1, 7, 8, 40, 255, 256, 900]);
+        let (mut model, lengths) = (HashMap::new(), [0, 1, 7, 40, 255, 256, 1024, 1025]);
         for step in 0..30_000 {
             let number = rng.usize(..500);
             let key = format!("{number:width$}", width = lengths[number % 8]).into_bytes();
@@ -121,6 +135,59 @@ mod tests {
                     assert_eq!((copy.len(), copy.heap_size()), (model.len(), table.heap_size()));
                 }
             }
+        }
+    }
+
+    #[test]
+    fn every_key_is_found_as_slots_outgrow_two_bytes() {
+        // Removals leave tombstones, which make the table grow before it is full.
+        for removed in [0, 30_000] {
+            let mut table = PackedTable::<1>::default();
+            for number in 0..70_000 + removed {
+                assert!(table.insert([&Bytes::from_int(number)]));
+                if (50_000..50_000 + removed).contains(&number) {
+                    table.remove_slot(table.slot(&Bytes::from_int(number - 50_000)).unwrap());
+                }
+            }
+            let found = |key: Bytes| table.slot(&key).is_some_and(|slot| table.entry(slot) == [&*key]);
+            assert!(table.len() == 70_000 && (removed..70_000 + removed).map(Bytes::from_int).all(found));
+        }
+    }
+
+    /// Scans while odd keys come and go. Gives how often each scan has seen each even key.
+    fn visits(rng: &mut fastrand::Rng, scans: usize) -> Vec<usize> {
+        let (mut table, mut seen) =
+            (PackedTable::<1>::default(), vec![HashMap::<Bytes, usize>::new(); scans]);
+        for number in 0..60 {
+            table.insert([&Bytes::from_int(number)]);
+        }
+        let mut cursors = vec![Some(0); scans];
+        while cursors.iter().any(Option::is_some) {
+            let scan = rng.usize(..scans);
+            if let Some(cursor) = cursors[scan] {
+                let step = table.scan(cursor, 2);
+                step.slots().for_each(|slot| *seen[scan].entry(table.owned(slot, 0)).or_default() += 1);
+                cursors[scan] = Some(step.next_cursor as u64).filter(|&cursor| cursor > 0);
+            }
+            for _ in 0..rng.usize(..4) {
+                let odd = Bytes::from_int(rng.i64(0..30) * 2 + 1);
+                if rng.usize(..4) == 0 {
+                    table.insert([&odd]);
+                } else if let Some(slot) = table.slot(&odd) {
+                    table.remove_slot(slot);
+                }
+            }
+        }
+        let evens = || (0..30).map(|number| Bytes::from_int(number * 2));
+        seen.iter().flat_map(|seen| evens().map(|key| seen.get(&key).copied().unwrap_or(0))).collect()
+    }
+
+    #[test]
+    fn a_scan_sees_every_key_that_stays_and_a_lone_one_sees_it_once() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..300 {
+            assert_eq!(visits(&mut rng, 1), [1; 30]);
+            assert!(!visits(&mut rng, 3).contains(&0));
         }
     }
 }

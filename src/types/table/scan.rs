@@ -77,9 +77,4 @@ impl ScanStep {
     pub fn slots(&self) -> impl Iterator<Item = usize> {
         self.slots.clone().filter(|slot| self.passed.binary_search(slot).is_err())
     }
-
-    /// Those of the collection's entries that it visits.
-    pub fn of<'a, T>(&self, entries: &'a [T]) -> impl Iterator<Item = &'a T> {
-        self.slots().map(|slot| &entries[slot])
-    }
 }

@@ -8,12 +8,37 @@ use hashbrown::HashTable;
 use super::scan::{LastScan, ScanStep};
 use crate::protocol::are_equal;
 
-/// It stores four bytes for an entry, and neither keys nor hashes: it is handed `keys` to read them.
+/// It stores two or four bytes for an entry, and neither keys nor hashes: it is handed `keys` to read them.
 #[derive(Clone, Debug, Default)]
 pub struct Slots {
-    numbers: HashTable<u32>,
+    numbers: Numbers,
     seed: RandomState,
     last_scan: LastScan,
+}
+
+#[derive(Clone, Debug)]
+enum Numbers {
+    Narrow(HashTable<u16>),
+    Wide(HashTable<u32>),
+}
+
+/// The most entries that a narrow table is grown for: it is then as full as it gets.
+const MAX_NARROW: usize = (1 << 16) / 8 * 7;
+
+impl Default for Numbers {
+    fn default() -> Numbers {
+        Numbers::Narrow(HashTable::new())
+    }
+}
+
+/// The same code for a table of either width.
+macro_rules! either {
+    ($numbers:expr, $table:ident => $code:expr) => {
+        match $numbers {
+            Numbers::Narrow($table) => $code,
+            Numbers::Wide($table) => $code,
+        }
+    };
 }
 
 pub trait Keys {
@@ -37,20 +62,30 @@ pub fn release_outgrown(entries: usize) {
 }
 
 impl Slots {
+    fn len(&self) -> usize {
+        either!(&self.numbers, table => table.len())
+    }
+
     pub fn reserve(&mut self, more: usize, keys: &impl Keys) {
-        self.numbers.reserve(more, |&slot| hash(&self.seed, keys.key(slot as usize)));
+        let len = self.len();
+        if matches!(self.numbers, Numbers::Narrow(_)) && len + more > MAX_NARROW {
+            self.numbers = Numbers::Wide(HashTable::with_capacity(len + more));
+            (0..len).for_each(|slot| self.add(hash(&self.seed, keys.key(slot)), keys));
+        }
+        either!(&mut self.numbers, table => table.reserve(more, |&slot| hash(&self.seed, keys.key(slot as usize))));
     }
 
     pub fn shrink_to(&mut self, capacity: usize, keys: &impl Keys) {
-        self.numbers.shrink_to(capacity, |&slot| hash(&self.seed, keys.key(slot as usize)));
+        let Slots { numbers, seed, .. } = self;
+        either!(numbers, table => table.shrink_to(capacity, |&slot| hash(seed, keys.key(slot as usize))));
     }
 
     pub fn capacity(&self) -> usize {
-        self.numbers.capacity()
+        either!(&self.numbers, table => table.capacity())
     }
 
     pub fn heap_size(&self) -> usize {
-        self.numbers.allocation_size()
+        either!(&self.numbers, table => table.allocation_size())
     }
 
     #[inline]
@@ -60,8 +95,9 @@ impl Slots {
 
     #[inline(always)]
     fn find_hashed(&self, hashed: u64, key: &[u8], keys: &impl Keys) -> Option<usize> {
-        let found = self.numbers.find(hashed, |&slot| are_equal(keys.key(slot as usize), key));
-        found.map(|&slot| slot as usize)
+        either!(&self.numbers, table => {
+            table.find(hashed, |&slot| are_equal(keys.key(slot as usize), key)).map(|&slot| slot as usize)
+        })
     }
 
     /// `None` if the key is new. It then has the next slot, and the caller adds its entry there.
@@ -76,40 +112,50 @@ impl Slots {
     }
 
     fn add(&mut self, hashed: u64, keys: &impl Keys) {
-        if self.numbers.len() == self.capacity() {
+        if self.len() == self.capacity() || self.len() == MAX_NARROW {
             self.make_room(keys);
         }
-        let next = self.numbers.len().try_into().expect("a table holds fewer than 2^32 entries");
-        self.numbers.insert_unique(hashed, next, |&slot| hash(&self.seed, keys.key(slot as usize)));
+        either!(&mut self.numbers, table => {
+            let next = table.len().try_into().expect("a table holds fewer than 2^32 entries");
+            table.insert_unique(hashed, next, |&slot| hash(&self.seed, keys.key(slot as usize)));
+        });
     }
 
     #[cold]
     fn make_room(&mut self, keys: &impl Keys) {
+        let capacity = self.capacity();
         self.reserve(1, keys);
-        release_outgrown(self.numbers.len());
+        if self.capacity() != capacity {
+            release_outgrown(self.len());
+        }
     }
 
     /// For a caller that is about to remove the entry, and to move the last one into its slot.
     #[inline]
     pub fn swap_remove(&mut self, slot: usize, keys: &impl Keys) {
-        let (last, Slots { numbers, seed, last_scan }) = (self.numbers.len() - 1, self);
+        let (last, Slots { numbers, seed, last_scan }) = (self.len() - 1, self);
         last_scan.follow_move(last, slot);
-        if let Ok(found) = numbers.find_entry(hash(seed, keys.key(slot)), |&at| at as usize == slot) {
-            found.remove();
-        }
-        if slot != last {
-            let moved = numbers.find_mut(hash(seed, keys.key(last)), |&at| at as usize == last);
-            *moved.expect("every entry has a slot") = slot as u32;
-        }
+        either!(numbers, table => {
+            if let Ok(found) = table.find_entry(hash(seed, keys.key(slot)), |&at| at as usize == slot) {
+                found.remove();
+            }
+            if slot != last {
+                let moved = table.find_mut(hash(seed, keys.key(last)), |&at| at as usize == last);
+                *moved.expect("every entry has a slot") = slot as _;
+            }
+        });
     }
 
     pub fn scan(&self, cursor: u64, count: usize) -> ScanStep {
-        self.last_scan.step(self.numbers.len(), cursor, count)
+        self.last_scan.step(self.len(), cursor, count)
     }
 
     /// Becomes a copy of `other` in the memory that it already has.
     pub fn copy_from(&mut self, other: &Slots) {
-        self.numbers.clone_from(&other.numbers);
+        match (&mut self.numbers, &other.numbers) {
+            (Numbers::Wide(own), Numbers::Wide(other)) => own.clone_from(other),
+            (own, other) => *own = other.clone(),
+        }
         self.seed = other.seed.clone();
         self.last_scan = LastScan::default();
     }
