@@ -15,6 +15,7 @@ from bench import (
     clusters,
     imports,
     interfaces,
+    memory,
     modules,
     page,
     races,
@@ -49,7 +50,7 @@ IN_PROCESS: dict[str, Section] = {
 BESIDE_REDIS: dict[str, Section] = {
     "serve": serving.section,
     "clusters": clusters.section,
-    "memory": storage.memory,
+    "memory": memory.section,
     "files": storage.files,
     "sweep": sweep.outliers,
     "growth": sweep.growth,
