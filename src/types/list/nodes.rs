@@ -9,9 +9,9 @@ use crate::types::packed::{Iter, Packed};
 
 /// From here on a node takes only what fits the allocation that it has.
 const FULL_NODE_LEN: usize = 128;
-/// With its header and one more element's framing, a node then fits an allocation of 8 KB.
-const MAX_NODE_BYTES: usize = 8176;
-const MAX_PACKED_ELEMENT: usize = 1024;
+/// With its header and one more element's framing, a node then fits an allocation of 2 KB.
+const MAX_NODE_BYTES: usize = 2032;
+const MAX_PACKED_ELEMENT: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Nodes {
@@ -294,7 +294,7 @@ mod tests {
 
     #[test]
     fn nodes_agree_with_a_vector() {
-        for lengths in [&[1, 2, 3][..], &[0, 1, 9, 60, 700, 1025]] {
+        for lengths in [&[1, 2, 3][..], &[0, 1, 9, 60, 300, 513]] {
             let (mut rng, mut nodes, mut model) = (fastrand::Rng::with_seed(1), Nodes::default(), Vec::new());
             for step in 0..6000 {
                 let element = vec![b'1' + rng.u8(..9); lengths[rng.usize(..lengths.len())]];
