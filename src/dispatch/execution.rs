@@ -7,7 +7,7 @@ use super::{admission, faults, timers};
 use crate::engine::faults::Failure;
 use crate::engine::membership::Mode;
 use crate::engine::{Context, Hangup, ReplyMode, Transaction, Version};
-use crate::protocol::{Argv, Reply};
+use crate::protocol::{Argv, Error, Reply};
 
 pub const MULTI: Argv = &[b"MULTI"];
 pub const EXEC: Argv = &[b"EXEC"];
@@ -57,10 +57,16 @@ fn execute_as(cx: &mut Context, found: Option<&'static Command>, argv: Argv) -> 
     }
     count_arrivals(cx, 1);
     let reply = match admission::resolve_found(cx, found, argv) {
-        Ok(command) => queue_or_run(cx, command, argv),
+        Ok(command) => match hold_back(cx, command, argv) {
+            Some(reply) => reply,
+            None => {
+                let result = run(cx, command, argv);
+                return answer(cx, result);
+            }
+        },
         Err(error) => reject(cx, None, error),
     };
-    answer(cx, reply)
+    answer(cx, Ok(reply))
 }
 
 /// MULTI, `queue` and EXEC, without the work of queueing. Gives EXEC's reply as `execute` would.
@@ -99,7 +105,7 @@ pub fn execute_transaction<'a>(
         queue.map(|(found, argv)| run_queued(cx, found.expect("each was found"), argv)).collect()
     };
     let reply = run_by(cx, closing, EXEC, |cx| exec(cx, replies));
-    Ok(answer(cx, reply.into()))
+    Ok(answer(cx, reply))
 }
 
 /// Whether MULTI and each ordinary command after it would get its usual reply, and the client nothing else.
@@ -138,42 +144,38 @@ fn count_arrivals(cx: &mut Context, commands: usize) {
 
 /// Does what a command has left for others, and gives what its client gets of its reply.
 #[inline(always)]
-fn answer(cx: &mut Context, mut reply: Reply) -> Option<Reply> {
-    if reply.is_too_large() {
-        reply = Reply::TOO_LARGE.into();
-    }
+fn answer(cx: &mut Context, result: Result<Reply, Error>) -> Option<Reply> {
     if cx.state.blocking.has_ready_keys() || cx.state.tracking.is_on() || cx.state.pause.is_on() {
         timers::after_command(cx, execute_plain);
     }
-    let client = cx.client();
-    if client.reply_mode != ReplyMode::On
-        || client.failure_due.is_some()
-        || matches!(reply, Reply::Several(_))
-    {
-        return cx.state.outgoing(cx.client, reply);
+    let is_awaited = cx.client().reply_mode == ReplyMode::On && cx.client().failure_due.is_none();
+    match result {
+        Ok(ref reply) if reply.is_too_large() => cx.state.outgoing(cx.client, Reply::TOO_LARGE.into()),
+        Ok(reply) if is_awaited && !matches!(reply, Reply::Several(_)) => Some(reply),
+        result => cx.state.outgoing(cx.client, result.into()),
     }
-    Some(reply)
 }
 
+/// The reply of a command that is refused, postponed or queued. `None` if it is to run now.
 #[inline(always)]
-fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Reply {
+fn hold_back(cx: &mut Context, command: &'static Command, argv: Argv) -> Option<Reply> {
     cx.client_mut().last_command = Some(&command.called);
     if let Err(error) = admission::admit(cx, command, argv) {
-        return reject(cx, Some(command), error);
+        return Some(reject(cx, Some(command), error));
     }
     if cx.state.pause.is_on() && timers::postpone(cx, command, argv) {
-        return Reply::NONE;
+        return Some(Reply::NONE);
     }
     match (!cx.state.faults.is_empty()).then(|| faults::strike(cx, command, argv)).flatten() {
-        Some(Failure::Reply(error)) => return reject(cx, Some(command), error),
+        Some(Failure::Reply(error)) => return Some(reject(cx, Some(command), error)),
         Some(Failure::Hangup(how)) => {
             cx.state.hang_up(cx.client, how);
-            return Reply::NONE;
+            return Some(Reply::NONE);
         }
         None => {}
     }
     if cx.client().transaction.is_none() || command.has(flag::AT_ONCE) {
-        return run(cx, command, argv).into();
+        return None;
     }
     let flags = admission::effective_flags(cx, command, argv);
     // Redis keeps no commands for a transaction that cannot run.
@@ -184,8 +186,8 @@ fn queue_or_run(cx: &mut Context, command: &'static Command, argv: Argv) -> Repl
         transaction.push(command.id, argv);
         if transaction.size() > cx.state.config.client_query_buffer_limit as usize {
             cx.state.hang_up(cx.client, Hangup::Closed);
-            return Reply::NONE;
+            return Some(Reply::NONE);
         }
     }
-    Reply::QUEUED
+    Some(Reply::QUEUED)
 }

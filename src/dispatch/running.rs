@@ -82,7 +82,9 @@ pub(super) fn run_by(
         || (state.config.slowlog_log_slower_than as u64) < ROUGH_CLOCK_LIMIT
         || state.config.latency_monitor_threshold > 0;
     let stopwatch = if exactly { Stopwatch::Exact(Instant::now()) } else { Stopwatch::Rough(cx.wall_time) };
-    let result = call(cx, argv, work);
+    // A handler stores its reply in pieces, and the processor stalls if that is moved at once. So it stays here.
+    let mut result = work(cx);
+    finish(cx, argv, &result);
     let microseconds = stopwatch.stop(&mut cx.wall_time);
     let stats = cx.state.stats.command(command.id);
     stats.calls += 1;
@@ -91,19 +93,17 @@ pub(super) fn run_by(
     if observed {
         let reply = Reply::from(result);
         observers::after(cx, command, argv, &reply, microseconds);
-        return Ok(reply);
+        result = Ok(reply);
     }
     result
 }
 
 #[inline(always)]
-fn call(cx: &mut Context, argv: Argv, work: impl FnOnce(&mut Context) -> Result<Reply>) -> Result<Reply> {
-    let result = work(cx);
+fn finish(cx: &mut Context, argv: Argv, result: &Result<Reply>) {
     cx.finish_command();
-    if let Err(error) = &result {
+    if let Err(error) = result {
         count_failure(cx, argv, error);
     }
-    result
 }
 
 #[inline(always)]
@@ -129,10 +129,12 @@ fn call_with_checks(cx: &mut Context, args: Args) -> Result<Reply> {
 /// Runs a command that was blocked. It has been counted and shown to observers once already.
 pub(super) fn run_again(cx: &mut Context, argv: Argv) -> Reply {
     let Some(command) = table::find(argv[0]) else { return Reply::NilArray };
-    match admission::check_permission(cx, command, argv) {
-        Ok(()) => call(cx, argv, |cx| call_handler(cx, command, argv)).into(),
-        Err(error) => reject(cx, Some(command), error),
+    if let Err(error) = admission::check_permission(cx, command, argv) {
+        return reject(cx, Some(command), error);
     }
+    let result = call_handler(cx, command, argv);
+    finish(cx, argv, &result);
+    result.into()
 }
 
 /// Ends the client's transaction. Unless it has failed or a watched key has changed, `replies` runs its commands.

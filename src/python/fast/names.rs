@@ -5,7 +5,7 @@ use std::cell::{Ref, RefCell};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::request::Callbacks;
+use super::request::{Callbacks, Plan};
 use super::shapes::Shape;
 use crate::dispatch::table::Command;
 use crate::python::interpreter::Object;
@@ -42,13 +42,14 @@ impl Names {
         [&self.0[first], &self.0[first ^ 1]]
     }
 
-    /// The name's command, and its callback if that need not be looked up.
+    /// Fills in the command of a known name. Returns whether its callback is known too, and so filled in.
     #[inline(always)]
-    pub fn get<'py>(
+    pub fn recall<'py>(
         &self,
         name: &Object<'py>,
         callbacks: &Callbacks,
-    ) -> Option<(Option<&'static Command>, Option<Callback<'py>>)> {
+        plan: &mut Plan<'py>,
+    ) -> Option<bool> {
         let [first, second] = self.places_of(name);
         let find = |place| {
             Ref::filter_map(RefCell::borrow(place), |known: &Option<Name>| {
@@ -57,29 +58,23 @@ impl Names {
             .ok()
         };
         let known = find(first).or_else(|| find(second))?;
-        let callback =
-            || known.callback.as_ref().map(|(callback, shape)| (callback.bind(name.py()).clone(), *shape));
-        Some((
-            known.command,
-            known.table.as_ref().filter(|table| table.is(&callbacks.table)).map(|_| callback()),
-        ))
+        let is_whole = known.table.as_ref().is_some_and(|table| table.is(&callbacks.table));
+        plan.command = known.command;
+        if let Some((callback, shape)) = known.callback.as_ref().filter(|_| is_whole) {
+            plan.callback = Some((callback.bind(name.py()).clone(), *shape));
+        }
+        Some(is_whole)
     }
 
-    pub fn remember(
-        &self,
-        name: &Object,
-        command: Option<&'static Command>,
-        callbacks: &Callbacks,
-        callback: &Callback,
-    ) {
-        let callback = callback.clone().filter(|_| callbacks.are_fixed);
+    pub fn remember(&self, name: &Object, callbacks: &Callbacks, plan: &Plan) {
+        let callback = plan.callback.clone().filter(|_| callbacks.are_fixed);
         let places = self.places_of(name);
         let is_free = |place: &&RefCell<Option<Name>>| {
             place.borrow().as_ref().is_none_or(|known| known.string.is(name))
         };
         places.into_iter().find(is_free).unwrap_or(places[0]).replace(Some(Name {
             string: name.clone().unbind(),
-            command,
+            command: plan.command,
             table: callbacks.are_fixed.then(|| callbacks.table.clone().unbind()),
             callback: callback.map(|(callback, shape)| (callback.unbind(), shape)),
         }));

@@ -33,7 +33,7 @@ pub struct Callbacks<'py> {
 #[derive(Default)]
 pub struct Plan<'py> {
     pub command: Option<&'static Command>,
-    callback: Callback<'py>,
+    pub callback: Callback<'py>,
     pub never_decode: bool,
     /// If its options are those that a shortcut gives a range of a sorted set.
     with_scores: Option<bool>,
@@ -89,20 +89,15 @@ impl<'a, 'py> Request<'a, 'py> {
     ) -> PyResult<bool> {
         let Some(name) = exactly::<PyString>(self.name) else { return Ok(false) };
         let Some(text) = utf8(name) else { return Ok(false) };
-        let callback;
-        (plan.command, callback) = match fast.names.get(name.py()).get(name, callbacks) {
-            Some((command, known)) => {
-                arguments.argv.push(text);
-                (command, known.map_or_else(|| callbacks.get(fast, name), |known| Ok(Some(known)))?)
+        if let Some(has_callback) = fast.names.get(name.py()).recall(name, callbacks, plan) {
+            arguments.argv.push(text);
+            if !has_callback && !callbacks.look_up(fast, name, plan)? {
+                return Ok(false);
             }
-            None => {
-                let (words, command, callback) = read_name(fast, name, callbacks)?;
-                words.for_each(|word| arguments.argv.push(word.as_bytes()));
-                (command, callback)
-            }
-        };
-        let Some(callback) = callback else { return Ok(false) };
-        plan.callback = callback;
+        } else {
+            let Some(words) = read_name(fast, name, callbacks, plan)? else { return Ok(false) };
+            words.for_each(|word| arguments.argv.push(word.as_bytes()));
+        }
         for arg in self.args {
             let Some(()) = arguments.push(arg) else { return Ok(false) };
         }
@@ -161,33 +156,38 @@ impl Plan<'_> {
 }
 
 impl<'py> Callbacks<'py> {
-    /// `None` for a callback that is not redis-py's.
-    #[inline]
-    fn get(&self, fast: &FastPath, name: &Bound<'py, PyString>) -> PyResult<Option<Callback<'py>>> {
-        let Some(callback) = entry(&self.table, name) else { return Ok(Some(None)) };
-        Ok(fast.shape_of(&callback)?.map(|shape| Some((callback, shape))))
+    /// Fills in a new plan's callback. Returns false for one that is not redis-py's.
+    #[inline(always)]
+    fn look_up(&self, fast: &FastPath, name: &Bound<'py, PyString>, plan: &mut Plan<'py>) -> PyResult<bool> {
+        let Some(callback) = entry(&self.table, name) else { return Ok(true) };
+        let Some(shape) = fast.shape_of(&callback)? else { return Ok(false) };
+        plan.callback = Some((callback, shape));
+        Ok(true)
     }
 }
 
-/// The words of a name such as "client list", its command, and its callback if it is usual.
+/// Fills in the command and callback of a name such as "client list", and gives its words if it is usual.
 #[inline(never)]
 fn read_name<'a, 'py>(
     fast: &FastPath,
     name: &'a Bound<'py, PyString>,
     callbacks: &Callbacks<'py>,
-) -> PyResult<(SplitAsciiWhitespace<'a>, Option<&'static Command>, Option<Callback<'py>>)> {
+    plan: &mut Plan<'py>,
+) -> PyResult<Option<SplitAsciiWhitespace<'a>>> {
     let (py, text) = (name.py(), name.to_str()?);
     let (words, upper) = (text.split_ascii_whitespace(), text.to_ascii_uppercase());
     let is_printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     // redis-py keeps state of its own for HIMPORT.
     if !is_printable || !text.starts_with(char::is_alphabetic) || upper.starts_with("HIMPORT") {
-        return Ok((words, None, None));
+        return Ok(None);
     }
-    let command = words.clone().next().and_then(|first| table::find(first.as_bytes()));
+    plan.command = words.clone().next().and_then(|first| table::find(first.as_bytes()));
     if text != upper || text.contains(' ') {
-        return Ok((words, command, callbacks.get(fast, &PyString::new(py, &upper))?));
+        return Ok(callbacks.look_up(fast, &PyString::new(py, &upper), plan)?.then_some(words));
     }
-    let callback = callbacks.get(fast, name)?;
-    callback.iter().for_each(|callback| fast.names.get(py).remember(name, command, callbacks, callback));
-    Ok((words, command, callback))
+    let is_usual = callbacks.look_up(fast, name, plan)?;
+    if is_usual {
+        fast.names.get(py).remember(name, callbacks, plan);
+    }
+    Ok(is_usual.then_some(words))
 }

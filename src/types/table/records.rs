@@ -49,10 +49,12 @@ fn packed_size<const N: usize>(record: [&[u8]; N]) -> usize {
 #[inline(always)]
 fn read<const N: usize, const WIDTH: usize>(packed: &[u8]) -> [&[u8]; N] {
     let (lengths, mut rest) = packed.split_at(N * WIDTH);
-    std::array::from_fn(|which| {
-        let length = (0..WIDTH).map(|at| usize::from(lengths[which * WIDTH + at]) << (8 * at)).sum::<usize>();
-        rest.split_off(..length).expect("a record is whole")
-    })
+    let mut record = [rest; N];
+    for (which, string) in record.iter_mut().enumerate() {
+        let high = if WIDTH == 1 { 0 } else { lengths[which * WIDTH + 1] };
+        (*string, rest) = rest.split_at(u16::from_le_bytes([lengths[which * WIDTH], high]).into());
+    }
+    record
 }
 
 fn size_apart(record: &[Bytes]) -> usize {
@@ -74,8 +76,15 @@ impl<const N: usize> Records<N> {
     pub fn get(&self, index: usize) -> [&[u8]; N] {
         match self.places[index] {
             place @ ..WIDE => read::<N, 1>(&self.packed[place as usize..]),
-            place @ WIDE..APART => read::<N, 2>(&self.packed[(place - WIDE) as usize..]),
-            place => self.apart[(place - APART) as usize].each_ref().map(|string| &**string),
+            place => self.get_long(place),
+        }
+    }
+
+    #[inline(never)]
+    fn get_long(&self, place: u32) -> [&[u8]; N] {
+        match place.checked_sub(APART) {
+            Some(number) => self.apart[number as usize].each_ref().map(|string| &**string),
+            None => read::<N, 2>(&self.packed[(place - WIDE) as usize..]),
         }
     }
 
