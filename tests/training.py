@@ -45,6 +45,8 @@ async def application(r, size):
             *(r.zadd("ranks", {word: RNG.random()}), r.zrank("ranks", other), r.zincrby("ranks", 2, other)),
             *(r.lpush("recent", word, other), r.rpop("recent"), r.lrange("recent", 0, 9), r.ttl(other)),
             *(r.mget(words[:7]), r.zrevrange("ranks", 0, 19, withscores=True), r.hgetall("counts")),
+            *(r.zscore("ranks", word), r.zrange("ranks", 2, 12), r.zrem("ranks", RNG.choice(WORDS))),
+            *(r.zadd("due", {other: RNG.randrange(10**5)}, ch=True), r.hset("seen", mapping={word: 1.5})),
             *(r.expire(word, 90), RNG.choice(scripts)(keys=["counts"], args=[word[:5]])),
             r.eval(RNG.choice(SCRIPTS), 1, "counts", other[:5]),
         ):

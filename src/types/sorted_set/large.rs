@@ -45,7 +45,7 @@ impl Large {
         self.table.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn member(&self, slot: u32) -> &[u8] {
         self.table.entry(slot as usize)[0]
     }
@@ -132,7 +132,7 @@ pub struct Iter<'a> {
 impl<'a> Iterator for Iter<'a> {
     type Item = (&'a [u8], f64);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         self.places.next().map(|place| (self.set.member(place.slot), place.score))
     }
@@ -144,7 +144,7 @@ impl<'a> Iterator for Iter<'a> {
 }
 
 impl DoubleEndedIterator for Iter<'_> {
-    #[inline]
+    #[inline(always)]
     fn next_back(&mut self) -> Option<Self::Item> {
         self.places.next_back().map(|place| (self.set.member(place.slot), place.score))
     }

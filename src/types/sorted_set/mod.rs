@@ -336,6 +336,15 @@ impl<'a> Iterator for Iter<'a> {
             Iter::Large(entries) => entries.size_hint(),
         }
     }
+
+    /// Gives each form a loop of its own.
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, start: B, step: F) -> B {
+        match self {
+            Iter::Small(entries) => entries.fold(start, step),
+            Iter::Large(entries) => entries.fold(start, step),
+        }
+    }
 }
 
 impl DoubleEndedIterator for Iter<'_> {

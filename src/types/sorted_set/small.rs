@@ -169,26 +169,45 @@ impl Small {
 
     /// Gives a new score to `member`, which is at `rank`.
     pub fn rescore(&mut self, rank: usize, member: &[u8], score: f64) {
+        if width_of(score) > self.width() {
+            self.widen(width_of(score));
+        }
         let stays = (rank == 0 || self.score(rank - 1) < score)
             && (rank + 1 == self.len() || score < self.score(rank + 1));
-        let (at, width) = (self.score_offset(rank), self.width());
-        if stays && width_of(score) <= width {
-            encode(score, &mut self.0[at..][..width]);
-        } else {
-            self.close_gap(rank..rank + 1);
-            self.add(member, score);
+        let before = if stays { rank } else { self.rank(member, score) };
+        let to = before - usize::from(before > rank);
+        if to != rank {
+            self.move_member(rank, to, member);
         }
+        let (at, width) = (self.score_offset(to), self.width());
+        encode(score, &mut self.0[at..][..width]);
     }
 
-    pub fn remove(&mut self, ranks: Range<usize>) {
-        let used = self.close_gap(ranks);
-        if used + 64 < self.0.len() / 2 {
-            self.0 = allocate(&self.0[..used], used);
-        }
+    /// Moves all of `member` but its score, and only those that lie between its two ranks.
+    fn move_member(&mut self, from: usize, to: usize, member: &[u8]) {
+        let (low, high, tag) = (from.min(to), from.max(to) + 1, self.0[self.tag_offset(from)]);
+        let (start, width) = (self.member_offset(low), self.width());
+        let members = start..start + total(&self.lengths()[low..high]);
+        let (tags, scores) =
+            (self.tag_offset(low)..self.tag_offset(high), self.score_offset(low)..self.score_offset(high));
+        // Makes room for so many bytes at the other end of a span, and says where.
+        let shift = |data: &mut [u8], span: Range<usize>, size: usize| {
+            let (gap, rest, rest_to) = match from < to {
+                true => (span.end - size, span.start + size..span.end, span.start),
+                false => (span.start, span.start..span.end - size, span.start + size),
+            };
+            data.copy_within(rest, rest_to);
+            gap
+        };
+        let data = &mut self.0[..];
+        data[shift(data, HEADER + low..HEADER + high, 1)] = member.len() as u8;
+        data[shift(data, tags, 1)] = tag;
+        shift(data, scores, width);
+        let gap = shift(data, members, member.len());
+        data[gap..][..member.len()].copy_from_slice(member);
     }
 
-    /// Removes `ranks` in place, and returns how many bytes are still used.
-    fn close_gap(&mut self, Range { start, end }: Range<usize>) -> usize {
+    pub fn remove(&mut self, Range { start, end }: Range<usize>) {
         let kept = [
             HEADER + end..self.tag_offset(start),
             self.tag_offset(end)..self.score_offset(start),
@@ -197,10 +216,13 @@ impl Small {
         ];
         let data = &mut self.0;
         data[0] -= (end - start) as u8;
-        kept.into_iter().fold(HEADER + start, |to, from| {
+        let used = kept.into_iter().fold(HEADER + start, |to, from| {
             data.copy_within(from.clone(), to);
             to + from.len()
-        })
+        });
+        if used + 64 < data.len() / 2 {
+            self.0 = allocate(&data[..used], used);
+        }
     }
 
     #[inline]

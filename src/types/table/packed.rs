@@ -34,7 +34,7 @@ impl<const N: usize> PackedTable<N> {
         self.slots.find(key, &self.records)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, slot: usize) -> [&[u8]; N] {
         self.records.get(slot)
     }

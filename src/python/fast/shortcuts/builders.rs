@@ -109,7 +109,8 @@ impl<'a, 'py> Draft<'a, 'py> {
     fn add_pairs(&mut self, mapping: &Object<'py>, value_first: bool) -> Option<()> {
         let mapping = mapping.cast_exact::<PyDict>().ok().filter(|mapping| !mapping.is_empty())?;
         self.args.reserve(2 * mapping.len());
-        for (key, value) in mapping {
+        // To find that there is no more would take another call.
+        for (key, value) in mapping.iter().take(mapping.len()) {
             let (first, second) = if value_first { (value, key) } else { (key, value) };
             self.args.push(first);
             self.args.push(second);
