@@ -144,7 +144,7 @@ def test_deleting_a_key_that_a_scan_has_yet_to_reach_repeats_no_other(r):
     assert sorted(seen) == sorted(r.keys())
 
 
-LENGTHS = [0, 7, 8, 255, 256, 1024, 1025]
+LENGTHS = [0, 7, 8, 255, 256, 512, 513]
 
 
 def test_elements_of_any_length_survive_being_replaced_by_any_other(r):

@@ -117,7 +117,7 @@ mod tests {
     #[test]
     fn a_packed_table_agrees_with_a_plain_map() {
         let (mut rng, mut table) = (fastrand::Rng::with_seed(1), PackedTable::<2>::default());
-        let (mut model, lengths) = (HashMap::new(), [0, 1, 7, 40, 255, 256, 1024, 1025]);
+        let (mut model, lengths) = (HashMap::new(), [0, 1, 7, 8, 40, 255, 256, 900]);
         for step in 0..30_000 {
             let number = rng.usize(..500);
             let key = format!("{number:width$}", width = lengths[number % 8]).into_bytes();

@@ -9,17 +9,13 @@ use crate::types::packed::rounded_up;
 
 /// In a place, says that the rest is a number in `apart`. Otherwise it is an offset in `packed`.
 const APART: u32 = 1 << 31;
-/// In a place below `APART`, says that the record's lengths take two bytes each.
-const WIDE: u32 = 1 << 30;
-/// A longer string is shared with its readers, and not copied for them.
-const LONGEST_PACKED: usize = 1024;
 /// From this size on, the buffer doubles: what it leaves untouched is then whole pages, which take no memory.
 const PAGED: usize = 1 << 18;
 
 #[derive(Default)]
 pub struct Records<const N: usize> {
     places: Vec<u32>,
-    /// A record is the length of each string, in a byte or two, and then the strings.
+    /// A record is the length of each string, in a byte, and then the strings.
     packed: Vec<u8>,
     /// The bytes of `packed` that belong to no record any more.
     gaps: usize,
@@ -30,31 +26,13 @@ pub struct Records<const N: usize> {
 }
 
 #[inline]
-fn is_within(record: &[&[u8]], longest: usize) -> bool {
-    record.iter().all(|string| string.len() <= longest)
-}
-
-/// How many bytes each of its lengths takes.
-#[inline]
-fn width_of(record: &[&[u8]]) -> usize {
-    if is_within(record, u8::MAX.into()) { 1 } else { 2 }
-}
-
-#[inline]
 fn packed_size<const N: usize>(record: [&[u8]; N]) -> usize {
-    N * width_of(&record) + record.iter().map(|string| string.len()).sum::<usize>()
+    N + record.iter().map(|string| string.len()).sum::<usize>()
 }
 
-/// The record at the start of `packed`, whose lengths take `WIDTH` bytes each.
-#[inline(always)]
-fn read<const N: usize, const WIDTH: usize>(packed: &[u8]) -> [&[u8]; N] {
-    let (lengths, mut rest) = packed.split_at(N * WIDTH);
-    let mut record = [rest; N];
-    for (which, string) in record.iter_mut().enumerate() {
-        let high = if WIDTH == 1 { 0 } else { lengths[which * WIDTH + 1] };
-        (*string, rest) = rest.split_at(u16::from_le_bytes([lengths[which * WIDTH], high]).into());
-    }
-    record
+#[inline]
+fn is_short(record: &[&[u8]]) -> bool {
+    record.iter().all(|string| string.len() <= u8::MAX.into())
 }
 
 fn size_apart(record: &[Bytes]) -> usize {
@@ -74,18 +52,11 @@ impl<const N: usize> Records<N> {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> [&[u8]; N] {
-        match self.places[index] {
-            place @ ..WIDE => read::<N, 1>(&self.packed[place as usize..]),
-            place => self.get_long(place),
+        if let Some(record) = self.get_apart(index) {
+            return std::array::from_fn(|which| &*record[which]);
         }
-    }
-
-    #[inline(never)]
-    fn get_long(&self, place: u32) -> [&[u8]; N] {
-        match place.checked_sub(APART) {
-            Some(number) => self.apart[number as usize].each_ref().map(|string| &**string),
-            None => read::<N, 2>(&self.packed[(place - WIDE) as usize..]),
-        }
+        let (lengths, mut rest) = self.packed[self.places[index] as usize..].split_at(N);
+        std::array::from_fn(|which| rest.split_off(..usize::from(lengths[which])).expect("a record is whole"))
     }
 
     #[inline(always)]
@@ -108,8 +79,8 @@ impl<const N: usize> Records<N> {
     #[inline]
     pub fn set(&mut self, index: usize, record: [&[u8]; N]) {
         let (place, old, new) = (self.places[index], packed_size(self.get(index)), packed_size(record));
-        if place < APART && new <= old && is_within(&record, LONGEST_PACKED) {
-            self.places[index] = self.write((place % WIDE) as usize, record);
+        if place < APART && new <= old && is_short(&record) {
+            self.write(place as usize, record);
             self.gaps += old - new;
         } else {
             self.free(index);
@@ -141,13 +112,12 @@ impl<const N: usize> Records<N> {
     #[inline]
     fn store(&mut self, record: [&[u8]; N]) -> u32 {
         let (start, size) = (self.packed.len(), packed_size(record));
-        if !is_within(&record, LONGEST_PACKED)
-            || (start + size > self.packed.capacity() && !self.grow_to(start + size))
-        {
+        if !is_short(&record) || (start + size > self.packed.capacity() && !self.grow_to(start + size)) {
             return self.store_apart(record.map(Bytes::from));
         }
         self.packed.resize(start + size, 0);
-        self.write(start, record)
+        self.write(start, record);
+        start as u32
     }
 
     fn store_apart(&mut self, record: [Bytes; N]) -> u32 {
@@ -155,25 +125,21 @@ impl<const N: usize> Records<N> {
         APART.checked_add(self.apart.insert(record) as u32).expect("a table holds fewer than 2^31 entries")
     }
 
-    /// Returns its place.
     #[inline]
-    fn write(&mut self, start: usize, record: [&[u8]; N]) -> u32 {
-        let width = width_of(&record);
-        let (lengths, mut rest) = self.packed[start..].split_at_mut(N * width);
+    fn write(&mut self, start: usize, record: [&[u8]; N]) {
+        let mut at = start + N;
         for (which, string) in record.into_iter().enumerate() {
-            // With a width of one, the low byte replaces the high one.
-            lengths[which * width + width - 1] = (string.len() >> 8) as u8;
-            lengths[which * width] = string.len() as u8;
-            rest.split_off_mut(..string.len()).expect("it has room").copy_from_slice(string);
+            self.packed[start + which] = string.len() as u8;
+            self.packed[at..at + string.len()].copy_from_slice(string);
+            at += string.len();
         }
-        start as u32 + if width == 1 { 0 } else { WIDE }
     }
 
     /// Returns whether it could.
     #[cold]
     fn grow_to(&mut self, size: usize) -> bool {
         let capacity = if size < PAGED { rounded_up(size) } else { size.saturating_mul(2) };
-        let is_possible = capacity <= WIDE as usize && memory::fits(capacity);
+        let is_possible = capacity <= APART as usize && memory::fits(capacity);
         if is_possible {
             self.packed.reserve_exact(capacity - self.packed.len());
             if size >= PAGED {
@@ -241,7 +207,7 @@ mod tests {
         (0..1000).for_each(|_| records.push([b"field", b"value"]));
         assert!(allocated(&records) < 1000 * 12 * 3 / 2);
         for _ in 0..50_000 {
-            records.set(rng.usize(..1000), [b"field", &[0; 1200][..rng.usize(..1200)]]);
+            records.set(rng.usize(..1000), [b"field", &[0; 300][..rng.usize(..300)]]);
             assert!(allocated(&records) < 4 * records.heap_size());
         }
         (0..1000).for_each(|_| records.swap_remove(0));
