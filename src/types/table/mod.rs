@@ -12,7 +12,7 @@ use self::slots::{Keys, Slots};
 pub use self::slots::{is_sparse, release_outgrown};
 use crate::protocol::Bytes;
 
-/// A map from byte strings whose entries lie in one vector, found through 4-byte slot numbers.
+/// A map from byte strings whose entries lie in one vector, found through their slot numbers.
 ///
 /// Unlike indexmap it stores no hashes, which keeps an entry small.
 #[derive(Clone, Debug)]
