@@ -6,6 +6,7 @@ import itertools
 import os
 import socket
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,6 +49,9 @@ def test_expired_keys_and_fields_that_nobody_reads():
         name = f"{number:0500}"
         r.set(name, "value", px=5)
         r.execute_command("HSETEX", "hash", "PX", 5, "FIELDS", 1, name, "value")
+        # They go every 10 ms, and in that time a fast machine would write more than the test allows.
+        if number % 1000 == 0:
+            time.sleep(0.02)
 
     stays_flat(work, 20_000)
 
