@@ -80,12 +80,21 @@ class CaseBuilder:
         if draw.chance(0.5):
             self.add("", ["CONFIG", "SET", "notify-keyspace-events", draw.choice(self.event_classes)])
             self.add(NOTIFIED, ["PSUBSCRIBE", "__*"])
+        if self.has("select") and draw.chance(0.2):
+            self.leave_first_database()
         typed = [group for group in KEY_PREFIXES if group in self.names_by_group]
         for group in draw.groups:
             self.fill(group, 1)
             self.fill(group, 2)
         for group in draw.sample(typed, min(len(typed), 5 if "generic" in draw.groups else 2)):
             self.fill(group, 1)
+
+    def leave_first_database(self):
+        """Parts of Redis look there whichever is selected, so it may be left with keys of the same names."""
+        for group in self.draw.groups if self.draw.chance(0.5) else []:
+            self.fill(group, 1)
+        for connection in sorted({*WORKERS, *WAITERS}):
+            self.add(connection, ["SELECT", 1])
 
     def fill(self, group, number):
         if group in families.FILL:

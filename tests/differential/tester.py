@@ -51,6 +51,8 @@ class Tester:
         self.catalog = {c.name: c for c in sent if c.name in present}
         self.blocking = {c.name for c in everything.values() if "blocking" in c.flags}
         self.focus = sorted({c.group for c in self.catalog.values() if not only or among(c, only)})
+        if not self.focus:
+            raise ValueError("none of those commands is one that the tester sends")
         self.names_by_group = defaultdict(list)
         for c in self.catalog.values():
             if not only or c.group not in self.focus or among(c, only):

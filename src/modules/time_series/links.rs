@@ -8,9 +8,18 @@ use crate::engine::{Context, Event};
 use crate::protocol::Bytes;
 use crate::types::Kind;
 
+/// Where Redis seeks a link's other end for LATEST, a late sample and a deletion, whichever is selected.
+pub const FIRST_DB: usize = 0;
+
 /// A series that this command has looked up.
 pub fn peek<'a>(cx: &'a Context, key: &[u8]) -> Option<&'a Series> {
     cx.peek(key).and_then(Series::of)
+}
+
+/// The same, in the first database.
+pub fn peek_first<'a>(cx: &'a Context, key: &[u8]) -> Option<&'a Series> {
+    let keyspace = cx.state.keyspace(FIRST_DB);
+    Series::of(keyspace.value(keyspace.table().slot(key)?))
 }
 
 fn read<'a>(cx: &'a mut Context, key: &[u8]) -> Option<&'a Series> {
@@ -29,18 +38,19 @@ fn destinations(series: &Series) -> Vec<Bytes> {
     series.rules.iter().map(|rule| rule.destination.clone()).collect()
 }
 
-/// Drops the links that have broken, and the rules whose destinations `may_fill` refuses.
-pub fn drop_broken(cx: &mut Context, key: &[u8], may_fill: impl Fn(&Context, &[u8]) -> bool) {
+/// Drops the links whose other end is not in `db`, and the rules whose destinations `may_fill` refuses.
+pub fn drop_broken(cx: &mut Context, key: &[u8], db: usize, may_fill: impl Fn(&Context, &[u8]) -> bool) {
     let Some(series) = peek(cx, key) else { return };
     let (name, source, destinations) = (series.name.clone(), series.source.clone(), destinations(series));
-    if source.is_some_and(|source| rule_into(cx, &source, &name).is_none())
+    if source.is_some_and(|source| cx.in_db(db, |cx| rule_into(cx, &source, &name).is_none()))
         && let Some(series) = edit(cx, key)
     {
         series.source = None;
     }
     for destination in destinations {
-        let holds = may_fill(cx, &destination)
-            && read(cx, &destination).is_some_and(|other| other.source.as_ref() == Some(&name));
+        let names_back = |other: &Series| other.source.as_ref() == Some(&name);
+        let holds =
+            may_fill(cx, &destination) && cx.in_db(db, |cx| read(cx, &destination).is_some_and(names_back));
         if !holds && let Some(series) = edit(cx, key) {
             series.rules.retain(|rule| rule.destination != destination);
         }
@@ -49,7 +59,7 @@ pub fn drop_broken(cx: &mut Context, key: &[u8], may_fill: impl Fn(&Context, &[u
 
 /// Tells the other ends that the series at `key` had another name.
 pub fn rename(cx: &mut Context, key: &[u8]) {
-    drop_broken(cx, key, |_, _| true);
+    drop_broken(cx, key, cx.db, |_, _| true);
     let Some(series) = edit(cx, key) else { return };
     let old = std::mem::replace(&mut series.name, key.into());
     let (source, destinations) = (series.source.clone(), destinations(series));
@@ -90,20 +100,21 @@ pub fn detach_if_renamed(cx: &mut Context, key: &[u8]) {
 /// The open bucket of the rule that fills the series at `key`.
 pub fn latest(cx: &mut Context, key: &[u8]) -> Option<Sample> {
     let source = peek(cx, key)?.source.clone()?;
-    rule_into(cx, &source, key)?.latest()
+    cx.in_db(FIRST_DB, |cx| rule_into(cx, &source, key)?.latest())
 }
 
-/// Lets each rule of the series at `key` follow a change, and does what they ask to their destinations.
+/// Lets each rule of the series at `key` follow a change, and does what they ask to their destinations in `db`.
 pub fn follow<Edits: IntoIterator<Item = Edit>>(
     cx: &mut Context,
     key: &[u8],
+    db: usize,
     change: impl Fn(&Context, &mut Rule, &Series) -> Edits,
 ) {
     let mut rules = edit(cx, key).map(|series| std::mem::take(&mut series.rules)).unwrap_or_default();
     for rule in &mut rules {
         let Some(source) = peek(cx, key) else { continue };
         for edit in change(cx, rule, source) {
-            apply(cx, &rule.destination, edit);
+            cx.in_db(db, |cx| apply(cx, &rule.destination, edit));
         }
     }
     if let Some(series) = edit(cx, key) {

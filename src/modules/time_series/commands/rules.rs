@@ -15,7 +15,7 @@ use crate::protocol::{Args, Reply, Result};
 /// A series whose links all hold.
 pub fn linked<'a>(cx: &'a mut Context, key: &[u8]) -> Result<&'a Series> {
     found(cx.get_for_write::<Series>(key))?;
-    links::drop_broken(cx, key, |_, _| true);
+    links::drop_broken(cx, key, cx.db, |_, _| true);
     found(Ok(links::peek(cx, key)))
 }
 

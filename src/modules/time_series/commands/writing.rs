@@ -7,6 +7,7 @@ use crate::dispatch::table::prelude::{ACCESS, UPDATE};
 use crate::engine::{Context, Event};
 use crate::modules::opening::writing;
 use crate::modules::time_series::index::Index;
+use crate::modules::time_series::links::FIRST_DB;
 use crate::modules::time_series::number::parse_value;
 use crate::modules::time_series::series::{Added, Policy, Series};
 use crate::modules::time_series::{Sample, links, settings};
@@ -37,9 +38,10 @@ fn store(cx: &mut Context, key: &[u8], sample: Sample, asked: Option<Policy>) ->
         added => added == Added::Newest,
     };
     if !series.rules.is_empty() {
+        let db = if is_newest { cx.db } else { FIRST_DB };
         // As in Redis, a new sample from a writer who may not read a destination ends its rule.
-        links::drop_broken(cx, key, |cx, destination| !is_newest || may_use_key(cx, destination, ACCESS));
-        links::follow(cx, key, |cx, rule, source| {
+        links::drop_broken(cx, key, db, |cx, destination| !is_newest || may_use_key(cx, destination, ACCESS));
+        links::follow(cx, key, db, |cx, rule, source| {
             if is_newest {
                 rule.pushed(sample, |destination| may_use_key(cx, destination, UPDATE))
             } else {
@@ -133,11 +135,11 @@ pub fn del(_: &mut Index, cx: &mut Context, mut args: Args) -> Result<Reply> {
         let last_time = series.last_time();
         let deleted = series.delete(times.clone());
         if !series.rules.is_empty() {
-            links::drop_broken(cx, key, |_, _| true);
-            links::follow(cx, key, |_, rule, source| rule.deleted(source, &times, last_time));
+            links::drop_broken(cx, key, FIRST_DB, |_, _| true);
+            links::follow(cx, key, FIRST_DB, |_, rule, source| rule.deleted(source, &times, last_time));
             if deleted > 0 {
-                links::follow(cx, key, |cx, rule, source| {
-                    rule.reopen(source, links::peek(cx, &rule.destination), last_time)
+                links::follow(cx, key, FIRST_DB, |cx, rule, source| {
+                    rule.reopen(source, links::peek_first(cx, &rule.destination), last_time)
                 });
             }
         }
