@@ -113,10 +113,10 @@ def test_small_writes_are_refused_until_there_is_room_again(way, filler):
 @isolated
 def test_tables_and_payloads_that_do_not_fit_are_refused():
     with connected("client") as (_, r), tempfile.TemporaryDirectory() as folder:
-        # Long enough that a copy of the packed list is well over the few megabytes that stay free.
-        element = b"v" * 60
+        # A copy of the list must not fit the few megabytes that stay free, but its DUMP must fit before.
+        padding = b"v" * 25
         for start in range(1, 300_000, 10_000):
-            r.rpush("list", *[element] * 10_000)
+            r.rpush("list", *[b"%d" % number + padding for number in range(start, start + 10_000)])
             r.mset(dict.fromkeys(range(start, start + 10_000), 1))
         payload, snapshot = r.dump("list"), r.engine.snapshot()
         r.engine.save(f"{folder}/dump.rdb")
@@ -137,9 +137,9 @@ def test_tables_and_payloads_that_do_not_fit_are_refused():
         ]:
             with pytest.raises(MemoryError):
                 copying()
-        assert (r.dbsize(), r.llen("list"), r.lrange("list", 0, 0)) == (keys, 300_000, [element])
+        assert (r.dbsize(), r.llen("list"), r.lrange("list", 0, 0)) == (keys, 300_000, [b"1" + padding])
         snapshot = None
-        assert r.lpop("list") == element
+        assert r.lpop("list") == b"1" + padding
 
 
 @pytest.mark.parametrize(
